@@ -1,0 +1,1 @@
+"""dlcc: an optimizing C compiler that accounts for every source location."""

@@ -1,0 +1,1 @@
+"""Debug-location coverage for optimized builds."""
