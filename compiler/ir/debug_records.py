@@ -1,0 +1,93 @@
+"""Debug records: where a variable is. They hang on instructions and are not instructions."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from compiler.ir.debug_loc import DebugLoc, InlineSite
+from compiler.ir.metadata import Node
+from compiler.ir.values import NO_USERS, Value
+
+VALUE = "value"
+DECLARE = "declare"
+LABEL = "label"
+
+
+class Operation(NamedTuple):
+    """One operation of an expression, such as `Operation("DW_OP_plus_uconst", (4,))`."""
+
+    name: str
+    args: tuple[int | str, ...] = ()
+
+
+class Fragment(NamedTuple):
+    """The part of a variable that a record describes, in bits."""
+
+    offset: int
+    size: int
+
+    def overlaps(self, other: Fragment) -> bool:
+        return self.offset < other.offset + other.size and other.offset < self.offset + self.size
+
+
+class Expression(NamedTuple):
+    """A DIExpression, with its trailing DW_OP_LLVM_fragment kept apart."""
+
+    operations: tuple[Operation, ...] = ()
+    fragment: Fragment | None = None
+
+
+class VariableInstance(NamedTuple):
+    """A source variable in one inlined copy of its function."""
+
+    variable: Node
+    inlined_at: InlineSite | None
+
+
+class DebugRecord:
+    """A fact about a variable, which takes effect just before the instruction that holds it.
+
+    VALUE:    from here on, the variable is `expression` applied to `value`.
+              Undef or poison means that it is optimized out.
+    DECLARE:  in all its scope, the variable is in memory at `expression` applied to `value`.
+    LABEL:    `variable` is a DILabel, and `value` is poison.
+
+    A record is never among its value's `users`, so it cannot change the code.
+    """
+
+    __slots__ = ("expression", "kind", "loc", "value", "variable")
+
+    def __init__(
+        self, kind: str, value: Value, variable: Node, expression: Expression, loc: DebugLoc
+    ) -> None:
+        self.kind = kind
+        self.value = value
+        self.variable = variable
+        self.expression = expression
+        self.loc = loc
+        self._register()
+
+    @property
+    def instance(self) -> VariableInstance:
+        return VariableInstance(self.variable, self.loc.inlined_at)
+
+    def set_value(self, value: Value) -> None:
+        self.release()
+        self.value = value
+        self._register()
+
+    def release(self) -> None:
+        """Stop following the value. For a record that is being thrown away."""
+        if self.value.debug_users is not None:
+            self.value.debug_users.pop(self, None)
+
+    def copy(self) -> DebugRecord:
+        return DebugRecord(self.kind, self.value, self.variable, self.expression, self.loc)
+
+    def _register(self) -> None:
+        value = self.value
+        if value.users is NO_USERS:
+            return
+        if value.debug_users is None:
+            value.debug_users = {}
+        value.debug_users[self] = None

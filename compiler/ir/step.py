@@ -1,0 +1,59 @@
+"""The step of the compilation that is running, so that a new annotation can name its pass."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from compiler.ir.debug_loc import DebugLoc
+
+FRONT_END = "front-end"
+
+_IR_DIRECTORY = str(Path(__file__).parent)
+_ORIGIN_FRAMES = 8
+
+
+class Step:
+    """A pass's name, and what it has done that its output no longer shows."""
+
+    __slots__ = ("merged", "name", "replaced", "track_origins")
+
+    def __init__(self, name: str, track_origins: bool = False) -> None:
+        self.name = name
+        self.track_origins = track_origins
+        # The inputs of every merge.
+        self.merged: list[DebugLoc] = []
+        # For each value that took over an instruction's uses, that instruction's location.
+        self.replaced: dict[object, DebugLoc] = {}
+
+
+current = Step(FRONT_END)
+
+
+@contextmanager
+def running(name: str, track_origins: bool = False) -> Iterator[Step]:
+    """Attribute the annotations made in the block to the pass `name`."""
+    global current
+    outer = current
+    current = Step(name, track_origins)
+    try:
+        yield current
+    finally:
+        current = outer
+
+
+def python_stack() -> str:
+    """The callers outside this package, innermost first, as lines of `file:line in function`."""
+    lines: list[str] = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and len(lines) < _ORIGIN_FRAMES:
+        code = frame.f_code
+        if not code.co_filename.startswith(_IR_DIRECTORY):
+            lines.append(f"{code.co_filename}:{frame.f_lineno} in {code.co_name}")
+        frame = frame.f_back
+    return "\n".join(lines)
