@@ -1,0 +1,6 @@
+"""`python -m dlcov`."""
+
+from dlcov.cli.main import main
+
+if __name__ == "__main__":
+    main()

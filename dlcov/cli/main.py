@@ -1,0 +1,61 @@
+"""The `dlcov` program: the table of commands, and the one boundary where errors become text."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from dlcov.errors import DlcovError
+from dlcov.report.plain import safe
+
+app = typer.Typer(
+    help="Fail CI when an optimized build gets harder to debug, and find the cause.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+# Commands, in the order of --help.
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"dlcov {version('dlcov')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="dlcov")
+    except DlcovError as error:
+        _stop(str(error), error.exit_code)
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        _stop(f"{where}{error.strerror or error}", DlcovError.exit_code)
+    except Exception as error:
+        # Python's own exit code, 1, would read as a failed gate.
+        if os.environ.get("DLCOV_TRACEBACK"):
+            raise
+        hint = "This is a bug in dlcov. Set DLCOV_TRACEBACK=1 to see where."
+        _stop(f"{type(error).__name__}: {error}\n{hint}", DlcovError.exit_code)
+
+
+def _stop(message: str, code: int) -> None:
+    print("dlcov: error: " + "\n".join(map(safe, message.split("\n"))), file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,66 @@
+"""Options that several commands share. None means "not given", so that a setting can apply.
+
+Like every module of the command line, this imports nothing heavy: `dlcov --help` stays quick.
+"""
+
+import json
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from dlcov.report.plain import safe
+
+
+class TextOrJson(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+class Reader(StrEnum):
+    FAST = "fast"
+    PYELFTOOLS = "pyelftools"
+
+
+FormatOption = Annotated[TextOrJson, Option("--format", help="How to print the result.")]
+ConfigOption = Annotated[
+    Path | None, Option("--config", metavar="FILE", help="Read settings from this TOML file.")
+]
+DbOption = Annotated[
+    str | None,
+    Option("--db", metavar="PATH|URL", help="The history. By default .dlcov/history.db."),
+]
+SeriesOption = Annotated[
+    str | None, Option("--series", metavar="NAME", help="The name of this build configuration.")
+]
+JobsOption = Annotated[
+    int | None, Option("--jobs", "-j", metavar="N", help="Processes. By default one per core.")
+]
+SourceRootOption = Annotated[
+    str | None,
+    Option("--source-root", metavar="DIR", help="By default the git top level, else here."),
+]
+PathMapOption = Annotated[
+    list[str] | None,
+    Option("--path-map", metavar="OLD=NEW", help="Replace a prefix of the paths in the DWARF."),
+]
+ExcludeOption = Annotated[
+    list[str] | None,
+    Option("--exclude", metavar="GLOB", help="Skip these artifacts; never gate these sources."),
+]
+ReaderOption = Annotated[Reader | None, Option("--reader", help="Which line-table decoder.")]
+VariablesOption = Annotated[
+    bool | None,
+    Option("--variables/--no-variables", help="Measure variable coverage. On by default."),
+]
+VerboseOption = Annotated[bool, Option("--verbose", "-v", help="List everything, not one screen.")]
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, indent=2))
+
+
+def warn(message: str) -> None:
+    print(f"dlcov: warning: {safe(message)}", file=sys.stderr)

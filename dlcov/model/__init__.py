@@ -1,0 +1,1 @@
+"""The plain values that travel between the layers, and the form in which they are stored."""

@@ -1,0 +1,70 @@
+"""A Finding: one thing that got worse between two builds."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from dlcov.model.blobs import digest_of
+from dlcov.model.ledger import Fate
+
+
+class Rule(StrEnum):
+    """The rules, gravest first."""
+
+    NO_DEBUG_INFO = "no-debug-info"
+    MISSING_CODE = "missing-code"
+    MALFORMED = "malformed"
+    UNEXPLAINED = "unexplained"
+    FAIL_UNDER = "fail-under"
+    PASS_REGRESSION = "pass-regression"
+    LOST_LINES = "lost-lines"
+    VARIABLES = "variables"
+    LINE_ZERO = "line-zero"
+
+
+class LineLoss(Struct, frozen=True, gc=False):
+    """A line that the baseline had and this build lacks, numbered as in today's source."""
+
+    file: str
+    line: int
+    function: str | None = None  # demangled
+    lands_on: int | None = None  # where a breakpoint on it goes instead
+    pass_name: str | None = None
+    fate: Fate | None = None
+
+
+class VariableLoss(Struct, frozen=True, gc=False):
+    """A variable that is covered less than it was. After it vanished, its new scope is 0."""
+
+    name: str
+    function: str  # demangled
+    file: str
+    old_covered_bytes: int
+    old_scope_bytes: int
+    covered_bytes: int
+    scope_bytes: int
+    vanished: bool
+
+
+class Finding(Struct, kw_only=True):
+    id: str
+    rule: Rule
+    fails: bool
+    message: str  # the change, in numbers
+    file: str | None = None
+    function: str | None = None  # demangled; set when the finding is about one function
+    lines: list[int] = []
+    pass_name: str | None = None
+    artifacts: list[str] = []
+    amount: int = 0  # its size in the rule's own unit, for ranking
+    losses: list[LineLoss] = []
+    variables: list[VariableLoss] = []
+    waived: str | None = None  # why it does not fail: it is ignored, or was accepted
+    next_command: list[str] = []
+    #: What exactly was lost, in terms that survive a rebase. Accepting covers only this.
+    evidence: list[str] = []
+
+
+def finding_id(rule: Rule, *subject: str) -> str:
+    """Return an id that is the same in every run. The subject holds no line, address or run."""
+    return f"{rule}-{digest_of(chr(0).join(subject).encode())[:8]}"

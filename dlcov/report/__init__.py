@@ -1,0 +1,1 @@
+"""Results as text and in other formats. Nothing here computes a figure."""

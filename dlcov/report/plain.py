@@ -1,0 +1,37 @@
+"""Small pieces of plain text that every report shares."""
+
+import re
+from collections.abc import Iterable
+
+# C0 and C1 controls, lone surrogates, and the marks that reorder or break a line.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe(text: str) -> str:
+    """Spell out control characters, so that a path or a symbol cannot drive a terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def share(part: int, whole: int) -> str:
+    """Return a percentage that reads 0% or 100% only when it is exactly that."""
+    if whole == 0:
+        return "n/a"
+    value = 100 * part / whole
+    if 0 < part < whole:
+        value = min(max(value, 0.1), 99.9)
+    return f"{value:.1f}%"
+
+
+def some(names: Iterable[str], most: int = 3) -> str:
+    """List the first few names, and count the rest."""
+    listed = list(names)
+    shown = ", ".join(listed[:most])
+    return shown if len(listed) <= most else f"{shown} and {len(listed) - most:,} more"
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."

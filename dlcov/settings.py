@@ -1,0 +1,203 @@
+"""Settings, from flags, then DLCOV_* variables, then dlcov.toml or [tool.dlcov]."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, structs
+
+from dlcov.errors import UsageError
+from dlcov.model.finding import Rule
+from dlcov.source.git import top_level
+from dlcov.source.paths import SourcePaths
+
+Count = Annotated[int, Meta(ge=0)]
+Percent = Annotated[float, Meta(ge=0, le=100)]
+Level = Literal["fail", "warn", "off"]
+
+MAX_FILE_BYTES = 2**20
+
+
+class _Table(Struct, frozen=True, kw_only=True, rename="kebab"):
+    pass
+
+
+class Thresholds(_Table, frozen=True):
+    lost_lines: Count = 5
+    lost_lines_file_percent: Percent = 1.0
+    lost_lines_artifact_percent: Percent = 0.25
+    missing_code_percent: Percent = 5.0
+    line_zero_points: Percent = 1.0
+    line_zero_file_points: Percent = 10.0
+    line_zero_bytes: Count = 256
+    variables_points: Percent = 1.0
+    variables_file_points: Percent = 10.0
+    variables_bytes: Count = 256
+    pass_regression_lines: Count = 5
+
+
+class Floors(_Table, frozen=True):
+    """The least that each figure may be. All but `lines` are percentages."""
+
+    line_coverage: Percent | None = None
+    located: Percent | None = None
+    variables: Percent | None = None
+    lines: Count | None = None
+
+
+class Settings(_Table, frozen=True):
+    """Every setting, as docs/settings.md lists them. `load_settings` fills one in."""
+
+    db: str = ".dlcov/history.db"
+    series: Annotated[str, Meta(min_length=1, max_length=200)] = "default"
+    jobs: Annotated[int, Meta(ge=1)] | None = None
+    source_root: str = "."
+    path_map: tuple[str, ...] = ()
+    debug_dirs: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    reader: Literal["fast", "pyelftools"] = "fast"
+    variables: bool = True
+    passes: bool = False
+    reference: str | None = None
+    baseline: str | None = None
+    require_baseline: bool = False
+    default_branch: str | None = None
+    strict: bool = False
+    rules: dict[Rule, Level] = {}
+    thresholds: Thresholds = Thresholds()
+    fail_under: Floors = Floors()
+    ignore: dict[str, str] = {}  # a finding's id, and the reason for ignoring it
+
+    def __post_init__(self) -> None:
+        for mapping in self.path_map:
+            if "=" not in mapping:
+                raise ValueError(f"path-map takes OLD=NEW, not {mapping!r}")
+        for finding, reason in self.ignore.items():
+            if not reason.strip():
+                raise ValueError(f"ignoring {finding} needs a reason")
+
+    @property
+    def paths(self) -> SourcePaths:
+        pairs = (mapping.partition("=") for mapping in self.path_map)
+        root = os.path.realpath(self.source_root)
+        return SourcePaths(root, tuple((old, new) for old, _, new in pairs))
+
+
+_TABLES: dict[str, type[_Table]] = {"thresholds": Thresholds, "fail-under": Floors}
+_MAPS = ("rules", "ignore")
+_LISTS = ("path-map", "debug-dirs", "exclude")
+_PATHS = ("db", "source-root", "reference", "baseline")
+
+
+def load_settings(config: str | os.PathLike[str] | None = None, **flags: object) -> Settings:
+    """Gather the settings for the working directory. A flag that is None was not given."""
+    top = top_level(Path.cwd())
+    merged: dict[str, Any] = {"source-root": str(top or Path.cwd())}
+    if top is not None:
+        merged["db"] = str(top / Settings().db)
+    file = config or os.environ.get("DLCOV_CONFIG") or _find_file(top)
+    given = {name.replace("_", "-"): value for name, value in flags.items() if value is not None}
+    layers = [("the environment", _from_environment(os.environ)), ("the options", given)]
+    if file:
+        layers.insert(0, (str(file), _from_file(Path(file))))
+    for where, layer in layers:
+        _validate(layer, where)
+        for name, value in layer.items():
+            is_table = name in _TABLES or name in _MAPS
+            merged[name] = {**merged.get(name, {}), **value} if is_table else value
+    settings = _validate(merged, "the settings")
+    if not os.path.isdir(settings.source_root):
+        raise UsageError(f"the source root {settings.source_root} is not a directory")
+    return settings
+
+
+def _validate(values: dict[str, Any], where: str) -> Settings:
+    _refuse_unknown(values, _names(Settings), where)
+    for name, table in _TABLES.items():
+        _refuse_unknown(values.get(name), _names(table), f"{where}, in {name}")
+    _refuse_unknown(values.get("rules"), [rule.value for rule in Rule], f"{where}, in rules")
+    try:
+        return msgspec.convert(values, Settings, strict=False)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise UsageError(f"{where}: {str(error).replace('`$.', '`')}") from error
+
+
+def _names(table: type[_Table]) -> list[str]:
+    return [field.encode_name for field in structs.fields(table)]
+
+
+def _refuse_unknown(values: object, known: list[str], where: str) -> None:
+    """A misspelt setting must not leave the gate quietly at its default."""
+    for name in values if isinstance(values, dict) else ():
+        if name not in known:
+            close = difflib.get_close_matches(name.lower(), known, 1)
+            hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+            raise UsageError(f"{where}: unknown name {name!r}; {hint}")
+
+
+def _find_file(top: Path | None) -> Path | None:
+    """Look in the working directory, and above it as far as the git top level."""
+    here = Path.cwd()
+    above = [parent for parent in here.parents if top and parent.is_relative_to(top)]
+    for directory in (here, *above):
+        if (directory / "dlcov.toml").is_file():
+            return directory / "dlcov.toml"
+        project = directory / "pyproject.toml"
+        if project.is_file() and b"tool.dlcov" in project.read_bytes():
+            return project
+    return None
+
+
+def _from_file(file: Path) -> dict[str, Any]:
+    try:
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise UsageError(f"{file}: a settings file may hold at most 1 MiB")
+        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"{file}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{file} is not UTF-8; save it as UTF-8, as TOML requires") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{file} is not valid TOML: {error}") from error
+    if file.name == "pyproject.toml" or list(values) == ["tool"]:
+        tool = values.get("tool", {})
+        values = tool.get("dlcov", {}) if isinstance(tool, dict) else tool
+    if not isinstance(values, dict):
+        raise UsageError(f"{file}: [tool.dlcov] must be a table")
+    for name in _LISTS:
+        if isinstance(values.get(name), str):
+            values[name] = [values[name]]
+    for name in _PATHS:
+        if isinstance(values.get(name), str) and "://" not in values[name]:
+            values[name] = str(file.parent / os.path.expanduser(values[name]))
+    return values
+
+
+def _from_environment(environment: Mapping[str, str]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name in _names(Settings):
+        text = environment.get("DLCOV_" + name.upper().replace("-", "_"), "").strip()
+        if not text:
+            continue
+        items = [item.strip() for item in text.split(",") if item.strip()]
+        if name in _TABLES or name in _MAPS:
+            values[name] = parse_pairs(items, name)
+        else:
+            values[name] = items if name in _LISTS else text
+    return values
+
+
+def parse_pairs(items: list[str], setting: str) -> dict[str, str]:
+    """Read NAME=VALUE items, as flags and variables give a table."""
+    pairs = {}
+    for item in items:
+        name, equals, value = item.partition("=")
+        if not equals:
+            shape = "ID=REASON" if setting == "ignore" else "NAME=VALUE"
+            raise UsageError(f"{setting} takes {shape}, not {item!r}")
+        pairs[name.strip()] = value.strip() if setting == "ignore" else value.strip(" %")
+    return pairs

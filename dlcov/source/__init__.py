@@ -1,0 +1,1 @@
+"""Source files: their keys, their text as line hashes, and the commit that they are at."""

@@ -1,0 +1,98 @@
+"""Source keys: names for source files that do not depend on where the checkout is."""
+
+import os
+import posixpath
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import Path
+
+_SYSTEM = re.compile(
+    r"/(usr/(include|lib|lib64|libexec|local/include|local/lib|[^/]*-linux-[^/]*)"
+    r"|lib|lib64|rustc|rust/deps|nix/store|opt/rh)/"
+    r"|(.*/)?(\.cargo/(registry|git)|\.rustup|ziglang/lib|lib/clang/[0-9.]+/include)/"
+)
+_ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
+
+
+def text_of(name: bytes) -> str:
+    """Return a path or a symbol as text. A byte that is not UTF-8 is spelled \\xNN."""
+    return name.decode("utf-8", "backslashreplace")
+
+
+def is_system(key: str) -> bool:
+    """Tell whether a source belongs to the toolchain or to a package manager."""
+    return _SYSTEM.match(key) is not None
+
+
+def is_project(key: str) -> bool:
+    return not key.startswith(("/", "../", "<")) and key != "" and not is_system(key)
+
+
+def matches_any(path: str, patterns: tuple[str, ...]) -> bool:
+    """Tell whether a glob matches the path or a directory above it.
+
+    As in .gitignore, a pattern without a slash matches a name at any depth.
+    """
+    parts = path.split("/")
+    prefixes = ["/".join(parts[: count + 1]) for count in range(len(parts))]
+    for written in patterns:
+        pattern = written.removeprefix("./").rstrip("/")
+        candidates = prefixes if "/" in pattern else [*parts, path]
+        if any(fnmatchcase(candidate, pattern) for candidate in candidates):
+            return True
+    return False
+
+
+@dataclass(frozen=True)
+class SourcePaths:
+    """The settings that turn a path in DWARF into a source key."""
+
+    root: str  # absolute, with links resolved
+    path_map: tuple[tuple[str, str], ...] = ()  # (prefix in the DWARF, its replacement)
+
+    def key(self, path: str) -> str:
+        """Return the key of a path that is already joined to its compilation directory.
+
+        A path that is still relative, as after -ffile-prefix-map, is relative to the root.
+        """
+        return _key(self, path)
+
+    def on_disk(self, key: str) -> Path:
+        name = _ESCAPED_BYTE.sub(lambda match: bytes.fromhex(match[1].decode()), key.encode())
+        return Path(self.root, os.fsdecode(name))
+
+
+@lru_cache(maxsize=1 << 16)
+def _key(paths: SourcePaths, path: str) -> str:
+    path = posixpath.normpath(path)
+    for old, new in paths.path_map:
+        rest = _below(path, posixpath.normpath(old))
+        if rest is not None:
+            path = posixpath.normpath(posixpath.join(new, rest))
+            break
+    if not path.startswith("/") or is_system(path):
+        return path
+    root = text_of(os.fsencode(paths.root))
+    inside = _below(path, root)
+    if inside is None and "\0" not in path:
+        # The compiler may have reached the checkout through a link.
+        directory, name = posixpath.split(path)
+        inside = _below(posixpath.join(_resolved(directory), name), root)
+    return inside or path
+
+
+@lru_cache(maxsize=1 << 14)
+def _resolved(directory: str) -> str:
+    return text_of(os.fsencode(os.path.realpath(directory)))
+
+
+def _below(path: str, directory: str) -> str | None:
+    """Return the rest of a path after a directory, or None if it is not inside."""
+    if directory == ".":
+        return None if path.startswith("/") else path
+    if path == directory:
+        return ""
+    prefix = directory.rstrip("/") + "/"
+    return path.removeprefix(prefix) if path.startswith(prefix) else None
