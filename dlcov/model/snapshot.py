@@ -88,6 +88,9 @@ class SourceFile(Struct, omit_defaults=True):
     path: str  # a source key
     totals: Totals = Totals()
     text: str | None = None  # the digest of its SourceText, if it was read
+    reference: str | None = None  # the digest of the ascending list of the reference's lines
+    reference_lines: int = 0
+    kept_lines: int = 0  # of the reference's
 
 
 class LedgerRef(Struct, frozen=True, gc=False):
@@ -105,6 +108,14 @@ class Diagnostic(Struct, frozen=True, gc=False):
     count: int
 
 
+class LineCoverage(Struct, frozen=True, gc=False):
+    """Of the project's lines that a reference has, how many this build keeps."""
+
+    reference: str  # a build's path, or "front end"
+    reference_lines: int
+    kept_lines: int
+
+
 class Summary(Struct, omit_defaults=True):
     """The figures of the whole build, with code counted once."""
 
@@ -116,6 +127,7 @@ class Summary(Struct, omit_defaults=True):
     histogram: list[int] = []
     diagnostic_counts: dict[str, int] = {}  # by Diagnostic.kind
     diagnostics: list[Diagnostic] = []  # the worst few of each kind, worst first
+    line_coverage: LineCoverage | None = None
 
 
 @dataclass

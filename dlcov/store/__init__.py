@@ -1,0 +1,1 @@
+"""The history: SQLAlchemy tables and queries, and the file form of one run."""

@@ -1,0 +1,119 @@
+"""The Store: recording runs and finding them again."""
+
+import os
+from typing import Any, Self
+
+from sqlalchemy import ColumnElement, Row, select, update
+
+from dlcov.errors import StoreError, UsageError
+from dlcov.model.blobs import Blobs
+from dlcov.model.run import Acceptance, BaselineQuery, Run, RunInfo, RunStatus
+from dlcov.store import rows
+from dlcov.store.baselines import NEWEST_FIRST, choose_baseline
+from dlcov.store.cache import MeasurementCache
+from dlcov.store.database import Database
+from dlcov.store.tables import blobs, runs
+
+#: How many of a series' accepted runs can still excuse a finding.
+MAX_ACCEPTANCES = 100
+_MAX_RUN_NUMBER = 2**31 - 1
+
+
+class Store:
+    """A history. A loaded run fetches its units on demand, also after `close`."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        self.database = Database(location)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.database.close()
+
+    def blobs(self) -> Blobs:
+        """Return an empty Blobs that can fetch any value of this history."""
+        return Blobs(self._fetch)
+
+    def record(self, run: Run, cache: MeasurementCache | None = None) -> int:
+        """Store a run in one transaction, and return its number. A second time stores nothing."""
+        for ref in run.snapshot.ledgers:
+            run.snapshot.blobs.packed(ref.digest)  # Fetch before the write lock is taken.
+        with self.database.writing() as connection:
+            number = connection.scalar(select(runs.c.id).where(runs.c.uuid == run.info.uuid))
+            if number is None:
+                number = rows.write_run(connection, run)
+            if cache is not None:
+                cache.flush(connection, run.info.series, number)
+        return int(number)
+
+    def load(self, number: int) -> Run:
+        with self.database.reading() as connection:
+            row = None
+            if 0 < number <= _MAX_RUN_NUMBER:
+                row = connection.execute(select(runs).where(runs.c.id == number)).first()
+            if row is None:
+                raise UsageError(f"{self.database.name} has no run {number}")
+            return rows.read_run(connection, row, self.blobs())
+
+    def list_runs(
+        self, *conditions: ColumnElement[bool], limit: int | None = None
+    ) -> list[RunInfo]:
+        """Return the runs that meet conditions on `tables.runs`, newest first."""
+        if not self.database.exists():
+            return []
+        values = self.blobs()
+        with self.database.reading() as connection:
+            query = select(runs).where(*conditions).order_by(*NEWEST_FIRST).limit(limit)
+            found: list[Row[Any]] = list(connection.execute(query))
+            rows.preload(connection, values, (row.compilers for row in found))
+        return [rows.read_info(row, values) for row in found]
+
+    def newest(self, series: str, *, failed: bool | None = None) -> RunInfo | None:
+        """Return the series' newest run, or its newest that did or did not fail."""
+        conditions = [runs.c.series == series]
+        if failed is not None:
+            has_failed = runs.c.status == RunStatus.FAILED.value
+            conditions.append(has_failed if failed else ~has_failed)
+        return next(iter(self.list_runs(*conditions, limit=1)), None)
+
+    def baseline(self, query: BaselineQuery) -> Run | None:
+        if not self.database.exists():
+            return None
+        with self.database.reading() as connection:
+            row = choose_baseline(connection, query)
+            return None if row is None else rows.read_run(connection, row, self.blobs())
+
+    def acceptances(self, series: str, scope: str, settled: list[str]) -> list[Acceptance]:
+        """Return what was accepted for these paths, less the runs that are settled."""
+        accepted = self.list_runs(
+            runs.c.series == series,
+            runs.c.scope == scope,
+            runs.c.status == RunStatus.ACCEPTED.value,
+            limit=MAX_ACCEPTANCES,
+        )
+        found = []
+        for info in accepted:
+            if info.id is not None and info.uuid not in settled:
+                with self.database.reading() as connection:
+                    findings = rows.read_findings(connection, info.id, self.blobs())
+                found.append(Acceptance(info.uuid, info.id, [one for one in findings if one.fails]))
+        return found
+
+    def accept(self, number: int) -> None:
+        """Make a failed run a baseline. Any other run is one already."""
+        is_failed = (runs.c.id == number) & (runs.c.status == RunStatus.FAILED.value)
+        with self.database.writing() as connection:
+            connection.execute(
+                update(runs).where(is_failed).values(status=RunStatus.ACCEPTED.value)
+            )
+
+    def _fetch(self, digest: str) -> bytes:
+        with self.database.reading() as connection:
+            data = connection.scalar(select(blobs.c.data).where(blobs.c.digest == digest))
+        if data is None:
+            raise StoreError(f"{self.database.name} lacks the stored value {digest}")
+        return bytes(data)

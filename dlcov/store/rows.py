@@ -1,0 +1,231 @@
+"""A run as rows and back. What did not change since an earlier run adds no row."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct, structs
+from sqlalchemy import Column, Connection, Row, Table, insert, select
+
+from dlcov.errors import StoreError
+from dlcov.model.blobs import Blobs, digest_of
+from dlcov.model.counts import Reason, Totals
+from dlcov.model.finding import Finding
+from dlcov.model.run import Run, RunInfo, RunStatus
+from dlcov.model.snapshot import Artifact, LedgerRef, Snapshot, SourceFile, Summary
+from dlcov.store import tables
+from dlcov.store.pass_figures import pass_figures
+
+T = TypeVar("T")
+
+_MEAN_GROUP_SIZE = 16
+_BATCH = 500
+
+
+class Manifest(Struct, omit_defaults=True):
+    """The parts of a run that have no table."""
+
+    summary: Summary
+    artifacts: list[str] = []  # digests of lists of Artifact
+    ledgers: list[str] = []  # digests of lists of LedgerRef
+    settled: list[str] = []
+
+
+def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    """Split the values of an IN clause, which databases limit."""
+    return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
+
+
+def write_run(connection: Connection, run: Run) -> int:
+    """Insert a run, and return its number."""
+    snapshot, blobs = run.snapshot, run.snapshot.blobs
+    manifest = Manifest(
+        snapshot.summary,
+        [blobs.add(group) for group in _groups(snapshot.artifacts, lambda one: one.path)],
+        [blobs.add(group) for group in _groups(snapshot.ledgers, lambda one: one.unit)],
+        run.settled,
+    )
+    values = _run_values(run.info, snapshot.summary)
+    values.update(compilers=blobs.add(run.info.compilers), manifest=blobs.add(manifest))
+    inserted = connection.execute(insert(tables.runs).values(values)).inserted_primary_key
+    assert inserted is not None
+    number: int = inserted[0]
+    _write_files(connection, number, snapshot.files)
+    _write_findings(connection, number, run.findings, blobs)
+    _write_pass_figures(connection, number, snapshot)
+    new = absent(connection, tables.blobs.c.digest, blobs.held)
+    for batch in batches(new):
+        _insert(
+            connection, tables.blobs, [{"digest": key, "data": blobs.held[key]} for key in batch]
+        )
+    return number
+
+
+def read_run(connection: Connection, row: Row[Any], blobs: Blobs) -> Run:
+    preload(connection, blobs, [row.manifest, row.compilers])
+    manifest = blobs.get(row.manifest, Manifest)
+    preload(connection, blobs, manifest.artifacts + manifest.ledgers)
+    snapshot = Snapshot(manifest.summary, files=read_files(connection, row.id), blobs=blobs)
+    for digest in manifest.artifacts:
+        snapshot.artifacts += blobs.get(digest, list[Artifact])
+    for digest in manifest.ledgers:
+        snapshot.ledgers += blobs.get(digest, list[LedgerRef])
+    findings = read_findings(connection, row.id, blobs)
+    return Run(read_info(row, blobs), snapshot, findings, manifest.settled)
+
+
+def read_info(row: Row[Any], blobs: Blobs) -> RunInfo:
+    return RunInfo(
+        id=row.id,
+        uuid=row.uuid,
+        created=row.created.replace(tzinfo=UTC),
+        series=row.series,
+        scope=row.scope,
+        commit=row.commit_sha,
+        branch=row.branch,
+        subject=row.subject,
+        dirty=row.dirty,
+        status=RunStatus(row.status),
+        baseline=row.baseline_id,
+        totals=read_totals(row),
+        compilers=blobs.get(row.compilers, list[str]),
+        reference_lines=row.reference_lines,
+        kept_lines=row.kept_lines,
+    )
+
+
+def read_totals(row: Row[Any]) -> Totals:
+    return Totals(*(getattr(row, name) for name in tables.TOTALS))
+
+
+def read_files(connection: Connection, run: int) -> list[SourceFile]:
+    groups, files = tables.run_file_groups, tables.files
+    names = ("path", "text", "reference", "reference_lines", "kept_lines", *tables.TOTALS)
+    query = (
+        select(*(files.c[name] for name in names))
+        .join(groups, groups.c.file_group == files.c.file_group)
+        .where(groups.c.run_id == run)
+    )
+    read = [SourceFile(row[0], Totals(*row[5:]), *row[1:5]) for row in connection.execute(query)]
+    return sorted(read, key=lambda file: file.path)
+
+
+def read_findings(connection: Connection, run: int, blobs: Blobs) -> list[Finding]:
+    findings = tables.findings
+    query = select(findings.c.finding).where(findings.c.run_id == run).order_by(findings.c.position)
+    digests = list(connection.scalars(query))
+    preload(connection, blobs, digests)
+    return [blobs.get(digest, Finding) for digest in digests]
+
+
+def preload(connection: Connection, blobs: Blobs, digests: Iterable[str]) -> None:
+    """Fetch many values in few queries."""
+    wanted = sorted(set(digests) - blobs.held.keys())
+    for batch in batches(wanted):
+        query = select(tables.blobs).where(tables.blobs.c.digest.in_(batch))
+        blobs.held.update((row.digest, row.data) for row in connection.execute(query))
+    for digest in wanted:
+        if digest not in blobs.held:
+            raise StoreError(f"the history lacks the stored value {digest}")
+
+
+def absent(connection: Connection, key: Column[str], values: Iterable[str]) -> list[str]:
+    """Return the values that no row has in this column."""
+    missing = set(values)
+    for batch in batches(sorted(missing)):
+        missing.difference_update(connection.scalars(select(key).where(key.in_(batch)).distinct()))
+    return sorted(missing)
+
+
+def _groups(items: Iterable[T], name: Callable[[T], str]) -> Iterator[list[T]]:
+    """Cut a sorted list after certain names, so that adding an item changes only one group."""
+    group: list[T] = []
+    for item in items:
+        group.append(item)
+        if zlib.crc32(name(item).encode()) % _MEAN_GROUP_SIZE == 0:
+            yield group
+            group = []
+    if group:
+        yield group
+
+
+def _insert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        connection.execute(insert(table), rows)
+
+
+def _run_values(info: RunInfo, summary: Summary) -> dict[str, Any]:
+    same = (
+        "uuid",
+        "series",
+        "scope",
+        "branch",
+        "subject",
+        "dirty",
+        "reference_lines",
+        "kept_lines",
+    )
+    return {
+        **{name: getattr(info, name) for name in same},
+        **structs.asdict(summary.totals),
+        "created": info.created.astimezone(UTC).replace(tzinfo=None),
+        "commit_sha": info.commit,
+        "status": info.status.value,
+        "baseline_id": info.baseline,
+        "definitions": summary.definitions,
+    }
+
+
+def _write_files(connection: Connection, run: int, files: list[SourceFile]) -> None:
+    groups = {
+        digest_of(msgspec.json.encode(group)): group
+        for group in _groups(files, lambda file: file.path)
+    }
+    links = [{"run_id": run, "file_group": digest} for digest in groups]
+    _insert(connection, tables.run_file_groups, links)
+    same = ("path", "text", "reference", "reference_lines", "kept_lines")
+    rows = [
+        {
+            "file_group": digest,
+            **{name: getattr(file, name) for name in same},
+            **structs.asdict(file.totals),
+        }
+        for digest in absent(connection, tables.files.c.file_group, groups)
+        for file in groups[digest]
+    ]
+    _insert(connection, tables.files, rows)
+
+
+def _write_findings(
+    connection: Connection, run: int, findings: list[Finding], blobs: Blobs
+) -> None:
+    same = ("fails", "file", "function", "pass_name", "amount", "message")
+    rows = [
+        {
+            "run_id": run,
+            "position": position,
+            "finding_id": finding.id,
+            "rule": finding.rule.value,
+            **{name: getattr(finding, name) for name in same},
+            "finding": blobs.add(finding),
+        }
+        for position, finding in enumerate(findings)
+    ]
+    _insert(connection, tables.findings, rows)
+
+
+def _write_pass_figures(connection: Connection, run: int, snapshot: Snapshot) -> None:
+    rows = [
+        {
+            "run_id": run,
+            "pass_name": figures.name,
+            "position": position,
+            "lines_lost": figures.lines_lost,
+            "suspect_drops": figures.suspect_drops,
+            **{f"{reason}_bytes": figures.annotated.get(reason, 0) for reason in Reason},
+        }
+        for position, figures in enumerate(pass_figures(snapshot))
+    ]
+    _insert(connection, tables.pass_figures, rows)

@@ -1,0 +1,123 @@
+"""The tables, as the newest migration leaves them."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
+
+from dlcov.model.counts import Reason, Totals
+
+#: The newest migration. Knowing it here spares every run the import of Alembic.
+REVISION = "0001"
+VERSION_TABLE = "dlcov_version"
+
+TOTALS: tuple[str, ...] = Totals.__struct_fields__
+
+metadata = MetaData()
+
+
+def _counts(*names: str) -> list[Column[int]]:
+    return [Column(name, BigInteger, nullable=False) for name in names]
+
+
+def _run_key() -> Column[int]:
+    return Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
+
+
+blobs = Table(
+    "blobs",
+    metadata,
+    Column("digest", String(32), primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("uuid", String(36), nullable=False, unique=True),
+    Column("created", DateTime, nullable=False),  # UTC
+    Column("series", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("commit_sha", String(64)),
+    Column("branch", Text),
+    Column("subject", Text),
+    Column("dirty", Boolean, nullable=False),
+    Column("status", String(16), nullable=False),
+    Column("baseline_id", Integer),
+    Column("definitions", Integer, nullable=False),
+    *_counts(*TOTALS),
+    Column("reference_lines", BigInteger),
+    Column("kept_lines", BigInteger),
+    Column("compilers", String(32), nullable=False),  # a blob
+    Column("manifest", String(32), nullable=False),  # a blob
+    Index("runs_by_commit", "series", "commit_sha"),
+    Index("runs_by_time", "series", "created"),
+    Index("runs_by_status", "series", "status"),
+    sqlite_autoincrement=True,
+)
+
+# A run's source files are stored in groups that runs share. The view `run_files` joins them.
+run_file_groups = Table(
+    "run_file_groups",
+    metadata,
+    _run_key(),
+    Column("file_group", String(32), primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("file_group", String(32), primary_key=True),
+    Column("path", Text, primary_key=True),
+    *_counts(*TOTALS, "reference_lines", "kept_lines"),
+    Column("text", String(32)),  # a blob
+    Column("reference", String(32)),  # a blob
+    sqlite_with_rowid=False,
+)
+
+findings = Table(
+    "findings",
+    metadata,
+    _run_key(),
+    Column("position", Integer, primary_key=True),
+    Column("finding_id", Text, nullable=False),
+    Column("rule", String(32), nullable=False),
+    Column("fails", Boolean, nullable=False),
+    Column("file", Text),
+    Column("function", Text),
+    Column("pass_name", Text),
+    Column("amount", BigInteger, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("finding", String(32), nullable=False),  # a blob
+)
+
+pass_figures = Table(
+    "pass_figures",
+    metadata,
+    _run_key(),
+    Column("pass_name", Text, primary_key=True),
+    *_counts("position", "lines_lost", "suspect_drops"),
+    *_counts(*(f"{reason}_bytes" for reason in Reason)),
+    sqlite_with_rowid=False,
+)
+
+cache = Table(
+    "cache",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("series", Text, nullable=False),
+    Column("run_id", Integer, nullable=False),  # the last run that used it
+    Column("entry", LargeBinary, nullable=False),
+)
