@@ -1,1 +1,48 @@
-"""Debug-location coverage for optimized builds."""
+"""Debug-location coverage for optimized builds.
+
+The names here are the public API; docs/api.md describes them. Each is imported on first use,
+so that a command pays only for the libraries it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dlcov.api.checking import check as check
+    from dlcov.api.diffing import diff as diff
+    from dlcov.api.measuring import measure_paths as measure_paths
+    from dlcov.api.runs import accept as accept
+    from dlcov.api.runs import export as export
+    from dlcov.api.runs import load_run as load_run
+    from dlcov.errors import DlcovError as DlcovError
+    from dlcov.model.finding import Finding as Finding
+    from dlcov.model.ledger import Ledger as Ledger
+    from dlcov.model.result import Result as Result
+    from dlcov.model.snapshot import Snapshot as Snapshot
+    from dlcov.settings import Settings as Settings
+    from dlcov.settings import load_settings as load_settings
+
+# No name may equal a subpackage's: importing that would replace it.
+_MODULES = {
+    "DlcovError": "dlcov.errors",
+    "Finding": "dlcov.model.finding",
+    "Ledger": "dlcov.model.ledger",
+    "Result": "dlcov.model.result",
+    "Settings": "dlcov.settings",
+    "Snapshot": "dlcov.model.snapshot",
+    "accept": "dlcov.api.runs",
+    "check": "dlcov.api.checking",
+    "diff": "dlcov.api.diffing",
+    "export": "dlcov.api.runs",
+    "load_run": "dlcov.api.runs",
+    "load_settings": "dlcov.settings",
+    "measure_paths": "dlcov.api.measuring",
+}
+
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'dlcov' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

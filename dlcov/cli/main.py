@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from dlcov.cli import gate, runs
 from dlcov.errors import DlcovError
 from dlcov.report.plain import safe
 
@@ -18,6 +19,10 @@ app = typer.Typer(
 )
 
 # Commands, in the order of --help.
+app.command()(gate.check)
+app.command()(gate.diff)
+app.command()(runs.accept)
+app.command()(runs.export)
 
 
 def _show_version(wanted: bool) -> None:

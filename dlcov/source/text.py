@@ -37,6 +37,9 @@ class SourceText(Struct, frozen=True, dict=True):
     def _code(self) -> bytes:
         return b"".join(map(self.hash_of, self.numbers))
 
+    def same_code(self, other: "SourceText") -> bool:
+        return self.hashes == other.hashes or self._code == other._code
+
     def hash_of(self, line: int) -> bytes:
         return self.hashes[(line - 1) * _WIDTH : line * _WIDTH]
 

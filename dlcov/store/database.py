@@ -12,6 +12,7 @@ from sqlalchemy import (
     URL,
     Connection,
     Engine,
+    String,
     column,
     create_engine,
     event,
@@ -95,7 +96,7 @@ class Database:
     def _revision(self, connection: Connection) -> str | None:
         names = set(inspect(connection).get_table_names())
         if VERSION_TABLE in names:
-            query = select(column("version_num")).select_from(table(VERSION_TABLE))
+            query = select(column("version_num", String)).select_from(table(VERSION_TABLE))
             revision = str(connection.scalar(query))
             # Revisions are numbered, so one from the future is known without Alembic.
             if not (revision.isdigit() and int(revision) <= int(REVISION)):

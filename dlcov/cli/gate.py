@@ -1,0 +1,167 @@
+"""`dlcov check` and `dlcov diff`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from dlcov.cli import options
+from dlcov.cli.options import TextOrJson
+
+if TYPE_CHECKING:
+    from dlcov.model.result import Result
+    from dlcov.settings import Settings
+
+_GATE = "The gate"
+
+ReferenceOption = Annotated[
+    str | None,
+    Option("--reference", metavar="DIR", help="An -O0 build, to measure line coverage against."),
+]
+PassesOption = Annotated[
+    bool | None,
+    Option("--passes/--no-passes", help="Recompile with tracing, to name the pass of each loss."),
+]
+DebugDirOption = Annotated[
+    list[str] | None,
+    Option("--debug-dir", metavar="DIR", help="Another place to look for separate debug files."),
+]
+StrictOption = Annotated[
+    bool | None,
+    Option("--strict/--no-strict", help="Fail on any lost line.", rich_help_panel=_GATE),
+]
+FailUnderOption = Annotated[
+    list[str] | None,
+    Option(
+        "--fail-under",
+        metavar="[FIGURE=]N",
+        help="A floor for line-coverage (the default), located, variables or lines.",
+        rich_help_panel=_GATE,
+    ),
+]
+RuleOption = Annotated[
+    list[str] | None,
+    Option("--rule", metavar="RULE=LEVEL", help="fail, warn or off.", rich_help_panel=_GATE),
+]
+ThresholdOption = Annotated[
+    list[str] | None,
+    Option("--threshold", metavar="NAME=N", help="Such as lost-lines=10.", rich_help_panel=_GATE),
+]
+IgnoreOption = Annotated[
+    list[str] | None,
+    Option("--ignore", metavar="ID=REASON", help="Let one finding pass.", rich_help_panel=_GATE),
+]
+BaselineOption = Annotated[
+    str | None,
+    Option("--baseline", metavar="FILE", help="Compare with an export.", rich_help_panel=_GATE),
+]
+RequireBaselineOption = Annotated[
+    bool | None,
+    Option(
+        "--require-baseline/--no-require-baseline",
+        help="Exit 3 if there is nothing to compare with.",
+        rich_help_panel=_GATE,
+    ),
+]
+
+
+def check(
+    paths: Annotated[
+        list[Path], Argument(metavar="PATH...", help="Build directories, or files of a build.")
+    ],
+    output_format: options.FormatOption = TextOrJson.TEXT,
+    verbose: options.VerboseOption = False,
+    db: options.DbOption = None,
+    series: options.SeriesOption = None,
+    baseline: BaselineOption = None,
+    require_baseline: RequireBaselineOption = None,
+    reference: ReferenceOption = None,
+    passes: PassesOption = None,
+    variables: options.VariablesOption = None,
+    strict: StrictOption = None,
+    fail_under: FailUnderOption = None,
+    rules: RuleOption = None,
+    thresholds: ThresholdOption = None,
+    ignore: IgnoreOption = None,
+    exclude: options.ExcludeOption = None,
+    source_root: options.SourceRootOption = None,
+    path_map: options.PathMapOption = None,
+    debug_dirs: DebugDirOption = None,
+    reader: options.ReaderOption = None,
+    jobs: options.JobsOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Measure a build, compare it with its baseline, record it, and pass or fail."""
+    settings = _settings(locals())
+    from dlcov.api.checking import check
+    from dlcov.workers import LocalWorkers
+
+    workers = LocalWorkers(settings.jobs, progress=sys.stderr.isatty())
+    _finish(check(paths, settings, workers=workers), output_format, verbose)
+
+
+def diff(
+    old: Annotated[str, Argument(help="A build, a run's number, or an exported run.")],
+    new: Annotated[str, Argument(help="The same, for the newer side.")],
+    output_format: options.FormatOption = TextOrJson.TEXT,
+    verbose: options.VerboseOption = False,
+    db: options.DbOption = None,
+    series: options.SeriesOption = None,
+    reference: ReferenceOption = None,
+    passes: PassesOption = None,
+    variables: options.VariablesOption = None,
+    strict: StrictOption = None,
+    fail_under: FailUnderOption = None,
+    rules: RuleOption = None,
+    thresholds: ThresholdOption = None,
+    ignore: IgnoreOption = None,
+    exclude: options.ExcludeOption = None,
+    source_root: options.SourceRootOption = None,
+    path_map: options.PathMapOption = None,
+    debug_dirs: DebugDirOption = None,
+    reader: options.ReaderOption = None,
+    jobs: options.JobsOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Compare two builds or two runs as check would. Records nothing."""
+    settings = _settings(locals())
+    from dlcov.api.diffing import diff
+    from dlcov.workers import LocalWorkers
+
+    workers = LocalWorkers(settings.jobs, progress=sys.stderr.isatty())
+    _finish(diff(_side(old), _side(new), settings, workers=workers), output_format, verbose)
+
+
+def _side(argument: str) -> str | int:
+    return int(argument) if argument.isdecimal() and not os.path.exists(argument) else argument
+
+
+def _settings(arguments: dict[str, object]) -> "Settings":
+    """Load the settings, overridden by those arguments of a command that are named as one."""
+    from dlcov.settings import Settings, load_settings, parse_pairs
+
+    flags = {name: arguments.get(name) for name in Settings.__struct_fields__}
+    for name in ("fail_under", "rules", "thresholds", "ignore"):
+        items = flags[name]
+        if isinstance(items, list):
+            if name == "fail_under":
+                items = [item if "=" in item else f"line-coverage={item}" for item in items]
+            flags[name] = parse_pairs(items, name.replace("_", "-"))
+    config = arguments["config"]
+    return load_settings(config if isinstance(config, Path) else None, **flags)
+
+
+def _finish(result: "Result", output_format: TextOrJson, verbose: bool) -> None:
+    for warning in result.warnings:
+        options.warn(warning)
+    if output_format is TextOrJson.JSON:
+        from dlcov.report.result_json import result_json
+
+        options.print_json(result_json(result))
+    else:
+        from dlcov.report.result_text import result_text
+
+        print(result_text(result, verbose))
+    raise Exit(0 if result.passed else 1)

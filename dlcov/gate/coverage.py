@@ -1,0 +1,53 @@
+"""Line coverage: of the project's lines that a reference has, the share that a build keeps."""
+
+from collections import defaultdict
+
+from dlcov.errors import MeasureError
+from dlcov.model.snapshot import LineCoverage, Snapshot, SourceFile
+from dlcov.source.scope import GatedSources
+
+FRONT_END = "front end"
+
+Lines = dict[str, set[int]]
+
+
+def lines_of(snapshot: Snapshot) -> Lines:
+    lines: Lines = defaultdict(set)
+    for unit in snapshot.units():
+        for function in unit.functions:
+            for entry in function.lines:
+                lines[unit.files[entry.file]].update(entry.statements)
+    return lines
+
+
+def front_end_lines(snapshot: Snapshot) -> Lines:
+    lines: Lines = defaultdict(set)
+    for ref in snapshot.ledgers:
+        for file, numbers in snapshot.ledger(ref).front_end.items():
+            lines[file].update(numbers)
+    return lines
+
+
+def add_coverage(snapshot: Snapshot, reference: Lines, name: str, gated: GatedSources) -> None:
+    """Fill in `Summary.line_coverage`, and each file's part of it."""
+    kept = lines_of(snapshot)
+    wanted = {file: lines for file, lines in reference.items() if lines and file in gated}
+    if wanted.keys().isdisjoint(kept):
+        if name == FRONT_END:
+            return
+        raise MeasureError(
+            f"the reference {name} shares no source file with this build;"
+            " build both from one checkout, or join their paths with --path-map"
+        )
+    files = {file.path: file for file in snapshot.files}
+    for path, lines in wanted.items():
+        file = files.setdefault(path, SourceFile(path))
+        file.reference = snapshot.blobs.add(sorted(lines))
+        file.reference_lines = len(lines)
+        file.kept_lines = len(lines & kept.get(path, set()))
+    snapshot.files = [files[path] for path in sorted(files)]
+    snapshot.summary.line_coverage = LineCoverage(
+        name,
+        sum(file.reference_lines for file in snapshot.files),
+        sum(file.kept_lines for file in snapshot.files),
+    )

@@ -1,0 +1,201 @@
+"""The difference between one target and its counterpart, in lines."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from dlcov.gate.changes import Changes
+from dlcov.gate.layout import Body, Layout, Span
+from dlcov.gate.matching import Placement, Side, Sources, Texts
+from dlcov.gate.targets import Target
+from dlcov.model.unit import Unit
+from dlcov.source.scope import GatedSources
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A line that the old build had, as the new build's source numbers it."""
+
+    file: str
+    line: int
+    function: str | None
+    has_rows: bool  # it only lost is_stmt
+    mark: str  # names the line whatever is edited around it
+
+
+class Delta:
+    """Compares two targets. Units that are equal in both are looked at only when they matter."""
+
+    def __init__(
+        self,
+        old: Target,
+        new: Target,
+        texts: tuple[Texts, Texts],
+        gated: GatedSources,
+        successor: bool,
+    ) -> None:
+        self.old, self.new, self.gated = old, new, gated
+        self._successor = successor
+        self._equal = {ref.digest for ref in old.units} & {ref.digest for ref in new.units}
+        self.before = self._side(old, texts[0])
+        self.after = self._side(new, texts[1])
+        self.changes = Changes(self.before, self.after)
+
+        #: In unchanged functions, by file.
+        self.lost: dict[str, list[Loss]] = defaultdict(list)
+        self.gained: Counter[str] = Counter()
+        #: In functions that an edit reaches.
+        self.lost_near_edits: dict[str, list[Loss]] = defaultdict(list)
+        self.gained_near_edits: Counter[str] = Counter()
+        self._old_lines: Counter[str] = Counter()
+        self._find_losses()
+        self._find_gains()
+
+    def _side(self, target: Target, texts: Texts) -> Side:
+        refs = (ref for ref in target.units if ref.digest not in self._equal)
+        layout = Layout([target.snapshot.unit(ref) for ref in refs], self.gated)
+        return Side(layout, Sources(target, texts))
+
+    @cached_property
+    def equal_units(self) -> list[Unit]:
+        refs = (ref for ref in self.new.units if ref.digest in self._equal)
+        return [self.new.snapshot.unit(ref) for ref in refs]
+
+    @cached_property
+    def _equal_lines(self) -> dict[str, set[int]]:
+        lines: dict[str, set[int]] = defaultdict(set)
+        for unit in self.equal_units:
+            for function in unit.functions:
+                for entry in function.lines:
+                    lines[unit.files[entry.file]].update(entry.statements)
+        return lines
+
+    @cached_property
+    def source_changed(self) -> bool:
+        before, after = self.before.sources, self.after.sources
+        files = [file for file in {*before.checksums, *after.checksums} if file in self.gated]
+        # A header that neither side can read, such as one of a relocated system's, says nothing.
+        with_code = {*self.before.layout.spans, *self.after.layout.spans}
+        return any(
+            before.may_differ(file, after)
+            for file in files
+            if file in with_code or before.digest(file)
+        )
+
+    @cached_property
+    def lost_rows(self) -> list[Body]:
+        """The old bodies whose function is still there, now without any row."""
+        with_rows: dict[str, set[str]] = defaultdict(set)
+        without: dict[str, set[str]] = defaultdict(set)
+        for body in self.after.layout.bodies:
+            if body.function.code_bytes:
+                table = with_rows if body.function.has_rows else without
+                table[body.function.name].add(body.unit.name)
+        # A static function elsewhere that never had rows may share the name.
+        old_bodies = self.before.layout.bodies
+        never = {
+            (one.unit.name, one.function.name) for one in old_bodies if not one.function.has_rows
+        }
+
+        def lost_them(body: Body) -> bool:
+            name, unit = body.function.name, body.unit.name
+            if not body.function.has_rows or unit in with_rows[name]:
+                return False
+            if unit in without[name]:
+                return True
+            whole_unit = unit not in self._units_with_rows
+            return "" in without[name] and (whole_unit or ("", name) not in never)
+
+        return [body for body in old_bodies if body.function.name in without and lost_them(body)]
+
+    @cached_property
+    def _units_with_rows(self) -> set[str]:
+        return {ref.name for ref in self.new.units if ref.lines}
+
+    def file_lines(self, file: str) -> int:
+        """Return how many lines the file had in the old target."""
+        return max(self._old_lines[file], len(self._equal_lines.get(file, ())))
+
+    def lands_on(self, file: str, line: int) -> int | None:
+        """Return the line that a debugger picks for a breakpoint: the next that has a statement."""
+        spans = self.after.layout.spans.get(file, [])
+        later = [number for number in self._equal_lines.get(file, ()) if number > line]
+        for span in spans[max(bisect_right(spans, line, key=lambda one: one.start) - 1, 0) :]:
+            found = [number for number in span.lines if number > line]
+            if found:
+                return min(later + found)
+        return min(later, default=None)
+
+    def still_has_code(self, span: Span) -> bool:
+        """Tell whether an unchanged function of the old build has any row in the new."""
+        placement = self.changes.placements[span]
+        partner = self.changes.partner(span)
+        if partner is not None and (partner.lines or partner.other_lines):
+            return True
+        return any(self._has(self.after, placement.file, line) for line in placement.lines.values())
+
+    def _has(self, side: Side, file: str, line: int) -> bool:
+        return side.layout.has_line(file, line) or line in self._equal_lines.get(file, ())
+
+    def _spans_to_judge(self) -> list[Span]:
+        """Leave out the units and functions that `missing-code` and `no-debug-info` judge."""
+        bodies, placements = self.before.layout.bodies, self.changes.placements
+        present = set(self._units_with_rows)
+        for body in bodies:
+            # A unit lives on under another name after a rename, and under LTO.
+            home = body.home
+            if body.unit.name in present or home is None or home.file != body.unit.name:
+                continue
+            if (
+                self.still_has_code(home)
+                if home in placements
+                else self.changes.forward.namesake(home)
+            ):
+                present.add(body.unit.name)
+        skipped = set(self.lost_rows)
+        judged = (one for one in bodies if one.unit.name in present and one not in skipped)
+        spans = set[Span]().union(*(body.spans for body in judged))
+        return [span for span in self.before.layout.all_spans() if span in spans]
+
+    def _find_losses(self) -> None:
+        changes = self.changes
+        for span in self._spans_to_judge():
+            placement = changes.placements.get(span) or changes.forward.surviving_lines(span)
+            self._old_lines[placement.file] += len(span.lines)
+            missing = self._absent(span, placement, self.after)
+            if not missing or self._is_rightly_gone(span):
+                continue
+            table = self.lost_near_edits if span in changes.changed else self.lost
+            table[placement.file] += [self._loss(span, placement, line) for line in missing]
+
+    def _is_rightly_gone(self, span: Span) -> bool:
+        """A function loses its last caller by an edit, which the linker may see in another unit."""
+        if span not in self.changes.placements:
+            return self.changes.forward.namesake(span) is None
+        return not self.still_has_code(span) and (self.source_changed or not self._successor)
+
+    def _find_gains(self) -> None:
+        changes = self.changes
+        for span in self.after.layout.all_spans():
+            if span.file not in self.lost_near_edits and span in changes.changed:
+                continue
+            placement = changes.placements.get(span) or changes.backward.surviving_lines(span)
+            if placement.file not in self.before.sources.checksums:
+                continue  # Linking more code makes up for nothing.
+            table = self.gained_near_edits if span in changes.changed else self.gained
+            table[span.file] += len(self._absent(span, placement, self.before))
+
+    def _absent(self, span: Span, placement: Placement, other: Side) -> list[int]:
+        placed = (line for line in sorted(span.lines) if line in placement.lines)
+        return [
+            line for line in placed if not self._has(other, placement.file, placement.lines[line])
+        ]
+
+    def _loss(self, span: Span, placement: Placement, old_line: int) -> Loss:
+        line = placement.lines[old_line]
+        there = self.after.layout.span_at(placement.file, line)
+        has_rows = there is not None and line in there.other_lines
+        text = self.before.sources.text(span.file)
+        what = str(old_line - span.start) if text is None else text.hash_of(old_line).hex()
+        return Loss(placement.file, line, span.name, has_rows, f"{span.name or ''}:{what}")

@@ -1,0 +1,1 @@
+"""The rules. Each gives findings that fail by default or warn; `verdict` has the last word."""

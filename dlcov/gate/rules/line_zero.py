@@ -1,0 +1,72 @@
+"""`line-zero`: more of the code has rows without a line, which is where backtraces go blank."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+from dlcov.binary.demangle import demangle
+from dlcov.gate.comparison import Comparison
+from dlcov.gate.delta import Delta
+from dlcov.gate.rules.shares import Limits, Share, Shares
+from dlcov.model.finding import Finding, Rule, finding_id
+from dlcov.report.plain import share, some
+
+
+def line_zero(comparison: Comparison) -> Iterator[Finding]:
+    settings, given = comparison.settings, comparison.settings.thresholds
+    limits = Limits(given.line_zero_points, given.line_zero_file_points, given.line_zero_bytes)
+    for difference in comparison.differences:
+        shares, growth = _measure(difference.delta)
+        failing = shares.failing(
+            limits,
+            partial(_equal_share, difference.delta),
+            lambda file: finding_id(Rule.LINE_ZERO, file) in settings.ignore,
+        )
+        for file in failing:
+            one = shares.files[file]
+            names = [demangle(name) for name, more in growth[file].most_common() if more > 0]
+            yield Finding(
+                id=finding_id(Rule.LINE_ZERO, file),
+                rule=Rule.LINE_ZERO,
+                fails=True,
+                message=f"code at line 0 rose from {share(one.old_bad, one.old_all)} to"
+                f" {share(one.new_bad, one.new_all)} ({one.old_bad:,} to {one.new_bad:,} bytes),"
+                f" most in {some(names[:3])}",
+                file=file,
+                function=names[0] if len(names) == 1 else None,
+                artifacts=difference.artifacts,
+                amount=one.excess,
+            )
+
+
+def _measure(delta: Delta) -> tuple[Shares, dict[str, Counter[str]]]:
+    """Return the shares of the unchanged functions, and each function's growth in bytes."""
+    shares, changes = Shares(), delta.changes
+    growth: dict[str, Counter[str]] = defaultdict(Counter)
+    compared = set()
+    for body in delta.before.layout.bodies:
+        home, function = body.home, body.function
+        if home and function.has_rows and changes.is_unchanged(body) and delta.still_has_code(home):
+            file = changes.placements[home].file
+            compared.add(file)
+            shares.files[file].add(Share(function.line_zero_bytes, function.code_bytes))
+            growth[file][function.name] -= function.line_zero_bytes
+    for body in delta.after.layout.bodies:
+        home, function = body.home, body.function
+        if home and home.file in compared and function.has_rows and changes.is_unchanged(body):
+            shares.files[home.file].add(Share(0, 0, function.line_zero_bytes, function.code_bytes))
+            growth[home.file][function.name] += function.line_zero_bytes
+    return shares, growth
+
+
+def _equal_share(delta: Delta) -> Share:
+    zero = size = 0
+    for unit in delta.equal_units:
+        for function in unit.functions:
+            if (
+                function.origin >= 0
+                and unit.files[unit.origins[function.origin].file] in delta.gated
+            ):
+                zero += function.line_zero_bytes
+                size += function.code_bytes
+    return Share(zero, size, zero, size)

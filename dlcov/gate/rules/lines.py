@@ -1,0 +1,90 @@
+"""`lost-lines`: lines that could take a breakpoint, and now cannot."""
+
+from collections.abc import Iterator
+
+from dlcov.binary.demangle import demangle
+from dlcov.gate.comparison import Comparison, Difference
+from dlcov.gate.delta import Delta, Loss
+from dlcov.model.finding import Finding, LineLoss, Rule, finding_id
+from dlcov.model.ledger import Fate
+from dlcov.report.plain import plural
+from dlcov.settings import Settings
+
+
+def lost_lines(comparison: Comparison) -> Iterator[Finding]:
+    settings = comparison.settings
+    for difference in comparison.differences:
+        delta = difference.delta
+        failing = _failing_files(delta, settings)
+        for file, losses in delta.lost.items():
+            yield _finding(difference, file, losses, file in failing, near_edits=False)
+        for file, losses in delta.lost_near_edits.items():
+            if len(losses) > delta.gained_near_edits[file]:
+                yield _finding(difference, file, losses, False, near_edits=True)
+
+
+def _failing_files(delta: Delta, settings: Settings) -> set[str]:
+    if settings.strict:
+        return set(delta.lost)
+    limits = settings.thresholds
+    # An ignored file must not push the others over the artifact's limit.
+    files = [
+        file
+        for file in {*delta.lost, *delta.gained}
+        if finding_id(Rule.LOST_LINES, file) not in settings.ignore
+    ]
+
+    def net(file: str) -> int:
+        return len(delta.lost.get(file, ())) - delta.gained[file]
+
+    def is_over(lost: int, percent: float, lines: int) -> bool:
+        return lost >= limits.lost_lines and 100 * lost > percent * lines
+
+    if is_over(sum(map(net, files)), limits.lost_lines_artifact_percent, delta.old.lines):
+        return {file for file in delta.lost if net(file) > 0}
+    return {
+        file
+        for file in delta.lost
+        if is_over(net(file), limits.lost_lines_file_percent, delta.file_lines(file))
+    }
+
+
+def describe(delta: Delta, loss: Loss) -> LineLoss:
+    return LineLoss(
+        loss.file,
+        loss.line,
+        None if loss.function is None else demangle(loss.function),
+        delta.lands_on(loss.file, loss.line),
+        fate=Fate.NOT_STATEMENT if loss.has_rows else None,
+    )
+
+
+def only_function(losses: list[LineLoss]) -> str | None:
+    functions = {loss.function for loss in losses}
+    return functions.pop() if len(functions) == 1 else None
+
+
+def _finding(
+    difference: Difference, file: str, losses: list[Loss], fails: bool, near_edits: bool
+) -> Finding:
+    delta = difference.delta
+    described = sorted((describe(delta, loss) for loss in losses), key=lambda loss: loss.line)
+    gained = (delta.gained_near_edits if near_edits else delta.gained)[file]
+    message = f"lost {len(losses):,} of {plural(delta.file_lines(file), 'line')}"
+    if gained:
+        message += f", gained {gained:,}"
+    if near_edits:
+        message += ", in functions that an edit reaches"
+    return Finding(
+        id=finding_id(Rule.LOST_LINES, file, *(["near edits"] if near_edits else [])),
+        rule=Rule.LOST_LINES,
+        fails=fails,
+        message=message,
+        file=file,
+        function=only_function(described),
+        lines=[loss.line for loss in described],
+        artifacts=difference.artifacts,
+        amount=len(losses) - gained,
+        losses=described,
+        evidence=sorted(loss.mark for loss in losses),
+    )

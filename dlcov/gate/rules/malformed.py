@@ -1,0 +1,42 @@
+"""`malformed`: a line table has a structural defect that the baseline's had not."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from dlcov.gate.comparison import Comparison
+from dlcov.gate.targets import Target
+from dlcov.model.finding import Finding, Rule, finding_id
+from dlcov.model.snapshot import Defect
+from dlcov.source.paths import is_system, matches_any
+
+
+def malformed(comparison: Comparison) -> Iterator[Finding]:
+    for pair in comparison.pairs:
+        defects = _defects(pair.new)
+        if not defects:
+            continue
+        before = _defects(pair.old) if pair.old else []
+        known = {(defect.kind, defect.unit) for defect in before}
+        # A renamed unit brings its defects along, and leaves their number as it was.
+        grown = Counter(one.kind for one in defects) - Counter(one.kind for one in before)
+        for defect in defects:
+            file = defect.unit or pair.new.path
+            renamed = defect.kind not in grown and pair.old and file not in pair.old.unit_names
+            if (defect.kind, defect.unit) in known or renamed:
+                continue
+            if matches_any(file, comparison.settings.exclude):
+                continue
+            detail = f": {defect.detail}" if defect.detail else ""
+            yield Finding(
+                id=finding_id(Rule.MALFORMED, file, defect.kind),
+                rule=Rule.MALFORMED,
+                fails=not is_system(file),
+                message=f"{defect.kind} ({defect.count:,}) in {pair.new.path}{detail}",
+                file=file,
+                artifacts=[pair.new.path],
+                amount=defect.count,
+            )
+
+
+def _defects(target: Target) -> list[Defect]:
+    return [defect for artifact in target.artifacts for defect in artifact.defects]

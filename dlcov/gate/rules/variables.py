@@ -1,0 +1,106 @@
+"""`variables`: locals and parameters that show as <optimized out> for more of their scope."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+from dlcov.binary.demangle import demangle
+from dlcov.gate.comparison import Comparison, Difference
+from dlcov.gate.delta import Delta
+from dlcov.gate.layout import Layout, Span
+from dlcov.gate.rules.shares import Limits, Share, Shares
+from dlcov.model.finding import Finding, Rule, VariableLoss, finding_id
+from dlcov.report.plain import share
+
+#: By the function that declares a variable and its name: (uncovered bytes, scope bytes).
+_Coverage = dict[Span, dict[str, tuple[int, int]]]
+
+
+def variables(comparison: Comparison) -> Iterator[Finding]:
+    settings, given = comparison.settings, comparison.settings.thresholds
+    limits = Limits(given.variables_points, given.variables_file_points, given.variables_bytes)
+    for difference in comparison.differences:
+        shares, losses = _measure(difference.delta)
+        failing = shares.failing(
+            limits,
+            partial(_equal_share, difference.delta),
+            lambda file: finding_id(Rule.VARIABLES, file) in settings.ignore,
+        )
+        for file in failing:
+            yield _finding(difference, file, shares.files[file], losses[file])
+
+
+def _coverage(delta: Delta, layout: Layout) -> _Coverage:
+    """Sum each variable of an unchanged function over all the places where it was emitted."""
+    coverage: _Coverage = defaultdict(dict)
+    for body in layout.bodies:
+        for variable in body.function.variables:
+            span = layout.span_of(body.unit, variable.origin)
+            if span is not None and span not in delta.changes.changed:
+                uncovered, scope = coverage[span].get(variable.name, (0, 0))
+                uncovered += variable.scope_bytes - variable.covered_bytes
+                coverage[span][variable.name] = (uncovered, scope + variable.scope_bytes)
+    return coverage
+
+
+def _measure(delta: Delta) -> tuple[Shares, dict[str, list[VariableLoss]]]:
+    before, after = _coverage(delta, delta.before.layout), _coverage(delta, delta.after.layout)
+    shares = Shares()
+    losses: dict[str, list[VariableLoss]] = defaultdict(list)
+    for span, old_variables in before.items():
+        partner = delta.changes.partner(span)
+        if not delta.still_has_code(span):
+            continue
+        file = delta.changes.placements[span].file
+        new_variables = after.get(partner, {}) if partner else {}
+        for name, (old_uncovered, old_scope) in old_variables.items():
+            vanished = name not in new_variables
+            # Or dropping a variable's DIE altogether would improve the figure.
+            uncovered, scope = new_variables.get(name, (old_scope, old_scope))
+            one = Share(old_uncovered, old_scope, uncovered, scope)
+            shares.files[file].add(one)
+            if one.excess > 0:
+                function = demangle(span.name or "")
+                now = (scope - uncovered, 0 if vanished else scope)
+                was = (old_scope - old_uncovered, old_scope)
+                losses[file].append(VariableLoss(name, function, file, *was, *now, vanished))
+    return shares, losses
+
+
+def _equal_share(delta: Delta) -> Share:
+    uncovered = scope = 0
+    for unit in delta.equal_units:
+        gated = [unit.files[origin.file] in delta.gated for origin in unit.origins]
+        for function in unit.functions:
+            for variable in function.variables:
+                if variable.origin >= 0 and gated[variable.origin]:
+                    uncovered += variable.scope_bytes - variable.covered_bytes
+                    scope += variable.scope_bytes
+    return Share(uncovered, scope, uncovered, scope)
+
+
+def _bytes_lost(loss: VariableLoss) -> float:
+    if loss.vanished:
+        return loss.old_covered_bytes
+    return loss.scope_bytes * loss.old_covered_bytes / loss.old_scope_bytes - loss.covered_bytes
+
+
+def _finding(difference: Difference, file: str, one: Share, losses: list[VariableLoss]) -> Finding:
+    losses = sorted(losses, key=lambda loss: (-_bytes_lost(loss), loss.function, loss.name))
+    vanished = sum(loss.vanished for loss in losses)
+    counts = [(len(losses) - vanished, "got worse"), (vanished, "vanished")]
+    functions = {loss.function for loss in losses}
+    return Finding(
+        id=finding_id(Rule.VARIABLES, file),
+        rule=Rule.VARIABLES,
+        fails=True,
+        message=f"variable coverage fell from {share(one.old_all - one.old_bad, one.old_all)} to"
+        f" {share(one.new_all - one.new_bad, one.new_all)}"
+        + "".join(f", {count:,} {what}" for count, what in counts if count),
+        file=file,
+        function=functions.pop() if len(functions) == 1 else None,
+        artifacts=difference.artifacts,
+        amount=one.excess,
+        variables=losses,
+        evidence=sorted(f"{loss.function}:{loss.name}" for loss in losses),
+    )

@@ -1,0 +1,119 @@
+"""What is compared with what: each linked artifact, and each object linked into none.
+
+Never the union of a build's lines, or one leftover -O0 program would hide every loss.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from dlcov.model.snapshot import Artifact, Snapshot, Status, UnitRef
+
+
+@dataclass(eq=False)
+class Target:
+    """One artifact, or the members of one Rust library, among which rustc moves code freely."""
+
+    snapshot: Snapshot
+    path: str
+    artifacts: list[Artifact]
+
+    @cached_property
+    def units(self) -> list[UnitRef]:
+        return [ref for one in self.artifacts for ref in self.snapshot.contents(one).units]
+
+    @cached_property
+    def unit_names(self) -> set[str]:
+        return {ref.name for ref in self.units if ref.name}
+
+    @cached_property
+    def checksums(self) -> dict[str, str | None]:
+        contents = (self.snapshot.contents(one) for one in self.artifacts)
+        return {key: md5 for one in contents for key, md5 in one.sources.items()}
+
+    @property
+    def contents(self) -> tuple[str | None, ...]:
+        return tuple(artifact.contents for artifact in self.artifacts)
+
+    @property
+    def status(self) -> Status:
+        statuses = {artifact.status for artifact in self.artifacts}
+        return next(status for status in Status if status in statuses)
+
+    @property
+    def linked(self) -> bool:
+        return self.artifacts[0].kind.linked
+
+    @property
+    def judged(self) -> bool:
+        return self.linked or any(one.counted_in is None for one in self.artifacts)
+
+    @property
+    def lines(self) -> int:
+        return sum(artifact.totals.lines for artifact in self.artifacts)
+
+
+@dataclass(frozen=True)
+class Pair:
+    old: Target | None
+    new: Target
+    #: The new target replaces the old. Otherwise it only shares units with it, and may well
+    #: link fewer of their functions.
+    successor: bool = True
+
+
+def targets(snapshot: Snapshot) -> list[Target]:
+    groups: dict[str, list[Artifact]] = defaultdict(list)
+    for artifact in snapshot.artifacts:
+        library, is_member, _ = artifact.path.partition(".rlib(")
+        groups[library + ".rlib" if is_member else artifact.path].append(artifact)
+    return [Target(snapshot, path, artifacts) for path, artifacts in groups.items()]
+
+
+def pair_targets(old: Snapshot, new: Snapshot) -> list[Pair]:
+    """Give each target that is judged its counterpart: by path, else by its units."""
+    before = {target.path: target for target in targets(old)}
+    after = targets(new)
+    paths = {target.path for target in after}
+    index = _UnitIndex(list(before.values()))
+    pairs = []
+    for target in after:
+        if not target.judged or target.status is Status.NO_CODE:
+            continue
+        counterpart = before.get(target.path)
+        if counterpart is not None:
+            pairs.append(Pair(counterpart, target))
+            continue
+        counterpart = index.closest(target)
+        replaces = (
+            counterpart is not None
+            and counterpart.path not in paths
+            and counterpart.linked == target.linked
+        )
+        pairs.append(Pair(counterpart, target, replaces))
+    return pairs
+
+
+class _UnitIndex:
+    def __init__(self, candidates: list[Target]) -> None:
+        self._candidates = candidates
+
+    @cached_property
+    def _holders(self) -> dict[str, list[Target]]:
+        holders: dict[str, list[Target]] = defaultdict(list)
+        for candidate in self._candidates:
+            for name in sorted(candidate.unit_names):
+                holders[name].append(candidate)
+        return holders
+
+    def closest(self, target: Target) -> Target | None:
+        names = sorted(target.unit_names)
+        shared = Counter(holder for name in names for holder in self._holders.get(name, ()))
+        digests = {ref.digest for ref in target.units}
+
+        def likeness(candidate: Target) -> tuple[float, int, bool]:
+            either = len(candidate.unit_names) + len(names) - shared[candidate]
+            equal_units = sum(ref.digest in digests for ref in candidate.units)
+            return shared[candidate] / either, equal_units, candidate.linked == target.linked
+
+        return max(shared, key=likeness, default=None)

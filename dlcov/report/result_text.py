@@ -1,0 +1,153 @@
+"""`check` and `diff` as text: one screen, worst first."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+
+from dlcov.model.finding import Finding, LineLoss, Rule, VariableLoss
+from dlcov.model.ledger import Fate
+from dlcov.model.result import Result
+from dlcov.model.run import RunInfo, RunStatus
+from dlcov.report import summary_text
+from dlcov.report.plain import plural, safe, share, shorten, some
+
+_FINDINGS_SHOWN = 5
+_WARNINGS_SHOWN = 3
+_DETAILS_SHOWN = 3
+
+
+def result_text(result: Result, verbose: bool = False) -> str:
+    baseline = None if result.baseline is None else result.baseline.snapshot
+    lines = [_headline(result), "", *summary_text.figures(result.snapshot, baseline)]
+    # With findings to show, the screen is theirs.
+    if verbose or result.passed:
+        lines += summary_text.diagnostics(result.snapshot, 10 if verbose else 2)
+    if verbose or result.baseline is None:
+        lines += summary_text.histogram(result.snapshot)
+    for section in (_findings(result, verbose), _conclusion(result, verbose)):
+        if text := list(section):
+            lines += ["", *text]
+    return "\n".join(map(safe, lines))
+
+
+def describe_run(name: str, info: RunInfo) -> str:
+    where = " at ".join(filter(None, (info.branch, info.commit and info.commit[:8])))
+    facts = [where, "modified" if info.dirty else ""]
+    facts.append("accepted" if info.status is RunStatus.ACCEPTED else "")
+    described = ", ".join(filter(None, facts))
+    return f"{name} ({described})" if described else name
+
+
+def _headline(result: Result) -> str:
+    run = describe_run(result.name, result.run.info)
+    if result.baseline is None or result.baseline_name is None:
+        if result.passed:
+            return f"NO BASELINE: nothing to compare with; {run} is the baseline from now on"
+        return f"FAILED: {run}, with no baseline"
+    baseline = describe_run(result.baseline_name, result.baseline.info)
+    return f"{'PASSED' if result.passed else 'FAILED'}: {run} against baseline {baseline}"
+
+
+def _findings(result: Result, verbose: bool) -> Iterator[str]:
+    failing = [finding for finding in result.findings if finding.fails]
+    others = [finding for finding in result.findings if not finding.fails]
+    if verbose:
+        shown = result.findings
+    elif failing:
+        shown = _worst_of_each_rule(failing)
+    else:
+        shown = others[:_WARNINGS_SHOWN]
+    for finding in shown:
+        yield from _finding(finding, verbose)
+    hidden = [finding for finding in result.findings if not any(finding is one for one in shown)]
+    counts = Counter(finding.rule.value for finding in hidden if finding.fails)
+    rest = [f"{count:,} more {rule}" for rule, count in counts.items()]
+    for kind, is_waived in (("warning", False), ("waived finding", True)):
+        count = sum(not one.fails and (one.waived is not None) == is_waived for one in hidden)
+        rest += [plural(count, kind)] if count else []
+    if rest:
+        yield f"...  {', '.join(rest)} (-v lists them)"
+
+
+def _worst_of_each_rule(findings: list[Finding]) -> list[Finding]:
+    """Choose in rounds, so that one rule cannot crowd out the others."""
+    seen: Counter[Rule] = Counter()
+    rounds = []
+    for position, finding in enumerate(findings):
+        rounds.append((seen[finding.rule], position))
+        seen[finding.rule] += 1
+    chosen = sorted(rounds)[: max(_FINDINGS_SHOWN, len(seen))]
+    return [findings[position] for position in sorted(position for _, position in chosen)]
+
+
+def _finding(finding: Finding, verbose: bool) -> Iterator[str]:
+    level = "FAIL" if finding.fails else "warn" if finding.waived is None else "ok  "
+    subject = "" if finding.file is None else f"{finding.file}: "
+    yield f"{level} {subject}{finding.message}  [{finding.id}]"
+    if finding.waived is not None:
+        yield f"       {finding.waived}"
+    details = [_line(loss, finding) for loss in finding.losses]
+    details += map(_variable, finding.variables)
+    if verbose:
+        yield from (f"       {detail}" for detail in details)
+        if finding.artifacts:
+            yield f"       in {', '.join(finding.artifacts)}"
+        if finding.next_command:
+            yield f"       $ {shlex.join(finding.next_command)}"
+    elif finding.losses and finding.waived is None:
+        more = [str(line) for line in finding.lines[1:]]
+        yield f"       {details[0]}{'; also ' + some(more, _DETAILS_SHOWN) if more else ''}"
+    elif details and finding.waived is None:
+        yield f"       {some(details, 2)}"
+
+
+def _line(loss: LineLoss, finding: Finding) -> str:
+    place = f"line {loss.line}" if loss.file == finding.file else f"{loss.file}:{loss.line}"
+    function = "" if loss.function is None else f" in {shorten(loss.function, 60)}"
+    cause = ", ".join(filter(None, (loss.pass_name, loss.fate)))
+    landing = "no breakpoint can be set"
+    if loss.lands_on is not None:
+        landing = f"a breakpoint lands on {loss.lands_on}"
+    return f"{place}{function}{f' ({cause})' if cause else ''}: {landing}"
+
+
+def _variable(loss: VariableLoss) -> str:
+    change = "vanished"
+    if not loss.vanished:
+        before = share(loss.old_covered_bytes, loss.old_scope_bytes)
+        change = f"{before} -> {share(loss.covered_bytes, loss.scope_bytes)}"
+    return f"`{loss.name}` in {shorten(loss.function, 40)} {change}"
+
+
+def _conclusion(result: Result, verbose: bool) -> Iterator[str]:
+    for rule, reason in result.not_evaluated.items():
+        yield f"Not evaluated: {rule}, since {reason}."
+    if result.findings or verbose:
+        yield from result.causes
+    if result.passed:
+        return
+    failing = [finding for finding in result.findings if finding.fails]
+    yield from _accounts(failing)
+    command = next((finding.next_command for finding in failing if finding.next_command), None)
+    if failing[0].rule is Rule.MISSING_CODE:
+        yield "Did the build finish?"
+    elif command is not None:
+        yield f"Next: {shlex.join(command)}"
+        yield from (f"      {advice}" for advice in result.advice if "bisect" in command)
+    can_accept = all(one.rule not in (Rule.FAIL_UNDER, Rule.UNEXPLAINED) for one in failing)
+    if result.recorded and can_accept:
+        yield f"If this is intended: dlcov accept {result.run.info.id}"
+
+
+def _accounts(failing: list[Finding]) -> Iterator[str]:
+    losses = {(loss.file, loss.line): loss for one in failing for loss in one.losses}.values()
+    passes = Counter(loss.pass_name for loss in losses if loss.pass_name is not None)
+    if passes:
+        worst = some((f"{name} {count:,}" for name, count in passes.most_common()), 5)
+        yield f"Passes account for {passes.total():,} of {plural(len(losses), 'lost line')}: {worst}"
+    demoted = sum(loss.fate is Fate.NOT_STATEMENT for loss in losses)
+    if 2 * demoted > len(losses):
+        yield (
+            f"{demoted:,} of {len(losses):,} lost lines still have code, but no is_stmt row."
+            " With clang 21 or later, try -gno-key-instructions."
+        )

@@ -1,0 +1,118 @@
+"""The figures of one build, as the few lines at the top of `check` and `diff`."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from dlcov.binary.demangle import demangle
+from dlcov.model.counts import Reason, Totals, percent
+from dlcov.model.snapshot import Artifact, Kind, Snapshot, Status
+from dlcov.report.plain import plural, share, shorten, some
+from dlcov.source.paths import is_project
+
+_BUCKETS = ["0%", "(0%,10%)", *(f"[{low}%,{low + 10}%)" for low in range(10, 100, 10)], "100%"]
+_DIAGNOSTICS = {"line-zero-calls": "calls at line 0", "backward-steps": "backward steps"}
+_BAR_WIDTH = 30
+
+
+def _row(label: str, text: str) -> str:
+    return f"  {label:<15} {text}"
+
+
+def figures(snapshot: Snapshot, baseline: Snapshot | None) -> Iterator[str]:
+    now, summary = snapshot.totals, snapshot.summary
+    then = None if baseline is None else baseline.totals
+    yield _row("measured", _artifacts(snapshot))
+    yield from _unmeasured(snapshot.artifacts)
+
+    change = "" if then is None or then.lines == now.lines else f" ({now.lines - then.lines:+,})"
+    own = sum((file.totals for file in snapshot.files if is_project(file.path)), Totals())
+    ours = f"; {own.lines:,} in the project's sources" if 0 < own.lines < now.lines else ""
+    yield _row("lines", f"{now.lines:,}{change}{ours}")
+    if (coverage := summary.line_coverage) is not None:
+        kept = share(coverage.kept_lines, coverage.reference_lines)
+        of = f"{coverage.kept_lines:,} of the {coverage.reference_lines:,} lines"
+        yield _row("line coverage", f"{kept}: {of} of {coverage.reference}")
+
+    located = _moved(now, then, "located_bytes", "code_bytes")
+    zero = _moved(now, then, "line_zero_bytes", "code_bytes")
+    unmapped = _moved(now, then, "unmapped_bytes", "code_bytes")
+    yield _row("code", f"{now.code_bytes:,} bytes: {located} located, {zero} line 0, {unmapped} unmapped")
+    if summary.has_variables and now.variable_scope_bytes:
+        comparable = then if baseline and baseline.summary.has_variables else None
+        covered = _moved(now, comparable, "variable_covered_bytes", "variable_scope_bytes")
+        entry = share(now.variable_entry_value_bytes, now.variable_scope_bytes)
+        yield _row("variables", f"{covered} of scope bytes covered, {entry} by entry values")
+    yield from _annotations(snapshot)
+
+
+def _moved(now: Totals, then: Totals | None, part: str, whole: str) -> str:
+    text = share(getattr(now, part), getattr(now, whole))
+    after = percent(getattr(now, part), getattr(now, whole))
+    before = None if then is None else percent(getattr(then, part), getattr(then, whole))
+    if before is None or after is None or abs(after - before) < 0.05:
+        return text
+    return f"{text} ({after - before:+.1f})"
+
+
+def _artifacts(snapshot: Snapshot) -> str:
+    counted = [one for one in snapshot.counted() if one.status is Status.MEASURED]
+    counted.sort(key=lambda one: (not one.kind.linked, -one.totals.lines))
+    inside = [one for one in snapshot.artifacts if one.counted_in is not None]
+    objects = sum(one.kind is Kind.OBJECT for one in inside)
+    text = some([shorten(one.path, 36) for one in counted], 2) or "nothing"
+    if objects:
+        text += f"; {plural(objects, 'object')} counted within"
+    return text
+
+
+def _unmeasured(artifacts: list[Artifact]) -> Iterator[str]:
+    bare = [one.path for one in artifacts if one.status is Status.NO_DEBUG_INFO]
+    if bare:
+        yield _row("no debug info", some([shorten(path, 36) for path in bare], 2))
+    formats: dict[str, list[str]] = {}
+    for artifact in artifacts:
+        if artifact.status is Status.UNSUPPORTED:
+            formats.setdefault(artifact.detail, []).append(artifact.path)
+    for detail, paths in formats.items():
+        yield _row("unsupported", f"{some(paths, 2)}: {detail}")
+
+
+def _annotations(snapshot: Snapshot) -> Iterator[str]:
+    by_reason: dict[Reason, Counter[str]] = {reason: Counter() for reason in Reason}
+    for entry in snapshot.summary.annotated:
+        by_reason[entry.reason][entry.pass_name] += entry.size
+    label = "without a line"
+    for reason, passes in by_reason.items():
+        if passes:
+            worst = some(f"{name or 'no pass'} {size:,}" for name, size in passes.most_common())
+            yield _row(label, f"{passes.total():,} bytes {reason.replace('_', ' ')}: {worst}")
+            label = ""
+
+
+def diagnostics(snapshot: Snapshot, most: int) -> Iterator[str]:
+    """What misleads a debugger or a profiler, with the functions that have most of it."""
+    for kind, label in _DIAGNOSTICS.items():
+        count = snapshot.summary.diagnostic_counts.get(kind, 0)
+        worst = [one for one in snapshot.summary.diagnostics if one.kind == kind][:most]
+        names = ", ".join(f"{shorten(demangle(one.function), 28)} {one.count:,}" for one in worst)
+        if count:
+            yield _row(label, f"{count:,}, most in {names}" if names else f"{count:,}")
+    defects: dict[str, list[str]] = {}
+    for artifact in snapshot.counted():
+        for defect in artifact.defects:
+            defects.setdefault(defect.kind, []).append(defect.unit or artifact.path)
+    for kind, units in sorted(defects.items()):
+        yield _row("defects", f"{kind} in {some(dict.fromkeys(units), most)}")
+
+
+def histogram(snapshot: Snapshot) -> Iterator[str]:
+    """How many variables have each coverage, in llvm-locstats's buckets."""
+    counts = snapshot.summary.histogram
+    if not any(counts):
+        return
+    total = sum(counts)
+    yield ""
+    yield _row("coverage", "variables")
+    for name, count in zip(_BUCKETS, counts, strict=True):
+        bar = "#" * round(_BAR_WIDTH * count / max(counts))
+        yield _row(name, f"{count:>9,} {share(count, total):>6}  {bar}").rstrip()
