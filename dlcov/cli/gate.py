@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from dlcov.model.result import Result
     from dlcov.settings import Settings
 
-_GATE = "The gate"
-
 ReferenceOption = Annotated[
     str | None,
     Option("--reference", metavar="DIR", help="An -O0 build, to measure line coverage against."),
@@ -30,7 +28,7 @@ DebugDirOption = Annotated[
 ]
 StrictOption = Annotated[
     bool | None,
-    Option("--strict/--no-strict", help="Fail on any lost line.", rich_help_panel=_GATE),
+    Option("--strict/--no-strict", help="Fail on any lost line."),
 ]
 FailUnderOption = Annotated[
     list[str] | None,
@@ -38,38 +36,36 @@ FailUnderOption = Annotated[
         "--fail-under",
         metavar="[FIGURE=]N",
         help="A floor for line-coverage (the default), located, variables or lines.",
-        rich_help_panel=_GATE,
     ),
 ]
 RuleOption = Annotated[
     list[str] | None,
-    Option("--rule", metavar="RULE=LEVEL", help="fail, warn or off.", rich_help_panel=_GATE),
+    Option("--rule", metavar="RULE=LEVEL", help="fail, warn or off."),
 ]
 ThresholdOption = Annotated[
     list[str] | None,
-    Option("--threshold", metavar="NAME=N", help="Such as lost-lines=10.", rich_help_panel=_GATE),
+    Option("--threshold", metavar="NAME=N", help="Such as lost-lines=10."),
 ]
 IgnoreOption = Annotated[
     list[str] | None,
-    Option("--ignore", metavar="ID=REASON", help="Let one finding pass.", rich_help_panel=_GATE),
+    Option("--ignore", metavar="ID=REASON", help="Let one finding pass."),
 ]
 BaselineOption = Annotated[
     str | None,
-    Option("--baseline", metavar="FILE", help="Compare with an export.", rich_help_panel=_GATE),
+    Option("--baseline", metavar="FILE", help="Compare with an export."),
 ]
 RequireBaselineOption = Annotated[
     bool | None,
     Option(
         "--require-baseline/--no-require-baseline",
         help="Exit 3 if there is nothing to compare with.",
-        rich_help_panel=_GATE,
     ),
 ]
 
 
 def check(
     paths: Annotated[
-        list[Path], Argument(metavar="PATH...", help="Build directories, or files of a build.")
+        list[Path], Argument(metavar="PATH", help="Build directories, or files of a build.")
     ],
     output_format: options.FormatOption = TextOrJson.TEXT,
     verbose: options.VerboseOption = False,

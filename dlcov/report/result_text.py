@@ -144,7 +144,8 @@ def _accounts(failing: list[Finding]) -> Iterator[str]:
     passes = Counter(loss.pass_name for loss in losses if loss.pass_name is not None)
     if passes:
         worst = some((f"{name} {count:,}" for name, count in passes.most_common()), 5)
-        yield f"Passes account for {passes.total():,} of {plural(len(losses), 'lost line')}: {worst}"
+        lost = plural(len(losses), "lost line")
+        yield f"Passes account for {passes.total():,} of {lost}: {worst}"
     demoted = sum(loss.fate is Fate.NOT_STATEMENT for loss in losses)
     if 2 * demoted > len(losses):
         yield (

@@ -9,7 +9,7 @@ from dlcov.model.snapshot import Artifact, Kind, Snapshot, Status
 from dlcov.report.plain import plural, share, shorten, some
 from dlcov.source.paths import is_project
 
-_BUCKETS = ["0%", "(0%,10%)", *(f"[{low}%,{low + 10}%)" for low in range(10, 100, 10)], "100%"]
+_BUCKETS = ["0%", "(0%,10%)", *(f"[{low}%,{low + 10}%)" for low in range(10, 100, 10)), "100%"]
 _DIAGNOSTICS = {"line-zero-calls": "calls at line 0", "backward-steps": "backward steps"}
 _BAR_WIDTH = 30
 
@@ -36,7 +36,8 @@ def figures(snapshot: Snapshot, baseline: Snapshot | None) -> Iterator[str]:
     located = _moved(now, then, "located_bytes", "code_bytes")
     zero = _moved(now, then, "line_zero_bytes", "code_bytes")
     unmapped = _moved(now, then, "unmapped_bytes", "code_bytes")
-    yield _row("code", f"{now.code_bytes:,} bytes: {located} located, {zero} line 0, {unmapped} unmapped")
+    split = f"{located} located, {zero} line 0, {unmapped} unmapped"
+    yield _row("code", f"{now.code_bytes:,} bytes: {split}")
     if summary.has_variables and now.variable_scope_bytes:
         comparable = then if baseline and baseline.summary.has_variables else None
         covered = _moved(now, comparable, "variable_covered_bytes", "variable_scope_bytes")

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Anything that the compiled modules or the dependencies come from.
+INPUTS := pyproject.toml setup.py $(wildcard dlcov/*/*.pyx dlcov/*/*.pxd)
+
+.PHONY: demo test lint install clean
+
+demo: $(VENV)/.installed
+	CC='$(CC)' $(BIN)/python examples/demo.py
+
+test: $(VENV)/.developing
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest -n auto --dist loadfile $(TESTS)
+
+lint: $(VENV)/.developing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: $(VENV)/.installed
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "dlcov needs Python 3.11 or later: set PYTHON")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: $(INPUTS) | $(BIN)/pip
+	@echo "Installing dlcov into $(VENV). This compiles its reader, and takes a minute or two."
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.developing: $(INPUTS) | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,clang,cluster,postgres,server]'
+	@touch $(VENV)/.installed $@
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info dlcov/*/_*.so
