@@ -1,0 +1,149 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import func, select, text
+
+from dlcov.errors import StoreError, UsageError
+from dlcov.model.finding import Finding, LineLoss, Rule
+from dlcov.model.run import RunStatus
+from dlcov.store import rows, tables
+from dlcov.store.cache import KEPT_RUNS, MeasurementCache
+from dlcov.store.history import Store
+from tests.store.runs import make_run, query, whole
+
+
+@pytest.fixture
+def store(database):
+    with Store(database) as opened:
+        yield opened
+
+
+def count(store, table):
+    with store.database.reading() as connection:
+        return connection.scalar(select(func.count()).select_from(table))
+
+
+def chosen(store, **fields):
+    run = store.baseline(query(**fields))
+    return run and run.info.id
+
+
+def test_a_run_comes_back_whole(store):
+    run = make_run(RunStatus.FAILED, files=40, commit="c1", branch="'; DROP TABLE runs; --")
+    loss = LineLoss("f0.c", 4_000_000_000, "f<é>", 7)
+    run.findings = [Finding(id="x", rule=Rule.LOST_LINES, fails=True, message="m", losses=[loss])]
+    run.settled = ["earlier"]
+    run.info.id = store.record(run)
+    assert whole(store.load(run.info.id)) == whole(run)
+    with pytest.raises(UsageError, match="no run 99"):
+        store.load(99)
+
+
+def test_the_migrations_make_the_tables_that_the_code_declares(store):
+    store.record(make_run())
+    with store.database.reading() as connection:
+        context = MigrationContext.configure(
+            connection, opts={"version_table": tables.VERSION_TABLE}
+        )
+        assert context.get_current_revision() == tables.REVISION
+        assert compare_metadata(context, tables.metadata) == []
+        assert connection.scalar(text("SELECT sum(lines) FROM run_files WHERE run_id = 1")) == 40
+
+
+def test_a_run_that_changes_one_file_adds_little(store):
+    store.record(make_run(files=300))
+    blobs, files = count(store, tables.blobs), count(store, tables.files)
+    store.record(make_run(files=300, edited=["f7"]))
+    # Its text and unit, and the contents, artifact list and manifest that lead to them.
+    assert count(store, tables.blobs) - blobs == 5
+    assert count(store, tables.files) - files < 60
+
+
+def test_a_run_is_stored_once(store):
+    run = make_run()
+    assert store.record(run) == store.record(run)
+    assert count(store, tables.runs) == 1
+
+
+def test_a_run_is_one_transaction(store, monkeypatch):
+    store.record(make_run())
+
+    def fail(*_):
+        raise StoreError("full")
+
+    monkeypatch.setattr(rows, "_write_pass_figures", fail)
+    with pytest.raises(StoreError):
+        store.record(make_run(files=9))
+    assert (count(store, tables.runs), count(store, tables.files)) == (1, 2)
+
+
+def test_writers_that_start_together_on_an_empty_database_lose_nothing(database):
+    def record(number):
+        with Store(database) as store:
+            return store.record(make_run(files=number))
+
+    with ThreadPoolExecutor(8) as pool:
+        numbers = list(pool.map(record, range(1, 9)))
+    with Store(database) as store:
+        assert [len(list(store.load(one).snapshot.units())) for one in numbers] == list(range(1, 9))
+
+
+def test_the_baseline_is_the_newest_run_at_the_nearest_ancestor(store):
+    store.record(make_run(commit="parent"))
+    newest = store.record(make_run(commit="parent"))
+    store.record(make_run(commit="grandparent"))
+    store.record(make_run(commit="sibling"))
+    store.record(make_run(RunStatus.FAILED, commit="head"))
+    store.record(make_run(commit="head", series="other"))
+    store.record(make_run(commit="head", scope="build/a.o"))
+    between = [f"unchecked{number}" for number in range(1200)]
+    assert chosen(store, ancestors=["head", *between, "parent", "grandparent"]) == newest
+    assert chosen(store, ancestors=["unrelated"]) is None
+
+
+def test_a_failed_run_is_a_baseline_only_once_accepted(store):
+    failed = store.record(make_run(RunStatus.FAILED))
+    assert chosen(store) is None
+    store.accept(failed)
+    assert chosen(store) == failed
+
+
+def test_a_modified_run_serves_only_modified_runs_at_its_commit(store):
+    clean = store.record(make_run(commit="c1"))
+    modified = store.record(make_run(commit="c1", dirty=True))
+    assert chosen(store, ancestors=["c1"], dirty=True) == modified
+    assert chosen(store, ancestors=["c1"]) == clean
+    assert chosen(store, ancestors=["c2", "c1"], dirty=True) == clean
+
+
+def test_hidden_ancestors_fall_back_to_this_branch_then_the_default(store):
+    feature = store.record(make_run(commit="c1", branch="feature"))
+    main = store.record(make_run(commit="c2", branch="main"))
+    other = store.record(make_run(commit="c3", branch="other"))
+    shallow = {"ancestors": ["c9"], "truncated": True}
+    assert chosen(store, **shallow, branch="feature", default_branches=["main"]) == feature
+    assert chosen(store, **shallow, branch="new", default_branches=["main"]) == main
+    assert chosen(store, **shallow, default_branches=["trunk"]) == other
+
+
+def test_the_cache_keeps_what_runs_use_and_drops_the_rest(store):
+    cache = MeasurementCache(store.database)
+    cache.save("used", b"1")
+    cache.save("unused", b"2")
+    store.record(make_run(), cache)
+    for _ in range(2 * KEPT_RUNS):
+        cache = MeasurementCache(store.database)
+        assert cache.load(["used"]) == {"used": b"1"}
+        store.record(make_run(), cache)
+    assert MeasurementCache(store.database).load(["unused"]) == {}
+
+
+def test_a_newer_schema_is_refused(store, database):
+    store.record(make_run())
+    with store.database.writing() as connection:
+        connection.execute(text("UPDATE dlcov_version SET version_num = '9999'"))
+    with Store(database) as again, pytest.raises(StoreError, match="newer dlcov"):
+        again.record(make_run())
+    assert count(store, tables.runs) == 1
