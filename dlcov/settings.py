@@ -54,7 +54,11 @@ class Settings(_Table, frozen=True):
 
     db: str = ".dlcov/history.db"
     series: Annotated[str, Meta(min_length=1, max_length=200)] = "default"
+    server: str | None = None
+    token: str | None = None
+    upload_source: bool = True
     jobs: Annotated[int, Meta(ge=1)] | None = None
+    cluster: str | None = None
     source_root: str = "."
     path_map: tuple[str, ...] = ()
     debug_dirs: tuple[str, ...] = ()

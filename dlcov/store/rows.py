@@ -49,6 +49,7 @@ def write_run(connection: Connection, run: Run) -> int:
     )
     values = _run_values(run.info, snapshot.summary)
     values.update(compilers=blobs.add(run.info.compilers), manifest=blobs.add(manifest))
+    values.update(ledgers=len(snapshot.ledgers))
     inserted = connection.execute(insert(tables.runs).values(values)).inserted_primary_key
     assert inserted is not None
     number: int = inserted[0]

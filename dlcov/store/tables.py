@@ -59,10 +59,12 @@ runs = Table(
     *_counts(*TOTALS),
     Column("reference_lines", BigInteger),
     Column("kept_lines", BigInteger),
+    Column("ledgers", Integer, nullable=False),  # how many units were traced
     Column("compilers", String(32), nullable=False),  # a blob
     Column("manifest", String(32), nullable=False),  # a blob
     Index("runs_by_commit", "series", "commit_sha"),
     Index("runs_by_time", "series", "created"),
+    Index("runs_by_creation", "created"),
     Index("runs_by_status", "series", "status"),
     sqlite_autoincrement=True,
 )
@@ -73,6 +75,7 @@ run_file_groups = Table(
     metadata,
     _run_key(),
     Column("file_group", String(32), primary_key=True),
+    Index("runs_by_file_group", "file_group"),
     sqlite_with_rowid=False,
 )
 
@@ -84,6 +87,7 @@ files = Table(
     *_counts(*TOTALS, "reference_lines", "kept_lines"),
     Column("text", String(32)),  # a blob
     Column("reference", String(32)),  # a blob
+    Index("files_by_path", "path"),
     sqlite_with_rowid=False,
 )
 
@@ -111,6 +115,14 @@ pass_figures = Table(
     *_counts("position", "lines_lost", "suspect_drops"),
     *_counts(*(f"{reason}_bytes" for reason in Reason)),
     sqlite_with_rowid=False,
+)
+
+# The full text of sources that were uploaded to a server, by the digest in `files.text`.
+sources = Table(
+    "sources",
+    metadata,
+    Column("text", String(32), primary_key=True),
+    Column("data", LargeBinary, nullable=False),
 )
 
 cache = Table(

@@ -51,12 +51,14 @@ def upgrade() -> None:
         *_counts(*_TOTALS),
         sa.Column("reference_lines", sa.BigInteger),
         sa.Column("kept_lines", sa.BigInteger),
+        sa.Column("ledgers", sa.Integer, nullable=False),
         sa.Column("compilers", sa.String(32), nullable=False),
         sa.Column("manifest", sa.String(32), nullable=False),
         sqlite_autoincrement=True,
     )
     op.create_index("runs_by_commit", "runs", ["series", "commit_sha"])
     op.create_index("runs_by_time", "runs", ["series", "created"])
+    op.create_index("runs_by_creation", "runs", ["created"])
     op.create_index("runs_by_status", "runs", ["series", "status"])
     op.create_table(
         "run_file_groups",
@@ -73,6 +75,8 @@ def upgrade() -> None:
         sa.Column("reference", sa.String(32)),
         sqlite_with_rowid=False,
     )
+    op.create_index("runs_by_file_group", "run_file_groups", ["file_group"])
+    op.create_index("files_by_path", "files", ["path"])
     op.execute(
         "CREATE VIEW run_files AS SELECT run_file_groups.run_id, files.*"
         " FROM run_file_groups JOIN files ON files.file_group = run_file_groups.file_group"
@@ -98,6 +102,11 @@ def upgrade() -> None:
         *_counts("position", "lines_lost", "suspect_drops"),
         *_counts(*(f"{reason}_bytes" for reason in _REASONS)),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "sources",
+        sa.Column("text", sa.String(32), primary_key=True),
+        sa.Column("data", sa.LargeBinary, nullable=False),
     )
     op.create_table(
         "cache",
