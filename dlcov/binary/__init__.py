@@ -1,0 +1,1 @@
+"""Bytes to facts: finding artifacts, and reading their ELF, DWARF and annotations."""

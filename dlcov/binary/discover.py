@@ -1,0 +1,198 @@
+"""Finding the artifacts of a build."""
+
+import os
+import re
+import stat
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dlcov.binary import archive
+from dlcov.binary.errors import DamagedError, UnsupportedError
+from dlcov.binary.extent import Extent
+from dlcov.binary.magic import HEAD_BYTES, Format, format_of
+from dlcov.errors import MeasureError
+from dlcov.source.paths import matches_any, text_of
+
+#: Directories and files of version control, of dlcov, and of a build system's own experiments.
+_STRAY = re.compile(
+    r"""(^|/)( \.git | \.hg | \.svn | \.dlcov | \.cache | \.ccache
+    | CMakeFiles/( \d+\.\d+[^/]*(?<!\.dir) | CMakeTmp | CMakeScratch | Check[A-Za-z]+
+                 | _CMakeLTOTest-\w+ | Find[A-Za-z]+ )
+    | meson-private | conftest(\.o)?
+    | build/[^/]+-[0-9a-f]{16}/build[-_]script[-_][^/]*
+    )$""",
+    re.VERBOSE,
+)
+#: A tool that is interrupted leaves these empty, or zeroed after a crash.
+_OUTPUT_SUFFIXES = (".o", ".a", ".so", ".ko", ".rlib")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A file or an archive member that is ELF, or that should have been."""
+
+    path: str  # as reports show it
+    extent: Extent
+    modified: int  # in nanoseconds
+    is_member: bool = False
+    problem: MeasureError | None = None
+
+
+def discover(paths: Sequence[Path], exclude: tuple[str, ...] = ()) -> list[Candidate]:
+    """Return the artifacts at or under some paths, sorted by path.
+
+    Links to directories are not followed. A link to a file is, unless the file is found anyway.
+    """
+    roots = [os.path.abspath(path) for path in paths]
+    for given, root in zip(paths, roots, strict=True):
+        if not os.path.exists(root):
+            raise MeasureError(f"{given}: no such file or directory")
+    parents = [root if os.path.isdir(root) else os.path.dirname(root) for root in roots]
+    search = _Search(os.path.commonpath(parents) if parents else "", exclude)
+    for root in sorted(set(roots)):
+        search.add_root(root)
+    return search.candidates()
+
+
+class _Search:
+    def __init__(self, base: str, exclude: tuple[str, ...]) -> None:
+        self.prefix = os.path.join(base, "")
+        self.exclude = exclude
+        self.found: dict[str, Candidate] = {}
+        self.files: set[str] = set()
+        self.links: list[str] = []
+
+    def add_root(self, root: str) -> None:
+        if os.path.isdir(root):
+            self.add_directory(root)
+        elif not self.is_excluded(root):
+            self.add_file(root, named=True)
+
+    def candidates(self) -> list[Candidate]:
+        if self.links:
+            targets = set(map(os.path.realpath, self.files))
+            for link in sorted(self.links):
+                target = os.path.realpath(link)
+                if target not in targets and os.path.isfile(target):
+                    targets.add(target)
+                    self.add_file(link)
+        return [self.found[path] for path in sorted(self.found)]
+
+    def shown(self, path: str) -> str:
+        return text_of(os.fsencode(path.removeprefix(self.prefix)))
+
+    def is_excluded(self, path: str) -> bool:
+        return bool(self.exclude) and matches_any(self.shown(path), self.exclude)
+
+    def add_directory(self, root: str) -> None:
+        pending = [root]
+        while pending:
+            directory = pending.pop()
+            try:
+                entries = list(os.scandir(directory))
+            except OSError as error:
+                self.add_unreadable(directory, error)
+                continue
+            names = {entry.name for entry in entries}
+            if directory != root and "pyvenv.cfg" in names:
+                continue
+            for entry in entries:
+                is_cargo_cache = entry.name == "incremental" and ".fingerprint" in names
+                if is_cargo_cache or _STRAY.search(entry.path) or self.is_excluded(entry.path):
+                    continue
+                if entry.is_symlink():
+                    self.links.append(entry.path)
+                elif entry.is_dir():
+                    pending.append(entry.path)
+                elif entry.is_file():
+                    self.add_file(entry.path)
+
+    def add_unreadable(self, path: str, error: OSError) -> None:
+        shown = self.shown(path)
+        problem = DamagedError(f"cannot be read: {error.strerror}")
+        self.found[shown] = Candidate(shown, Extent(path, 0, 0), 0, problem=problem)
+
+    def add_file(self, path: str, named: bool = False) -> None:
+        try:
+            candidates = _in_file(path, self.shown(path), named)
+        except OSError as error:
+            self.add_unreadable(path, error)
+            return
+        if candidates:
+            self.files.add(path)
+        for candidate in candidates:
+            if not (candidate.is_member and self.is_member_excluded(candidate.path)):
+                self.found[candidate.path] = candidate
+
+    def is_member_excluded(self, path: str) -> bool:
+        """A member answers to its own name too, so that excluding an object excludes its copies."""
+        name = path.removesuffix(")").rpartition("(")[2]
+        return matches_any(path, self.exclude) or matches_any(name, self.exclude)
+
+
+def _in_file(path: str, shown: str, named: bool) -> list[Candidate]:
+    status = os.stat(path)
+    extent = Extent(path, 0, status.st_size)
+    head = extent.head(HEAD_BYTES) if stat.S_ISREG(status.st_mode) else b"?"
+    found = format_of(head)
+    try:
+        if found is Format.ARCHIVE:
+            return list(_in_archive(extent, shown, status.st_mtime_ns))
+        if not _is_elf(found, head, path):
+            if not named:
+                return []
+            raise UnsupportedError("not a program, a library, an object or an archive")
+    except MeasureError as problem:
+        return [Candidate(shown, extent, status.st_mtime_ns, problem=problem)]
+    return [Candidate(shown, extent, status.st_mtime_ns)]
+
+
+def _is_elf(found: Format | None, head: bytes, name: str) -> bool:
+    """Tell ELF from a file of no interest. Raise for code that we cannot read."""
+    if found is Format.ELF:
+        return True
+    if found is not None:
+        what = "an archive inside an archive" if found is Format.ARCHIVE else found
+        raise UnsupportedError(f"{what} is not supported")
+    if name.endswith(_OUTPUT_SUFFIXES):
+        if not head:
+            raise DamagedError("truncated: the file is empty")
+        if b"\x7fELF".startswith(head) or b"!<arch>\n".startswith(head):
+            raise DamagedError("truncated: the file ends in its magic number")
+        if not any(head):
+            raise DamagedError("the file starts with zeros where its header should be")
+    return False
+
+
+def _in_archive(whole: Extent, shown: str, modified: int) -> Iterator[Candidate]:
+    seen: Counter[str] = Counter()
+    data = whole.map()
+    for member in archive.members(data):
+        name = text_of(member.name)
+        if member.offset is None:
+            name = os.path.basename(name)
+        seen[name] += 1
+        path = f"{shown}({name})" if seen[name] == 1 else f"{shown}({name}#{seen[name]})"
+        try:
+            extent = _extent_of(member, whole.file)
+            head = extent.head(HEAD_BYTES)
+            if _is_elf(format_of(head), head, name):
+                changed = modified if member.offset else os.stat(extent.file).st_mtime_ns
+                yield Candidate(path, extent, changed, is_member=True)
+        except MeasureError as problem:
+            yield Candidate(path, whole, modified, is_member=True, problem=problem)
+
+
+def _extent_of(member: archive.Member, archive_file: str) -> Extent:
+    if member.offset is not None:
+        return Extent(archive_file, member.offset, member.size)
+    directory = os.path.dirname(os.path.realpath(archive_file))
+    path = os.path.join(directory, os.fsdecode(member.name))
+    if not os.path.isfile(path):
+        raise DamagedError(f"the thin archive's member {text_of(member.name)} is missing")
+    extent = Extent.of_file(os.path.realpath(path))
+    if member.nested_at is None:
+        return extent
+    return _extent_of(archive.member_at(extent.map(), member.nested_at), extent.file)

@@ -1,0 +1,250 @@
+"""An ELF file's headers and the bytes of its sections.
+
+pyelftools parses the headers that a file has one of. Section headers are unpacked in bulk: a C++
+library has tens of thousands, and parsing each in turn would take longer than measuring it.
+"""
+
+import struct
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+import deflate
+import zstandard
+from elftools.common.exceptions import ELFError
+from elftools.construct import ConstructError
+from elftools.elf.constants import P_FLAGS, SH_FLAGS, SHN_INDICES
+from elftools.elf.structs import ELFStructs
+
+from dlcov.binary import limits
+from dlcov.binary.errors import DamagedError, UnsupportedError
+from dlcov.binary.facts import Span
+from dlcov.source.paths import text_of
+
+Bytes = bytes | bytearray | memoryview
+
+SHT_NULL = 0
+SHT_SYMTAB = 2
+SHT_RELA = 4
+SHT_DYNAMIC = 6
+SHT_NOTE = 7
+SHT_NOBITS = 8
+SHT_REL = 9
+SHT_SYMTAB_SHNDX = 18
+SHT_CREL = 0x40000014
+
+_CODE_FLAGS = SH_FLAGS.SHF_ALLOC | SH_FLAGS.SHF_EXECINSTR
+_SECTION_HEADERS = {32: "10I", 64: "IIQQQQIIQQ"}
+_ZLIB, _ZSTD = 1, 2
+_COMPRESSION_HEADERS = {32: "II4x", 64: "I4xQ8x"}
+_LEGACY_HEADER = struct.Struct(">4xQ")
+#: No name that we look for is longer, and showing more of a name helps no one.
+_MAX_NAME_BYTES = 512
+_ADDRESS_SPACE = 2**64
+
+
+class Section(NamedTuple):
+    number: int
+    name_offset: int
+    kind: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+    info: int
+    alignment: int
+    entry_size: int
+
+    @property
+    def is_code(self) -> bool:
+        return self.flags & _CODE_FLAGS == _CODE_FLAGS
+
+    @property
+    def is_loaded(self) -> bool:
+        return bool(self.flags & SH_FLAGS.SHF_ALLOC)
+
+    @property
+    def has_bytes(self) -> bool:
+        return self.kind not in (SHT_NULL, SHT_NOBITS)
+
+
+class _Packing(NamedTuple):
+    method: int
+    size: int  # once inflated
+    packed: memoryview
+
+
+@cache
+def _structs(little_endian: bool, bits: int) -> Any:
+    structs = ELFStructs(little_endian=little_endian, elfclass=bits)
+    structs.create_basic_structs()
+    structs.create_advanced_structs()
+    return structs
+
+
+class ElfFile:
+    """A file whose headers are sound and whose sections all lie inside it."""
+
+    def __init__(self, data: memoryview) -> None:
+        self.data = data
+        if len(data) < 6:
+            raise DamagedError("truncated: the file ends in its ELF header")
+        if data[:4] != b"\x7fELF" or data[4] not in (1, 2) or data[5] not in (1, 2):
+            raise DamagedError("the ELF header is invalid")
+        self.bits = 32 * data[4]
+        self.big_endian = data[5] == 2
+        self.byte_order = ">" if self.big_endian else "<"
+        self._structs = _structs(not self.big_endian, self.bits)
+        self.header = self._parse(self._structs.Elf_Ehdr, 0, "ELF header")
+        self.machine = str(self.header.e_machine)
+        self.relocatable: bool = self.header.e_type == "ET_REL"
+        self.sections = self._read_sections()
+        self._allowed = limits.expansion_limit(len(data))
+
+    def _parse(self, layout: Any, offset: int, what: str) -> Any:
+        try:
+            return layout.parse(bytes(self._slice(offset, layout.sizeof(), what)))
+        except (ConstructError, ELFError) as error:
+            raise DamagedError(f"its {what} is invalid") from error
+
+    def _slice(self, offset: int, size: int, what: str) -> memoryview:
+        if offset + size > len(self.data):
+            raise DamagedError(
+                f"truncated: its {what} should end at byte {offset + size:,}, "
+                f"but the file has {len(self.data):,}"
+            )
+        return self.data[offset : offset + size]
+
+    def _read_sections(self) -> list[Section]:
+        start = self.header.e_shoff
+        if start == 0:
+            if self.relocatable:
+                raise DamagedError("the object has no section table")
+            return []
+        layout = struct.Struct(self.byte_order + _SECTION_HEADERS[self.bits])
+        if self.header.e_shentsize != layout.size:
+            raise DamagedError(f"its section headers are {self.header.e_shentsize} bytes each")
+        # A count that the ELF header has no room for is in the first section's header.
+        first = Section(0, *layout.unpack(self._slice(start, layout.size, "section table")))
+        count = self.header.e_shnum or first.size
+        if count > limits.MAX_SECTIONS:
+            raise DamagedError(
+                f"it claims {count:,} sections; the limit is {limits.MAX_SECTIONS:,}"
+            )
+        table = layout.iter_unpack(self._slice(start, count * layout.size, "section table"))
+        sections = [Section(number, *fields) for number, fields in enumerate(table)]
+        stored = [section for section in sections if section.has_bytes and section.size]
+        self._slice(max((each.offset + each.size for each in stored), default=0), 0, "sections")
+        if sum(section.size for section in stored) > 2 * len(self.data):
+            raise DamagedError("its sections overlap")
+        return sections
+
+    def section(self, number: int) -> Section:
+        if number >= len(self.sections):
+            raise DamagedError(f"it refers to section {number}, which is not there")
+        return self.sections[number]
+
+    @cached_property
+    def _names(self) -> bytes:
+        number = self.header.e_shstrndx
+        if number == SHN_INDICES.SHN_XINDEX:
+            number = self.section(0).link
+        return bytes(self.raw(self.section(number)))
+
+    def name_of(self, section: Section) -> str:
+        start = section.name_offset
+        return text_of(self._names[start : start + _MAX_NAME_BYTES].partition(b"\0")[0])
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Section]]:
+        """The sections that are neither code nor relocations. .zdebug_x is under .debug_x."""
+        found: dict[str, list[Section]] = {}
+        for section in self.sections:
+            if section.kind not in (SHT_RELA, SHT_REL, SHT_NULL) and not section.is_code:
+                name = self.name_of(section).replace(".zdebug_", ".debug_")
+                found.setdefault(name, []).append(section)
+        return found
+
+    @cached_property
+    def code_sections(self) -> list[Section]:
+        found = [section for section in self.sections if section.is_code]
+        if any(section.address + section.size >= _ADDRESS_SPACE for section in found):
+            raise DamagedError("a code section ends beyond the address space")
+        return found
+
+    def of_kind(self, kind: int) -> Iterator[Section]:
+        return (section for section in self.sections if section.kind == kind)
+
+    def code_segments(self) -> Iterator[tuple[Span, memoryview]]:
+        """Yield the addresses and the bytes of each executable segment."""
+        layout = self._structs.Elf_Phdr
+        for index in range(self.header.e_phnum):
+            offset = self.header.e_phoff + index * layout.sizeof()
+            segment = self._parse(layout, offset, "program header")
+            if segment.p_type == "PT_LOAD" and segment.p_flags & P_FLAGS.PF_X:
+                code = self._slice(segment.p_offset, segment.p_filesz, "code segment")
+                end = min(segment.p_vaddr + len(code), _ADDRESS_SPACE - 1)
+                yield Span(segment.p_vaddr, end), code
+
+    def raw(self, section: Section) -> memoryview:
+        """Return a section as it is stored."""
+        size = section.size if section.has_bytes else 0
+        return self.data[section.offset : section.offset + size]
+
+    def inflated_size(self, section: Section) -> int:
+        packing = self._packing(section)
+        return len(self.raw(section)) if packing is None else packing.size
+
+    def contents(self, section: Section) -> Bytes:
+        """Return a section, inflated if it is compressed."""
+        packing = self._packing(section)
+        if packing is None:
+            return self.raw(section)
+        name = self.name_of(section)
+        if packing.size > self._allowed:
+            raise DamagedError(
+                f"{name} claims to inflate to {packing.size:,} bytes, "
+                f"over the limit for a file of {len(self.data):,}"
+            )
+        self._allowed -= packing.size
+        return _inflate(packing, name)
+
+    def _packing(self, section: Section) -> _Packing | None:
+        data = self.raw(section)
+        try:
+            if data and section.flags & SH_FLAGS.SHF_COMPRESSED:
+                layout = struct.Struct(self.byte_order + _COMPRESSION_HEADERS[self.bits])
+                method, size = layout.unpack_from(data)
+            elif data[:4] == b"ZLIB" and self.name_of(section).startswith(".zdebug"):
+                layout = _LEGACY_HEADER
+                method, size = _ZLIB, layout.unpack_from(data)[0]
+            else:
+                return None
+        except struct.error as error:
+            raise DamagedError(f"{self.name_of(section)} ends in its header") from error
+        if size > limits.MAX_SECTION_BYTES:
+            raise DamagedError(
+                f"{self.name_of(section)} claims to inflate to {size:,} bytes; "
+                f"the limit is {limits.MAX_SECTION_BYTES >> 30} GiB"
+            )
+        return _Packing(method, size, data[layout.size :])
+
+
+def _inflate(packing: _Packing, name: str) -> Bytes:
+    method, size, packed = packing
+    if method not in (_ZLIB, _ZSTD):
+        raise UnsupportedError(f"{name} uses compression method {method}, which is not supported")
+    data: Bytes
+    try:
+        if method == _ZLIB:
+            data = deflate.zlib_decompress(packed, size) if size else b""
+        else:
+            # lld writes a frame for each piece that it compressed in parallel.
+            stream = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
+            data = stream.read(size + 1)
+    except (deflate.DeflateError, zstandard.ZstdError) as error:
+        raise DamagedError(f"{name} cannot be inflated") from error
+    if len(data) != size:
+        raise DamagedError(f"{name} does not inflate to the {size:,} bytes that it claims")
+    return data

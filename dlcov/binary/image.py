@@ -1,0 +1,211 @@
+"""One address space for a file's code, and its debug sections with their addresses in place.
+
+In an object every section starts at 0, and only relocations tell them apart. So an Image lays the
+sections out side by side, as a linker would, and from there on an object reads like a program.
+"""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import structs
+
+from dlcov.binary._symbols import SymbolTable
+from dlcov.binary.elf import (
+    SHT_CREL,
+    SHT_REL,
+    SHT_RELA,
+    SHT_SYMTAB,
+    SHT_SYMTAB_SHNDX,
+    Bytes,
+    ElfFile,
+    Section,
+)
+from dlcov.binary.errors import DamagedError
+from dlcov.binary.facts import Placement, Span, Symbol
+from dlcov.binary.limits import MAX_SECTION_BYTES
+from dlcov.binary.machines import machine_named
+
+#: Kept between an object's sections and below the first, so that no end is a start and none is 0.
+_GAP = 4
+_MAX_OBJECT_CODE = 2**48
+_UNPLACED = Placement(0, False, False)
+
+
+@dataclass(frozen=True)
+class Region:
+    """An executable section, or in a file without sections a segment."""
+
+    span: Span
+    section: Section | None
+    code: memoryview  # empty in a debug file
+
+
+class Image:
+    """`elf` has the symbols and the DWARF. If it is a debug file, `program` may have the code."""
+
+    def __init__(self, elf: ElfFile, program: ElfFile | None = None) -> None:
+        self.elf = elf
+        self.program = program or elf
+        self.machine = machine_named(elf.machine)
+        self.linked = not elf.relocatable
+        self._inflated: dict[int, Bytes] = {}
+        self._loaded: dict[str, Bytes] = {}
+
+    @cached_property
+    def regions(self) -> list[Region]:
+        """The executable sections, by address."""
+        if not self.elf.sections:
+            found = [Region(span, None, code) for span, code in self.elf.code_segments()]
+        else:
+            found = []
+            address = _GAP
+            for section, code in zip(self.elf.code_sections, self._code(), strict=True):
+                start = section.address if self.linked else address
+                found.append(Region(Span(start, start + section.size), section, code))
+                address += section.size + _GAP + -section.size % _GAP
+            if not self.linked and address > _MAX_OBJECT_CODE:
+                raise DamagedError("its code sections are impossibly large")
+        return sorted(found, key=lambda region: region.span)
+
+    def _code(self) -> list[memoryview]:
+        """Return each code section's bytes. Stripping renumbers sections but keeps their order."""
+        sizes = [section.size for section in self.elf.code_sections]
+        if [section.size for section in self.program.code_sections] != sizes:
+            return [self.elf.raw(section) for section in self.elf.code_sections]
+        return [self.program.raw(section) for section in self.program.code_sections]
+
+    @cached_property
+    def _region_starts(self) -> list[int]:
+        return [region.span.start for region in self.regions]
+
+    def region_at(self, address: int) -> Region | None:
+        """Return the region that holds an address or ends at it."""
+        index = bisect_right(self._region_starts, address) - 1
+        if index < 0 or address > self.regions[index].span.end:
+            return None
+        return self.regions[index]
+
+    def name_of(self, region: Region) -> str:
+        return "(segment)" if region.section is None else self.elf.name_of(region.section)
+
+    def code_in(self, span: Span) -> memoryview:
+        """Return the machine code at some addresses, or as much of it as the file has."""
+        region = self.region_at(span.start)
+        if region is None:
+            return memoryview(b"")
+        return region.code[span.start - region.span.start : span.end - region.span.start]
+
+    def load(self, name: str) -> Bytes:
+        """Return the sections of one name, inflated, joined and, in an object, relocated."""
+        if name not in self._loaded:
+            sections = self.elf.by_name.get(name, [])
+            parts = [self._relocated(section) for section in sections]
+            if sum(map(len, parts)) > MAX_SECTION_BYTES:
+                raise DamagedError(f"{name} is larger than {MAX_SECTION_BYTES >> 30} GiB")
+            self._loaded[name] = parts[0] if len(parts) == 1 else b"".join(parts)
+        return self._loaded[name]
+
+    def load_each(self, name: str) -> list[Bytes]:
+        """Return the sections of one name, inflated only."""
+        return [self._contents(section) for section in self.elf.by_name.get(name, [])]
+
+    def _contents(self, section: Section) -> Bytes:
+        if section.number not in self._inflated:
+            self._inflated[section.number] = self.elf.contents(section)
+        return self._inflated[section.number]
+
+    def _relocated(self, section: Section) -> Bytes:
+        data = self._contents(section)
+        # A linked file may keep its relocations (--emit-relocs), but they have been applied.
+        if self.linked or section.number not in self._relocations:
+            return data
+        if self._symbols is None:
+            raise DamagedError("it has relocations but no symbol table")
+        data = bytearray(data)
+        for relocations in self._relocations[section.number]:
+            self._symbols.relocate(data, self.elf.contents(relocations), relocations.kind)
+        return data
+
+    @cached_property
+    def _relocations(self) -> dict[int, list[Section]]:
+        found: dict[int, list[Section]] = {}
+        for section in self.elf.sections:
+            if section.kind in (SHT_RELA, SHT_REL, SHT_CREL):
+                found.setdefault(section.info, []).append(section)
+        return found
+
+    def _placements(self) -> list[Placement]:
+        placements = [_UNPLACED] * len(self.elf.sections)
+        for region in self.regions:
+            if region.section is not None:
+                base = 0 if self.linked else region.span.start
+                placements[region.section.number] = Placement(base, True, True)
+        for section in self._descriptors:
+            base = 0 if self.linked else self._descriptors_base
+            placements[section.number] = Placement(base, True, False)
+        for name, sections in self.elf.by_name.items():
+            if name.startswith(".debug_") and not self.linked:
+                offset = 0
+                for section in sections:
+                    placements[section.number] = Placement(offset, False, True)
+                    offset += len(self._contents(section)) if len(sections) > 1 else 0
+        return placements
+
+    @cached_property
+    def _symbol_section(self) -> Section | None:
+        return next(self.elf.of_kind(SHT_SYMTAB), None)
+
+    @cached_property
+    def _symbols(self) -> SymbolTable | None:
+        elf, section = self.elf, self._symbol_section
+        if section is None:
+            return None
+        extended = next(elf.of_kind(SHT_SYMTAB_SHNDX), None)
+        return SymbolTable(
+            elf.contents(section),
+            b"" if extended is None else elf.raw(extended),
+            self._placements(),
+            self.machine,
+            elf.big_endian,
+            elf.bits // 8,
+        )
+
+    @cached_property
+    def functions(self) -> list[Symbol]:
+        """The sized function symbols of .symtab, each at the address of its first instruction."""
+        if self._symbols is None or self._symbol_section is None:
+            return []
+        names = self.elf.contents(self.elf.section(self._symbol_section.link))
+        symbols = self._symbols.functions(names)
+        if self._descriptors:
+            symbols = self._through_descriptors(symbols)
+        if self.machine.tags_addresses:
+            symbols = [
+                structs.replace(
+                    symbol, address=symbol.address & ~1, tagged=bool(symbol.address & 1)
+                )
+                for symbol in symbols
+            ]
+        return symbols
+
+    @cached_property
+    def _descriptors(self) -> list[Section]:
+        """Under ppc64's first ABI a function's symbol names an entry of .opd, not its code."""
+        return self.elf.by_name.get(".opd", [])[:1] if self.elf.machine == "EM_PPC64" else []
+
+    @property
+    def _descriptors_base(self) -> int:
+        return self._descriptors[0].address if self.linked else 2 * _MAX_OBJECT_CODE
+
+    def _through_descriptors(self, symbols: list[Symbol]) -> list[Symbol]:
+        table = self.load(".opd") or Image(self.program).load(".opd")
+        resolved = []
+        for symbol in symbols:
+            offset = symbol.address - self._descriptors_base
+            if 0 <= offset < len(table):
+                entry = table[offset : offset + 8]
+                address = int.from_bytes(entry, "big" if self.elf.big_endian else "little")
+                symbol = structs.replace(symbol, address=address)
+            resolved.append(symbol)
+        return resolved

@@ -1,0 +1,1 @@
+"""Facts to counts: a Snapshot of one build."""

@@ -1,0 +1,236 @@
+"""Measuring one artifact: its units added up, and its status."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from dlcov.binary.annotations import SECTION
+from dlcov.binary.demangle import demangle
+from dlcov.binary.facts import Binding, Symbol
+from dlcov.measure.code import Code
+from dlcov.measure.explain import ledger_of
+from dlcov.measure.jobs import Job, Shard
+from dlcov.measure.results import (
+    Identity,
+    Measurement,
+    add_annotated,
+    add_counts,
+    add_histograms,
+    add_totals,
+    pack_share,
+    unite_files,
+    worst_diagnostics,
+)
+from dlcov.measure.units import MeasuredUnit, UnitMeter, hash_of
+from dlcov.model.blobs import Blobs
+from dlcov.model.counts import AnnotatedBytes, Totals
+from dlcov.model.snapshot import Contents, Diagnostic, LedgerRef, Status, UnitRef
+from dlcov.model.unit import Function, Unit
+from dlcov.report.plain import some
+from dlcov.source.paths import text_of
+
+LINE_ZERO_CALLS = "line-zero-calls"
+BACKWARD_STEPS = "backward-steps"
+
+_LTO_SECTIONS = (".gnu.lto_", ".llvm.lto")
+
+
+def run_job(job: Job) -> Shard:
+    """Measure a job's units. A job that has them all returns a finished measurement."""
+    with Code.open(job.extent, job.companions, job.options) as code:
+        shard = measure_shard(code, job.shard, job.shards)
+    shard.notes[:0] = job.companions.notes
+    return join_shards([shard]) if job.shards == 1 else shard
+
+
+def measure_shard(code: Code, shard: int = 0, shards: int = 1) -> Shard:
+    meter = UnitMeter(code)
+    sums = _Sums(code)
+    for index in _units_of(code, shard, shards):
+        sums.add(meter.measure(index))
+    if shard == shards - 1:
+        sums.add(meter.measure_undescribed())
+        sums.add_whole_file_facts()
+    return sums.finish()
+
+
+def _units_of(code: Code, shard: int, shards: int) -> Iterator[int]:
+    """Yield a run of units that has about an equal share of the line tables."""
+    size = len(code.image.load(".debug_line"))
+    for index, unit in enumerate(code.dwarf.units):
+        own = shards - 1 if unit.line_offset is None else unit.line_offset * shards // size
+        if own == shard:
+            yield index
+
+
+class _Sums:
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.out = Shard(Measurement(Status.MEASURED))
+        self.totals: list[Totals] = []
+        self.file_totals: dict[str, list[Totals]] = {}
+        self.file_lines: dict[str, set[int]] = {}
+        self.checksums: dict[str, str] = {}
+        self.histograms: list[list[int]] = []
+        self.annotated: list[AnnotatedBytes] = []
+        self.diagnostics: list[Diagnostic] = []
+        self.is_lto = not code.image.linked and any(
+            name.startswith(_LTO_SECTIONS) for name in code.image.elf.by_name
+        )
+
+    def add(self, measured: MeasuredUnit) -> None:
+        unit, result = measured.unit, self.out.measurement
+        result.defects += measured.defects
+        if unit.name:
+            result.identity.held_units.update((measured.fingerprint, hash_of(unit.name)))
+        if not unit.functions:
+            return
+        if unit.name and not self.code.image.linked:
+            # LTO compiles the unit anew, so only its name is the same in the linked file.
+            result.identity.units.add(hash_of(unit.name) if self.is_lto else measured.fingerprint)
+        totals = totals_of(measured)
+        self.totals.append(totals)
+        digest = self.out.blobs.add(unit)
+        self.out.contents.units.append(UnitRef(unit.name, digest, totals.lines, totals.code_bytes))
+        self.out.contents.sources.update(dict.fromkeys(unit.files))
+        self.checksums.update(measured.checksums)
+        result.producers += measured.producers
+        self.histograms.append(measured.histogram)
+        for key, share in measured.shares.items():
+            self.file_totals.setdefault(key, []).append(share.totals)
+            self.file_lines.setdefault(key, set()).update(share.lines)
+        for function in unit.functions:
+            self.annotated += function.annotated
+            if function.line_zero_calls or function.backward_steps:
+                self.diagnostics += _diagnostics(unit, function)
+
+    def add_whole_file_facts(self) -> None:
+        code, result = self.code, self.out.measurement
+        if code.image.linked:
+            starts = {code.pieces[index].start for index in code.pieces_by_unit.get(None, [])}
+            bare = (each for each in code.image.functions if each.address in starts)
+            result.identity.held_functions.update(map(self._hash_symbol, bare))
+        else:
+            # A weak function may be in a program that never saw this object.
+            strong = [each for each in code.image.functions if each.binding == Binding.GLOBAL]
+            weak = [each for each in code.image.functions if each.binding == Binding.WEAK]
+            result.identity.functions.update(map(self._hash_symbol, strong or weak))
+        for contribution in code.annotations.contributions:
+            ledger = ledger_of(contribution, code.keys)
+            result.ledgers.append(LedgerRef(ledger.unit, self.out.blobs.add(ledger)))
+        for version in sorted(code.annotations.unsupported_versions):
+            self.out.notes.append(f"version {version} of {SECTION} is not supported")
+        if self.is_lto and not code.pieces:
+            self.out.notes.append("a slim LTO object: its code is made at link time")
+
+    def _hash_symbol(self, symbol: Symbol) -> int:
+        size = 0 if self.code.image.machine.relaxes else symbol.size
+        return hash_of(f"{symbol.name.partition('@')[0]} {size}")
+
+    def finish(self) -> Shard:
+        result = self.out.measurement
+        result.totals = add_totals(self.totals)
+        result.files = {
+            key: pack_share(totals, self.file_lines[key])
+            for key, totals in self.file_totals.items()
+        }
+        result.histogram = add_histograms(self.histograms)
+        result.annotated = add_annotated(self.annotated)
+        counts = Counter[str]()
+        for diagnostic in self.diagnostics:
+            counts[diagnostic.kind] += diagnostic.count
+        result.diagnostic_counts = dict(counts)
+        result.diagnostics = worst_diagnostics(self.diagnostics)
+        self.checksums.pop("", None)
+        self.out.contents.sources.update(self.checksums)
+        self.out.lost_split_files = [text_of(name) for name in self.code.dwarf.lost_split_files]
+        return self.out
+
+
+def totals_of(measured: MeasuredUnit) -> Totals:
+    functions = measured.unit.functions
+    located = sum(function.located_bytes for function in functions)
+    line_zero = sum(function.line_zero_bytes for function in functions)
+    unmapped = sum(function.unmapped_bytes for function in functions)
+    return structs.replace(
+        add_totals(share.totals for share in measured.shares.values()),
+        code_bytes=located + line_zero + unmapped,
+        located_bytes=located,
+        line_zero_bytes=line_zero,
+        unmapped_bytes=unmapped,
+    )
+
+
+def _diagnostics(unit: Unit, function: Function) -> list[Diagnostic]:
+    file = unit.name if function.origin < 0 else unit.files[unit.origins[function.origin].file]
+    counts = {LINE_ZERO_CALLS: function.line_zero_calls, BACKWARD_STEPS: function.backward_steps}
+    named = counts.items() if function.name else ()
+    return [Diagnostic(kind, function.name, file, count) for kind, count in named if count]
+
+
+def join_shards(shards: list[Shard]) -> Shard:
+    """Return the finished measurement. It is the same however the units were shared out."""
+    parts = [shard.measurement for shard in shards]
+    blobs = Blobs()
+    for shard in shards:
+        blobs.held.update(shard.blobs.held)
+    files = unite_files(part.files for part in parts)
+    lines = sum(share.totals.lines for share in files.values())
+    totals = structs.replace(add_totals(part.totals for part in parts), lines=lines)
+    worst = worst_diagnostics(each for part in parts for each in part.diagnostics)
+    status = _status(totals)
+    measurement = Measurement(
+        status=status,
+        detail=_detail(status, shards),
+        totals=totals,
+        contents=blobs.add(_join_contents(shards)) if totals.code_bytes else None,
+        producers=sorted({producer for part in parts for producer in part.producers}),
+        defects=[defect for part in parts for defect in part.defects],
+        annotated=add_annotated(each for part in parts for each in part.annotated),
+        ledgers=parts[-1].ledgers,
+        files=files,
+        histogram=add_histograms(part.histogram for part in parts),
+        diagnostic_counts=add_counts(part.diagnostic_counts for part in parts),
+        diagnostics=[structs.replace(each, function=demangle(each.function)) for each in worst],
+        identity=_join_identities([part.identity for part in parts]),
+    )
+    if status is Status.NO_CODE:
+        return Shard(Measurement(status, measurement.detail, identity=measurement.identity))
+    return Shard(measurement, blobs=blobs)
+
+
+def _status(totals: Totals) -> Status:
+    if totals.code_bytes == 0:
+        return Status.NO_CODE
+    return Status.NO_DEBUG_INFO if totals.unmapped_bytes == totals.code_bytes else Status.MEASURED
+
+
+def _detail(status: Status, shards: list[Shard]) -> str:
+    notes = list(dict.fromkeys(note for shard in shards for note in shard.notes))
+    lost = sorted({name for shard in shards for name in shard.lost_split_files})
+    if lost:
+        notes.append(f"split DWARF is missing or stale, so variables are left out: {some(lost)}")
+    if not notes and status is Status.NO_DEBUG_INFO:
+        return "its code has no line table: it was built without -g, or stripped"
+    if not notes and status is Status.NO_CODE:
+        return "it holds no code"
+    return "; ".join(notes)
+
+
+def _join_contents(shards: list[Shard]) -> Contents:
+    sources: dict[str, str | None] = {}
+    for shard in shards:
+        for key, checksum in shard.contents.sources.items():
+            sources[key] = checksum or sources.get(key)
+    units = [unit for shard in shards for unit in shard.contents.units]
+    return Contents(units, dict(sorted(sources.items())))
+
+
+def _join_identities(parts: list[Identity]) -> Identity:
+    return Identity(
+        units=set().union(*(part.units for part in parts)),
+        functions=parts[-1].functions,
+        held_units=set().union(*(part.held_units for part in parts)),
+        held_functions=parts[-1].held_functions,
+    )

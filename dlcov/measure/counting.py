@@ -1,0 +1,100 @@
+"""Totals count code once: which artifact stands for which."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from dlcov.binary.discover import Candidate
+from dlcov.binary.facts import Survey
+from dlcov.measure.results import Measurement
+from dlcov.model.snapshot import Kind, Status
+
+
+@dataclass(eq=False)
+class Entry:
+    """An artifact that could be read."""
+
+    candidate: Candidate
+    digest: str
+    survey: Survey
+    measurement: Measurement
+    counted_in: "Entry | None" = None
+
+    @property
+    def path(self) -> str:
+        return self.candidate.path
+
+    def counted_entry(self) -> "Entry":
+        return self if self.counted_in is None else self.counted_in.counted_entry()
+
+
+def count_once(entries: list[Entry]) -> None:
+    """Set `counted_in` on each copy of another artifact, and on each object that another holds."""
+    _mark_copies(sorted(_still_counted(entries), key=_preference))
+    _absorb_objects(sorted(_still_counted(entries), key=_holder_preference))
+
+
+def _still_counted(entries: Iterable[Entry]) -> Iterator[Entry]:
+    with_code = (entry for entry in entries if entry.measurement.status is not Status.NO_CODE)
+    return (entry for entry in with_code if entry.counted_in is None)
+
+
+def _preference(entry: Entry) -> tuple[object, ...]:
+    """Of several copies, the one with the most debug info stands for all; then the plainest path."""
+    totals = entry.measurement.totals
+    return (
+        -totals.lines,
+        -totals.variable_scope_bytes,
+        entry.survey.is_debug_file,
+        entry.candidate.is_member,
+        entry.path.count("/"),
+        len(entry.path),
+        entry.path,
+    )
+
+
+def _mark_copies(entries: list[Entry]) -> None:
+    first: dict[object, Entry] = {}
+    for entry in entries:
+        survey = entry.survey
+        marks: list[object] = [entry.digest]
+        if survey.kind.linked:
+            marks += filter(None, (survey.build_id, survey.code_hash))
+        elif entry.measurement.identity.units:
+            # As after objcopy has compressed or renamed an object's sections.
+            marks.append((survey.code_hash, frozenset(entry.measurement.identity.units)))
+        entry.counted_in = next((first[mark] for mark in marks if mark in first), None)
+        for mark in marks:
+            first.setdefault(mark, entry.counted_entry())
+
+
+def _holder_preference(entry: Entry) -> tuple[object, ...]:
+    """Linked files come first, then the objects that `ld -r` made of others."""
+    is_object = entry.survey.kind is Kind.OBJECT
+    return is_object, -len(entry.measurement.identity.units), entry.path
+
+
+def _absorb_objects(entries: list[Entry]) -> None:
+    by_unit: dict[int, list[Entry]] = {}
+    by_function: dict[int, Entry] = {}
+    for entry in entries:
+        identity = entry.measurement.identity
+        if entry.survey.kind is Kind.OBJECT:
+            entry.counted_in = _holder_of_units(entry, by_unit)
+            if entry.counted_in is None:
+                holders = [by_function[mark] for mark in identity.functions & by_function.keys()]
+                entry.counted_in = min(holders, key=lambda holder: holder.path, default=None)
+        if entry.counted_in is None:
+            for mark in identity.held_units:
+                by_unit.setdefault(mark, []).append(entry)
+            for mark in identity.held_functions:
+                by_function.setdefault(mark, entry)
+
+
+def _holder_of_units(entry: Entry, by_unit: dict[int, list[Entry]]) -> Entry | None:
+    units = entry.measurement.identity.units
+    for holder in by_unit.get(min(units), []) if units else []:
+        identity = holder.measurement.identity
+        holds_more = holder.survey.kind.linked or len(identity.units) > len(units)
+        if holds_more and units <= identity.held_units:
+            return holder
+    return None

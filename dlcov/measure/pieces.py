@@ -1,0 +1,116 @@
+"""Code bytes: the functions' ranges, with each byte in exactly one."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from dlcov.binary._ranges import subprograms
+from dlcov.binary.dwarf import Dwarf
+from dlcov.binary.facts import Binding, Span, Symbol
+
+#: A part of a function that was moved out of line.
+_PART = r"\.(?:cold|eh|__part|resume|destroy|cleanup)(?:\.\d+)?"
+#: A copy that was specialized, or renamed so as not to clash. GCC numbers same-named statics of an
+#: LTO link with .lto_priv.N: all but the first keep theirs, as they are different functions.
+_CLONE = (
+    r"\.(?:isra|constprop|part|clone|specialized|argprom|argelim|llvm|__uniq|localalias)(?:\.\d+)?"
+    r"|\.lto_priv\.0|(?<!\.lto_priv)\.\d+"
+)
+_SUFFIX = re.compile(f"(?:{_PART}|{_CLONE})$")
+_ONLY_PARTS = re.compile(f"(?:{_PART})+")
+_MAX_SUFFIXES = 16
+_BINDING_RANKS: dict[int, int] = {Binding.LOCAL: 2, Binding.WEAK: 1}
+
+
+class Piece(Struct, frozen=True, gc=False):
+    """One contiguous range of a function."""
+
+    start: int
+    end: int
+    name: str  # less any suffix
+    local: bool
+    symbol: Symbol
+
+
+def base_name(symbol: str) -> str:
+    """Return a symbol's name less its version and its clone and part suffixes."""
+    name = symbol.partition("@")[0] or symbol
+    for _ in range(_MAX_SUFFIXES if "." in name else 0):
+        suffix = _SUFFIX.search(name, 1)
+        if suffix is None:
+            break
+        name = name[: suffix.start()]
+    return name
+
+
+def merge_spans(spans: Iterable[Span]) -> list[Span]:
+    """Return the union of some spans, ascending. Spans that only touch stay apart."""
+    merged: list[Span] = []
+    for span in sorted(spans):
+        if merged and span.start < merged[-1].end:
+            merged[-1] = Span(merged[-1].start, max(span.end, merged[-1].end))
+        else:
+            merged.append(span)
+    return merged
+
+
+def find_pieces(dwarf: Dwarf, regions: list[Span]) -> list[Piece]:
+    """Return the pieces, ascending: from symbols, else from subprograms, else from sections."""
+    return (
+        _disjoint(dwarf.image.functions, regions)
+        or _disjoint(_subprogram_symbols(dwarf), regions)
+        or _disjoint(_section_symbols(dwarf), regions)
+    )
+
+
+def _subprogram_symbols(dwarf: Dwarf) -> list[Symbol]:
+    symbols: list[Symbol] = []
+    for unit in dwarf.units:
+        for root in unit.roots:
+            for found in subprograms(dwarf.complete(root)):
+                # Without symbols, code that is at 0 cannot be told from code that was discarded.
+                live = [span for span in found.spans if span.start != 0]
+                symbols += (_symbol(span, found.name) for span in live)
+            dwarf.release(root)
+    return symbols
+
+
+def _section_symbols(dwarf: Dwarf) -> list[Symbol]:
+    return [_symbol(region.span, dwarf.image.name_of(region)) for region in dwarf.image.regions]
+
+
+def _symbol(span: Span, name: str) -> Symbol:
+    return Symbol(span.start, span.end - span.start, name, Binding.GLOBAL)
+
+
+def _precedence(symbol: Symbol) -> tuple[int, int, int, int, str]:
+    """Of several names for one range, the most public and then the shortest stands for it."""
+    rank = _BINDING_RANKS.get(symbol.binding, 0)
+    return symbol.address, -symbol.size, rank, len(symbol.name), symbol.name
+
+
+def _disjoint(symbols: list[Symbol], regions: list[Span]) -> list[Piece]:
+    pieces = []
+    remaining = iter(regions)
+    region = next(remaining, None)
+    reached = 0
+    for symbol in sorted(symbols, key=_precedence):
+        while region is not None and region.end <= symbol.address:
+            region = next(remaining, None)
+        if region is None:
+            break
+        start = max(symbol.address, reached)
+        end = min(symbol.address + symbol.size, region.end)
+        if symbol.address >= region.start and start < end:
+            name = base_name(symbol.name)
+            pieces.append(Piece(start, end, name, _is_local(symbol, name), symbol))
+            reached = end
+    return pieces
+
+
+def _is_local(symbol: Symbol, name: str) -> bool:
+    if len(name) < len(symbol.name) and symbol.name[len(name)] == ".":
+        # A cold part's symbol is local whatever the function is.
+        return _ONLY_PARTS.fullmatch(symbol.name, len(name)) is None
+    return symbol.binding == Binding.LOCAL

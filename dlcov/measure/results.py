@@ -1,0 +1,129 @@
+"""What measuring one artifact gives: the value that workers return and the cache keeps."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterable
+
+import msgspec
+import zstandard
+from msgspec import Struct, structs
+
+from dlcov.model.counts import AnnotatedBytes, Totals
+from dlcov.model.snapshot import Defect, Diagnostic, LedgerRef, Status
+from dlcov.source.paths import is_system
+
+#: How many functions a summary names for each kind of diagnostic.
+WORST_FEW = 10
+
+
+class FileShare(Struct, gc=False):
+    """One source file's part of a unit."""
+
+    totals: Totals
+    lines: set[int]
+
+
+class PackedShare(Struct, array_like=True, gc=False):
+    """One source file's part of an artifact. The lines are kept so that they can be united."""
+
+    totals: Totals
+    lines: bytes
+
+
+class Identity(Struct):
+    """Hashes by which an object is recognized inside the files that it was linked into."""
+
+    #: For an object, its units with code.
+    units: set[int] = set()
+    #: For an object, its global functions.
+    functions: set[int] = set()
+    held_units: set[int] = set()
+    #: For a linked file, its functions that no unit describes.
+    held_functions: set[int] = set()
+
+
+class Measurement(Struct, omit_defaults=True):
+    status: Status
+    detail: str = ""
+    totals: Totals = Totals()
+    contents: str | None = None
+    producers: list[str] = []
+    defects: list[Defect] = []
+    annotated: list[AnnotatedBytes] = []
+    ledgers: list[LedgerRef] = []
+    files: dict[str, PackedShare] = {}
+    histogram: list[int] = []
+    diagnostic_counts: dict[str, int] = {}
+    diagnostics: list[Diagnostic] = []
+    identity: Identity = msgspec.field(default_factory=Identity)
+
+    def pack(self) -> bytes:
+        return zstandard.compress(msgspec.msgpack.encode(self), 1)
+
+
+def unpack_measurement(entry: bytes) -> Measurement | None:
+    """Return None for an entry that is damaged, which is then measured again."""
+    try:
+        return msgspec.msgpack.decode(zstandard.decompress(entry), type=Measurement)
+    except (zstandard.ZstdError, msgspec.DecodeError):
+        return None
+
+
+def add_totals(parts: Iterable[Totals]) -> Totals:
+    return Totals(*map(sum, zip(*map(structs.astuple, parts), strict=True)))
+
+
+def pack_share(totals: Iterable[Totals], lines: set[int]) -> PackedShare:
+    whole = structs.replace(add_totals(totals), lines=len(lines))
+    return PackedShare(whole, array("I", sorted(lines)).tobytes())
+
+
+def unite_files(parts: Iterable[dict[str, PackedShare]]) -> dict[str, PackedShare]:
+    """Add up bytes and unite lines, by source key. The result is sorted."""
+    by_file: dict[str, list[PackedShare]] = {}
+    for part in parts:
+        for key, share in part.items():
+            by_file.setdefault(key, []).append(share)
+    return {key: _unite(by_file[key]) for key in sorted(by_file)}
+
+
+def _unite(shares: list[PackedShare]) -> PackedShare:
+    if len(shares) == 1:
+        return shares[0]
+    lines: set[int] = set()
+    for packed in {share.lines for share in shares}:
+        lines.update(array("I", packed))
+    return pack_share((share.totals for share in shares), lines)
+
+
+def add_histograms(parts: Iterable[list[int]]) -> list[int]:
+    return [sum(bucket) for bucket in zip(*filter(None, parts), strict=True)]
+
+
+def add_annotated(parts: Iterable[AnnotatedBytes]) -> list[AnnotatedBytes]:
+    """Add up by reason and pass, largest first."""
+    sizes = Counter[tuple[str, str]]()
+    first = {}
+    for part in parts:
+        sizes[part.reason, part.pass_name] += part.size
+        first[part.reason, part.pass_name] = part
+    summed = [structs.replace(part, size=sizes[key]) for key, part in first.items() if sizes[key]]
+    return sorted(summed, key=lambda part: (-part.size, part.reason, part.pass_name))
+
+
+def worst_diagnostics(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Keep the worst few of each kind. The toolchain's own functions are not the user's to mend."""
+    ranked = sorted(diagnostics, key=lambda each: (-each.count, each.function, each.file))
+    by_kind: dict[str, dict[tuple[str, str], Diagnostic]] = {}
+    for each in ranked:
+        kept = by_kind.setdefault(each.kind, {})
+        if len(kept) < WORST_FEW and not is_system(each.file):
+            kept.setdefault((each.function, each.file), each)
+    return [each for kind in sorted(by_kind) for each in by_kind[kind].values()]
+
+
+def add_counts(parts: Iterable[dict[str, int]]) -> dict[str, int]:
+    counts = Counter[str]()
+    for part in parts:
+        counts.update(part)
+    return dict(sorted(counts.items()))

@@ -1,0 +1,180 @@
+"""Getting each file surveyed and measured: from the cache where it can be, else by workers."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import msgspec
+
+from dlcov.binary.companions import Companions
+from dlcov.binary.extent import Extent
+from dlcov.binary.facts import Survey
+from dlcov.errors import MeasureError
+from dlcov.measure.jobs import Job, Options, Shard, digest_all, measure_all, survey_all
+from dlcov.measure.results import Measurement, unpack_measurement
+from dlcov.model.blobs import Blobs, digest_of
+from dlcov.model.cache import Cache
+from dlcov.model.counts import DEFINITIONS
+from dlcov.workers import Workers
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+#: Raise it when the same file would give another survey or measurement, even under equal definitions.
+READER_VERSION = 1
+
+#: Opening a file costs about as much as reading this many bytes of it.
+_FILE_COST = 2**15
+#: Below these many bytes, starting processes takes longer than the work.
+_WORTH_HASHING_APART = 2**29
+_WORTH_SURVEYING_APART = 2**26
+_WORTH_MEASURING_APART = 2**22
+#: Each shard inflates the whole file and decodes every line table, so small ones do not pay.
+_SMALLEST_SHARD = 2**23
+_MOST_SHARDS = 8
+_BATCHES_PER_WORKER = 16
+
+
+class Scheduler:
+    """Works on each distinct content once, however many files have it."""
+
+    def __init__(
+        self, options: Options, workers: Workers, cache: Cache | None, blobs: Blobs
+    ) -> None:
+        self._options = options
+        self._workers = workers
+        self._cache = cache
+        self._blobs = blobs
+        self.digests: dict[Extent, str | MeasureError] = {}
+        self._surveys: dict[str, Survey | MeasureError] = {}
+
+    def hash(self, extents: Iterable[Extent]) -> None:
+        new = [extent for extent in dict.fromkeys(extents) if extent not in self.digests]
+        sizes = [extent.size for extent in new]
+        results = self._run(digest_all, new, sizes, _WORTH_HASHING_APART, "Hashing")
+        self.digests.update(zip(new, results, strict=True))
+
+    def survey(self, extents: Sequence[Extent]) -> list[Survey | MeasureError]:
+        self.hash(extents)
+        digests = [self.digests[extent] for extent in extents]
+        wanted = {
+            digest: extent
+            for digest, extent in zip(digests, extents, strict=True)
+            if isinstance(digest, str) and digest not in self._surveys
+        }
+        keys = {_key("survey", digest): digest for digest in wanted}
+        for key, entry in self._load(keys).items():
+            try:
+                self._surveys[keys[key]] = msgspec.msgpack.decode(entry, type=Survey)
+            except msgspec.DecodeError:
+                continue
+            del wanted[keys[key]]
+        sizes = [extent.size for extent in wanted.values()]
+        results = self._run(
+            survey_all, [*wanted.values()], sizes, _WORTH_SURVEYING_APART, "Opening"
+        )
+        for digest, result in zip(wanted, results, strict=True):
+            self._surveys[digest] = result
+            if self._cache is not None and isinstance(result, Survey):
+                self._cache.save(_key("survey", digest), msgspec.msgpack.encode(result))
+        return [self._surveys[each] if isinstance(each, str) else each for each in digests]
+
+    def look(self, extent: Extent) -> Survey | None:
+        """Survey one file that may be a companion."""
+        found = self.survey([extent])[0]
+        return found if isinstance(found, Survey) else None
+
+    def measure(self, work: dict[Extent, Companions]) -> dict[Extent, Measurement | MeasureError]:
+        self.hash(each for found in work.values() for each in found.extents() if each is not None)
+        keys = {extent: self._measurement_key(extent, found) for extent, found in work.items()}
+        wanted = {key: Job(extent, work[extent], self._options) for extent, key in keys.items()}
+        results: dict[str, Measurement | MeasureError] = {}
+        for key, entry in self._load(wanted).items():
+            cached = unpack_measurement(entry)
+            if cached is not None:
+                results[key] = cached
+                del wanted[key]
+        if wanted:
+            results.update(self._measure_anew(wanted))
+        return {extent: results[key] for extent, key in keys.items()}
+
+    def _measurement_key(self, extent: Extent, companions: Companions) -> str:
+        files = [each and str(self.digests[each]) for each in (extent, *companions.extents())]
+        return _key("measurement", self._options, files, list(companions.split), companions.notes)
+
+    def _measure_anew(self, wanted: dict[str, Job]) -> dict[str, Measurement | MeasureError]:
+        # Imported before the workers are forked, so that each need not import it for itself.
+        from dlcov.measure.artifact import join_shards
+
+        weights = {key: self._weight(job) for key, job in wanted.items()}
+        fair_share = max(sum(weights.values()) // self._workers.jobs, _SMALLEST_SHARD)
+        keys, jobs, sizes = [], [], []
+        for key, job in wanted.items():
+            count = max(1, min(round(weights[key] / fair_share), self._workers.jobs, _MOST_SHARDS))
+            keys += [key] * count
+            jobs += [replace(job, shard=shard, shards=count) for shard in range(count)]
+            sizes += [weights[key] // count] * count
+        done = self._run(measure_all, jobs, sizes, _WORTH_MEASURING_APART, "Measuring")
+        results: dict[str, Measurement | MeasureError] = {}
+        shards: dict[str, list[Shard]] = {}
+        for key, result in zip(keys, done, strict=True):
+            if isinstance(result, MeasureError):
+                results.setdefault(key, result)
+            else:
+                shards.setdefault(key, []).append(result)
+        for key, parts in shards.items():
+            if key not in results:
+                results[key] = self._keep(key, parts[0] if len(parts) == 1 else join_shards(parts))
+        return results
+
+    def _keep(self, key: str, whole: Shard) -> Measurement:
+        self._blobs.held.update(whole.blobs.held)
+        if self._cache is not None:
+            self._cache.save(key, whole.measurement.pack())
+        return whole.measurement
+
+    def _weight(self, job: Job) -> int:
+        found = self.look(job.companions.debug_file or job.extent)
+        split = (job.companions.package, *job.companions.split.values())
+        return (found.weight if found else 0) + sum(each.size for each in split if each is not None)
+
+    def _load(self, keys: Iterable[str]) -> dict[str, bytes]:
+        wanted = list(keys)
+        return self._cache.load(wanted) if self._cache is not None and wanted else {}
+
+    def _run(
+        self,
+        function: Callable[[list[Item]], list[Result]],
+        items: list[Item],
+        sizes: list[int],
+        worth_parallel: int,
+        label: str,
+    ) -> list[Result]:
+        """Return each item's result in order. Large items go first, and small ones in batches."""
+        if not items:
+            return []
+        total = sum(sizes) + _FILE_COST * len(items)
+        if total < worth_parallel and self._options.reader == "fast":
+            return function(items)
+        batches = _batches(sizes, total // (_BATCHES_PER_WORKER * self._workers.jobs))
+        tasks = [[items[index] for index in batch] for batch in batches]
+        by_index: dict[int, Result] = {}
+        for batch, results in zip(batches, self._workers.map(function, tasks, label), strict=True):
+            by_index.update(zip(batch, results, strict=True))
+        return [by_index[index] for index in range(len(items))]
+
+
+def _batches(sizes: list[int], target: int) -> list[list[int]]:
+    batches: list[list[int]] = []
+    filled = target
+    for index in sorted(range(len(sizes)), key=lambda index: -sizes[index]):
+        if filled >= target:
+            batches.append([])
+            filled = 0
+        batches[-1].append(index)
+        filled += sizes[index] + _FILE_COST
+    return batches
+
+
+def _key(*parts: object) -> str:
+    return digest_of(ascii((DEFINITIONS, READER_VERSION, *parts)).encode())
