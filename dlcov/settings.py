@@ -66,6 +66,7 @@ class Settings(_Table, frozen=True):
     reader: Literal["fast", "pyelftools"] = "fast"
     variables: bool = True
     passes: bool = False
+    time_limit: Annotated[float, Meta(gt=0, le=1e6)] = 600  # seconds for each traced file
     reference: str | None = None
     baseline: str | None = None
     require_baseline: bool = False

@@ -88,6 +88,12 @@ class Measurer:
         for build in builds or paths[:1]:
             trace = trace_build(build, self.settings, self.workers)
             self.warnings += trace.notes
+            failed = [f"{one.file}: {one.reason}" for one in trace.skipped if one.failed]
+            if failed or not (trace.ledgers or exact):
+                reasons = failed or [f"{one.file}: {one.reason}" for one in trace.skipped]
+                raise MeasureError(
+                    "\n".join(["--passes could not trace:", *reasons[:_MOST_LISTED]])
+                )
             skipped = [f"{one.file} ({one.reason})" for one in trace.skipped]
             if skipped:
                 self.warnings.append(f"--passes skipped {some(skipped)}")
