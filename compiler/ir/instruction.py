@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, Self, cast
 
@@ -16,6 +16,17 @@ from compiler.ir.values import NO_USERS, Value
 
 if TYPE_CHECKING:
     from compiler.ir.block import Block
+
+COMMUTATIVE = frozenset(["add", "mul", "and", "or", "xor"])
+_IDENTIFYING_SLOTS = {
+    "icmp": ("predicate",),
+    "fcmp": ("predicate",),
+    "getelementptr": ("source_type",),
+    "extractvalue": ("indices",),
+    "insertvalue": ("indices",),
+    "load": ("align", "ordering"),
+    "call": ("function_type", "convention"),
+}
 
 
 class Position(NamedTuple):
@@ -182,7 +193,6 @@ class Instruction(Value):
         """Leave the use lists of all operands. For an instruction that is being deleted."""
         for operand in self.operands:
             operand.users.pop(self, None)
-        self.operands = []
 
     def drop_location(self) -> None:
         """Give up the line, after a move to where that line might not have run."""
@@ -206,6 +216,12 @@ class Instruction(Value):
             value = getattr(self, slot)
             setattr(copy, slot, list(value) if isinstance(value, list) else value)
         return copy
+
+    def identity(self) -> Hashable:
+        """Equal for two loads or pure instructions that compute the same, flags aside."""
+        operands = frozenset(self.operands) if self.opcode in COMMUTATIVE else tuple(self.operands)
+        details = [getattr(self, slot) for slot in _IDENTIFYING_SLOTS.get(self.opcode, ())]
+        return (self.opcode, self.type, operands, *details)
 
     def _note_use(self, value: Value) -> None:
         users = value.users

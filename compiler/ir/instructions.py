@@ -33,7 +33,6 @@ INT_BINARY = frozenset(
 )
 FLOAT_BINARY = frozenset(["fadd", "fsub", "fmul", "fdiv", "frem"])
 BINARY = INT_BINARY | FLOAT_BINARY
-COMMUTATIVE = frozenset(["add", "mul", "and", "or", "xor"])
 INT_CASTS = frozenset(["trunc", "zext", "sext"])
 FLOAT_CASTS = frozenset(["fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"])
 CASTS = INT_CASTS | FLOAT_CASTS | {"ptrtoint", "inttoptr", "bitcast", "addrspacecast"}

@@ -70,6 +70,18 @@ class Node:
         return node
 
     @property
+    def size_in_bits(self) -> int | None:
+        """The size of this variable or type, through typedefs and qualifiers; None if it varies."""
+        node: Node | None = self
+        seen = set()
+        while node is not None and node not in seen:
+            if "size" in node.fields or node.kind == "DICompositeType":
+                return node.number("size") or None
+            seen.add(node)
+            node = node.ref("type") or node.ref("baseType")
+        return None
+
+    @property
     def path(self) -> str:
         """The source file of this scope or DIFile, joined to its directory."""
         if self._path is None:

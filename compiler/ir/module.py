@@ -51,6 +51,12 @@ class Global(LinkedConstant):
     def is_declaration(self) -> bool:
         return False
 
+    def hold(self, constant: Constant) -> Constant:
+        """Note that this symbol's definition contains `constant`, and return that."""
+        if isinstance(constant, LinkedConstant):
+            constant.constant_users[self] = self
+        return constant
+
     @property
     def is_local(self) -> bool:
         return self.linkage in ("internal", "private")

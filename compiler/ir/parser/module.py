@@ -140,7 +140,8 @@ class ModuleParser(BodyParser):
             symbol.value_type = self.parse_type()
             self.expect(",")
             untyped = self.peek() in ("getelementptr", "bitcast", "addrspacecast", "inttoptr")
-            symbol.target = self.parse_constant(symbol.type if untyped else self.parse_type())
+            type = symbol.type if untyped else self.parse_type()
+            symbol.target = symbol.hold(self.parse_constant(type))
             return
         if not isinstance(symbol, GlobalVariable):
             raise self.expected("'global' or 'constant'")
@@ -148,7 +149,7 @@ class ModuleParser(BodyParser):
         symbol.is_constant = self.expect_any(("global", "constant"), "'global'") == "constant"
         symbol.value_type = self.parse_type()
         if not is_declaration:
-            symbol.initializer = self.parse_constant(symbol.value_type)
+            symbol.initializer = symbol.hold(self.parse_constant(symbol.value_type))
         while self.accept(","):
             if self.accept("code_model"):
                 symbol.code_model = self.parse_string()

@@ -1,0 +1,1 @@
+"""Facts about a function. An analysis changes nothing, and holds until the code does."""
