@@ -1,0 +1,1 @@
+"""Transformations of IR, one to a file, and the pipeline that runs them."""

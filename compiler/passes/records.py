@@ -1,0 +1,155 @@
+"""Keeping variables right as code changes: shown with their true value, or as optimized out."""
+
+from collections.abc import Iterable
+
+from compiler.analysis.pointer_uses import constant_gep_offset
+from compiler.ir.block import Block
+from compiler.ir.constants import ConstantInt, poison
+from compiler.ir.debug_records import DECLARE, VALUE, DebugRecord, Expression, Operation
+from compiler.ir.instruction import Instruction
+from compiler.ir.module import Function
+from compiler.ir.types import IntType, PointerType, Type
+
+_STACK_VALUE = Operation("DW_OP_stack_value")
+_MAX_OPERATIONS = 24
+_STACK_BITS = 64
+_STACK_MASK = (1 << _STACK_BITS) - 1
+_DWARF_OPERATORS = {
+    "add": "DW_OP_plus",
+    "sub": "DW_OP_minus",
+    "mul": "DW_OP_mul",
+    "and": "DW_OP_and",
+    "or": "DW_OP_or",
+    "xor": "DW_OP_xor",
+    "shl": "DW_OP_shl",
+    "lshr": "DW_OP_shr",
+    "ashr": "DW_OP_shra",
+}
+
+
+def erase_and_salvage(inst: Instruction) -> None:
+    """Delete an unused instruction, and let the debugger compute it where that is possible."""
+    salvage_records(inst)
+    inst.erase()
+
+
+def salvage_records(inst: Instruction) -> None:
+    """Restate the records that use `inst` in terms of its first operand, where possible."""
+    if not inst.debug_users:
+        return
+    steps = _as_operations(inst)
+    for record in list(inst.debug_users):
+        operations = record.expression.operations
+        if inst.opcode == "bitcast" and not operations:
+            record.set_value(inst.operands[0])
+        elif steps is not None and len(operations) < _MAX_OPERATIONS:
+            if record.kind == VALUE and steps and not operations:
+                operations = (_STACK_VALUE,)
+            elif record.kind == DECLARE and inst.opcode != "getelementptr":
+                continue
+            record.expression = record.expression._replace(operations=(*steps, *operations))
+            record.set_value(inst.operands[0])
+
+
+def _as_operations(inst: Instruction) -> list[Operation] | None:
+    """DWARF that computes `inst` from its first operand.
+
+    The stack is 64 bits wide, and the bits above a narrower value are arbitrary, on the way in
+    and on the way out. So whatever looks at them extends the value first.
+    """
+    if not inst.operands or not _fits_stack(inst.type) or not _fits_stack(inst.operands[0].type):
+        return None
+    opcode, bits = inst.opcode, inst.operands[0].type.bits
+    if opcode in ("zext", "ptrtoint", "inttoptr"):
+        return _zero_extend(bits)
+    if opcode == "sext":
+        return _sign_extend(bits)
+    if opcode == "trunc":
+        return []
+    if (offset := constant_gep_offset(inst)) is not None:
+        return _apply("DW_OP_plus", offset)
+    operand = inst.operands[-1]
+    if opcode not in _DWARF_OPERATORS or not isinstance(operand, ConstantInt):
+        return None
+    extension = {"lshr": _zero_extend(bits), "ashr": _sign_extend(bits)}.get(opcode, [])
+    return extension + _apply(_DWARF_OPERATORS[opcode], operand.value)
+
+
+def _fits_stack(type: Type) -> bool:
+    return isinstance(type, (IntType, PointerType)) and type.bits <= _STACK_BITS
+
+
+def _apply(operator: str, number: int) -> list[Operation]:
+    if operator == "DW_OP_plus":
+        return [Operation("DW_OP_plus_uconst", (number & _STACK_MASK,))]
+    return [Operation("DW_OP_constu", (number,)), Operation(operator)]
+
+
+def _zero_extend(bits: int) -> list[Operation]:
+    return _apply("DW_OP_and", (1 << bits) - 1) if bits < _STACK_BITS else []
+
+
+def _sign_extend(bits: int) -> list[Operation]:
+    spare = _STACK_BITS - bits
+    return _apply("DW_OP_shl", spare) + _apply("DW_OP_shra", spare) if spare else []
+
+
+def make_optimized_out(record: DebugRecord) -> None:
+    record.set_value(poison(record.value.type))
+    record.expression = Expression((), record.expression.fragment)
+
+
+def records_in(block: Block) -> list[DebugRecord]:
+    return [record for inst in block.instructions() for record in inst.records or ()]
+
+
+def add_records_at_start(block: Block, records: list[DebugRecord]) -> None:
+    """Put records behind the block's phis, ahead of those that are there."""
+    holder = block.first_non_phi
+    if block.is_pad and holder.next is not None:
+        holder = holder.next
+    if records:
+        block.add_records(holder, records, ahead=True)
+
+
+def move_records_to_join(block: Block, join: Block) -> None:
+    """Account for the assignments of a block that is going away, on one of the paths to `join`.
+
+    Dropping them would leave the old values showing, and moving them would apply them to the
+    other paths too. So their variables become optimized out, unless the join says better.
+    """
+    records: list[DebugRecord] = []
+    for inst in block.instructions():
+        records += block.take_records(inst) or ()
+    for record in records:
+        if record.kind == VALUE:
+            make_optimized_out(record)
+    add_records_at_start(join, records)
+
+
+def delete_records(function: Function, doomed: Iterable[DebugRecord]) -> None:
+    """Delete many records in one walk."""
+    records = set(doomed)
+    if not records:
+        return
+    for record in records:
+        record.release()
+    for inst in function.instructions():
+        if inst.records:
+            inst.records = [record for record in inst.records if record not in records] or None
+
+
+def drop_overridden_records(inst: Instruction) -> None:
+    """Of several values for one variable at one point, only the last is ever seen."""
+    seen = set()
+    kept = []
+    for record in reversed(inst.records or ()):
+        key = (record.instance, record.expression.fragment)
+        if record.kind != VALUE:
+            kept.append(record)
+        elif key in seen:
+            record.release()
+        else:
+            seen.add(key)
+            kept.append(record)
+    inst.records = kept[::-1] or None
