@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from dlcov.api.runs import accept as accept
     from dlcov.api.runs import export as export
     from dlcov.api.runs import load_run as load_run
+    from dlcov.blame.api import bisect as bisect
+    from dlcov.blame.api import trace_passes as trace_passes
     from dlcov.errors import DlcovError as DlcovError
     from dlcov.model.finding import Finding as Finding
     from dlcov.model.ledger import Ledger as Ledger
@@ -31,12 +33,14 @@ _MODULES = {
     "Settings": "dlcov.settings",
     "Snapshot": "dlcov.model.snapshot",
     "accept": "dlcov.api.runs",
+    "bisect": "dlcov.blame.api",
     "check": "dlcov.api.checking",
     "diff": "dlcov.api.diffing",
     "export": "dlcov.api.runs",
     "load_run": "dlcov.api.runs",
     "load_settings": "dlcov.settings",
     "measure_paths": "dlcov.api.measuring",
+    "trace_passes": "dlcov.blame.api",
 }
 
 __all__ = list(_MODULES)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dlcov.cli import gate, runs
+from dlcov.cli import bisect, gate, passes, runs
 from dlcov.errors import DlcovError
 from dlcov.report.plain import safe
 
@@ -24,6 +24,8 @@ app.command()(gate.check)
 app.command()(gate.diff)
 app.command()(runs.accept)
 app.command()(runs.export)
+app.command(cls=passes.TakesCompileCommand)(passes.passes)
+app.command(cls=passes.TakesCompileCommand)(bisect.bisect)
 
 
 def _show_version(wanted: bool) -> None:

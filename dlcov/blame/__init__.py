@@ -1,0 +1,1 @@
+"""Compile commands to a Ledger: which pass lost each line, on stock compilers."""

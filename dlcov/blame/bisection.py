@@ -1,0 +1,211 @@
+"""Which pass lost one line."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dlcov.blame.build import output_name
+from dlcov.blame.commands import CompileCommand
+from dlcov.blame.compilers import open_driver
+from dlcov.blame.dlcc import as_trace
+from dlcov.blame.driver import CannotDisable, Driver
+from dlcov.blame.errors import TraceError, Untraceable
+from dlcov.blame.reconcile import Reconciled
+from dlcov.blame.results import (
+    Bisection,
+    Confirmation,
+    LineStatus,
+    LostCopy,
+    RankedDrop,
+    TracedUnit,
+)
+from dlcov.blame.targets import Target, compiles_of
+from dlcov.blame.trace import CODE_GENERATION, STATEMENT_PLACEMENT, Line, Request, Trace, is_trivial
+from dlcov.errors import DlcovError, UsageError
+from dlcov.model.ledger import Pass, Stage
+from dlcov.settings import Settings
+from dlcov.source.paths import text_of
+from dlcov.workers import Workers
+
+
+@dataclass(frozen=True)
+class _Task:
+    command: CompileCommand
+    target: Target
+    build: Path | None
+    settings: Settings
+    confirm: bool
+
+
+def bisect_commands(
+    target: Target,
+    commands: Sequence[CompileCommand],
+    build: Path | None,
+    settings: Settings,
+    workers: Workers,
+    confirm: bool,
+) -> Bisection:
+    """Answer by running those of the commands that compile the file or include it."""
+    found = compiles_of(target, commands, settings, workers)
+    build = build and build.absolute()
+    tasks = [_Task(one, found.target, build, settings, confirm) for one in found.commands]
+    if found.statements is None:
+        answers = workers.map(_bisect_task, tasks, "Tracing")
+    else:
+        # Any number of compiles may include a header. One that has the line, or lost it, will do.
+        answers = []
+        for start in range(0, len(tasks), workers.jobs):
+            answers += workers.map(_bisect_task, tasks[start : start + workers.jobs], "Tracing")
+            if any(answer.status is not LineStatus.NEVER_EMITTED for answer in answers):
+                break
+    answer = _choose(answers, is_header=found.statements is not None)
+    if found.statements is not None:
+        answer.lands_on = _lands_on(target.line, found.statements)
+    answer.notes += found.notes
+    return _with_source(answer, found.target)
+
+
+def bisect_ledgers(target: Target, units: list[TracedUnit], settings: Settings) -> Bisection | None:
+    """Answer from recorded ledgers. Return None if none of them knows the file."""
+    files = {file for unit in units for file in (unit.ledger.unit, *unit.ledger.front_end)}
+    key = target.key_among(files, settings.paths)
+    if key is None:
+        return None
+    line = Line(key, target.line)
+    knowing = [unit for unit in units if key in (unit.ledger.unit, *unit.ledger.front_end)]
+    traces = [as_trace(unit.ledger) for unit in knowing]
+    answers = [
+        replace(_answer(trace, line, unit.ledger.compiler, unit.ledger.unit), output=unit.output)
+        for unit, trace in zip(knowing, traces, strict=True)
+    ]
+    is_header = all(unit.ledger.unit != key for unit in knowing)
+    answer = _choose(answers, is_header)
+    answer.exact = True
+    if is_header:
+        kept = (one.number for t in traces for one in t.compiled.statements if one.file == key)
+        answer.lands_on = _lands_on(target.line, kept)
+    return _with_source(answer, replace(target, path=target.path or settings.paths.on_disk(key)))
+
+
+def _choose(answers: list[Bisection], is_header: bool) -> Bisection:
+    """A header's line is present if any object has it. A source built twice is two programs."""
+    order = [LineStatus.LOST, LineStatus.PRESENT, LineStatus.NEVER_EMITTED]
+    if is_header:
+        order = [LineStatus.PRESENT, LineStatus.LOST, LineStatus.NEVER_EMITTED]
+    answer, *others = sorted(answers, key=lambda one: order.index(one.status))
+    for other in others:
+        differs = (other.status, other.step) != (answer.status, answer.step)
+        if differs and not (is_header and other.status is LineStatus.NEVER_EMITTED):
+            state = f"lost by {other.step.name}" if other.step else str(other.status)
+            answer.notes.append(f"in {other.output or other.unit} the line is {state}")
+    return answer
+
+
+def _bisect_task(task: _Task) -> Bisection:
+    try:
+        with open_driver(task.command, task.settings) as driver:
+            trace, line = _trace_target(driver, task.target)
+            answer = _answer(trace, line, str(driver.context.toolchain), driver.unit)
+            answer.exact = driver.exact
+            answer.output = output_name(driver, task.build) if task.build else None
+            if task.confirm and answer.step is not None:
+                answer.confirmation = _confirm(driver, answer.step, trace, line)
+            answer.notes += driver.notes
+            if answer.step == STATEMENT_PLACEMENT and driver.all_statements:
+                answer.advice = driver.all_statements
+            return answer
+    except (TraceError, Untraceable) as error:
+        name = task.command.source or task.target.written
+        raise DlcovError(f"cannot trace {name}: {error}") from error
+
+
+def _trace_target(driver: Driver, target: Target) -> tuple[Trace, Line]:
+    line = Line(driver.names.opened(os.fsdecode(target.path or target.written)), target.line)
+    trace = driver.checked_trace(Request(machine=True, watch=line))
+    files = {one.file for one in (*trace.front_end, *trace.compiled.statements)}
+    if line.file in files:
+        return trace, line
+    # The IR that opt reads may name its source by a path of another machine.
+    key = target.key_among(files, driver.context.paths)
+    if key is not None:
+        line = Line(key, target.line)
+        return driver.checked_trace(Request(machine=True, watch=line)), line
+    if target.path is None:
+        raise UsageError(f"{target.written}: no such file, and no line of the compile names it")
+    return trace, line
+
+
+def _answer(trace: Trace, line: Line, compiler: str, unit: str) -> Bisection:
+    statements = trace.compiled.statements
+    status = LineStatus.PRESENT if line in statements else LineStatus.NEVER_EMITTED
+    answer = Bisection(line.file, line.number, status, compiler, exact=False, unit=unit)
+    numbers = (one.number for one in statements if one.file == line.file)
+    answer.lands_on = _lands_on(line.number, numbers)
+    first = trace.front_end.get(line)
+    answer.function = (first and first.function) or None
+    loss = Reconciled(trace).loss(line)
+    if loss is None:
+        answer.kept_in = trace.holders([line])
+    else:
+        answer.status, answer.step, answer.fate = LineStatus.LOST, loss.by, loss.fate
+        answer.function = answer.function or loss.function or None
+        answer.opcodes, answer.before, answer.after = loss.opcodes, loss.before, loss.after
+        answer.trivial = first is not None and bool(first.opcodes) and is_trivial(first.opcodes)
+        answer.discarded = loss.discarded
+    answer.copies = _lost_copies(trace, answer.kept_in)
+    answer.drops = [
+        RankedDrop(drop.pass_name, drop.function, drop.opcode, *line, True, bool(loss), drop.origin)
+        for drop in dict.fromkeys(trace.drops)
+        if drop.suspect and (drop.file, drop.line) == line
+    ]
+    return answer
+
+
+def _lost_copies(trace: Trace, kept_in: list[str]) -> list[LostCopy]:
+    """Return the last loss in each function that had the line and ended without it."""
+    latest = {loss.function: loss for loss in trace.copies}
+    return [
+        LostCopy(function, loss.inlined_at or None, loss.by.name, loss.fate)
+        for function, loss in latest.items()
+        if function not in kept_in and function in trace.last
+    ]
+
+
+def _lands_on(number: int, statements: Iterable[int]) -> int | None:
+    """A debugger moves a breakpoint down to the next line of the file that has a statement."""
+    return min((other for other in statements if other >= number), default=None)
+
+
+def _confirm(driver: Driver, step: Pass, trace: Trace, line: Line) -> Confirmation:
+    experiment = f"without {step.name}"
+    try:
+        if step == STATEMENT_PLACEMENT and driver.all_statements:
+            experiment = f"with {driver.all_statements}"
+            lines = driver.with_all_statements().statements
+        elif step in (CODE_GENERATION, STATEMENT_PLACEMENT) or step.stage is Stage.FRONT_END:
+            raise CannotDisable("it is not a pass that can be turned off")
+        else:
+            lines = driver.without(step).statements
+    except (CannotDisable, TraceError) as error:
+        return Confirmation(experiment, obstacle=str(error))
+    before = trace.compiled.statements
+    return Confirmation(
+        experiment, line in lines, len(before - lines), len(lines - before - {line})
+    )
+
+
+def _with_source(answer: Bisection, target: Target) -> Bisection:
+    if target.path is None or not target.path.is_file():
+        return answer
+    # A compiler ends a line at these alone, where splitlines() knows many more.
+    lines = re.split(rb"\r\n|\r|\n", target.path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    count = len(lines) - (lines[-1] == b"")
+    if answer.line > count and answer.status is LineStatus.NEVER_EMITTED:
+        raise UsageError(f"{target.written} has only {count:,} lines")
+    if answer.line <= count:
+        answer.source = text_of(lines[answer.line - 1])
+    if answer.lands_on is not None and answer.lands_on <= count:
+        answer.lands_on_source = text_of(lines[answer.lands_on - 1])
+    return answer

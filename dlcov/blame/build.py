@@ -1,0 +1,144 @@
+"""Traces every compile of a build, in parallel, and remembers the results."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dlcov.blame import cache
+from dlcov.blame.commands import CompileCommand, load_commands
+from dlcov.blame.compilers import open_driver
+from dlcov.blame.driver import Driver
+from dlcov.blame.errors import TraceError, Untraceable
+from dlcov.blame.results import BuildTrace, Skipped, TracedUnit
+from dlcov.blame.trace import Request
+from dlcov.errors import DlcovError
+from dlcov.model.ledger import Ledger
+from dlcov.settings import Settings
+from dlcov.source.paths import matches_any, text_of
+from dlcov.workers import Workers
+
+__all__ = ["BuildTrace", "Skipped", "TracedUnit", "trace_build", "trace_commands"]
+
+_MOST_LISTED = 8
+# What a compiler, or the choice of how to trace it, takes from the environment.
+_ENVIRONMENT = (
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SDKROOT", "GCC_EXEC_PREFIX"),
+    *("COMPILER_PATH", "CCC_OVERRIDE_OPTIONS", "DLCOV_NO_PROBE"),
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    machine: bool = False  # split code generation by pass
+    use_cache: bool = True
+
+
+@dataclass(frozen=True)
+class _Task:
+    command: CompileCommand
+    build: Path | None  # None for a command that the user typed
+    settings: Settings
+    options: Options
+
+
+@dataclass
+class _Outcome:
+    result: TracedUnit | Skipped
+    notes: list[str] = field(default_factory=list)
+
+
+def trace_build(
+    build: Path, settings: Settings, workers: Workers, options: Options | None = None
+) -> BuildTrace:
+    """Run the compiles that a build's compile_commands.json lists. The build is not written to."""
+    return trace_commands(load_commands(build), build, settings, workers, options or Options())
+
+
+def trace_commands(
+    commands: Sequence[CompileCommand],
+    build: Path | None,
+    settings: Settings,
+    workers: Workers,
+    options: Options,
+) -> BuildTrace:
+    """Raise DlcovError if none of the commands can be traced."""
+    kept = [one for one in commands if not matches_any(_name(one, settings), settings.exclude)]
+    build = build and build.absolute()
+    # Largest first, so that no core is left with a long compile at the end.
+    tasks = [_Task(one, build, settings, options) for one in sorted(kept, key=_size, reverse=True)]
+    trace = BuildTrace()
+    for outcome in workers.map(_trace_task, tasks, "Tracing"):
+        trace.notes += outcome.notes
+        if isinstance(outcome.result, Skipped):
+            trace.skipped.append(outcome.result)
+        else:
+            trace.ledgers.append(outcome.result)
+    cache.prune()
+    trace.ledgers.sort(key=lambda unit: (unit.ledger.unit, unit.output))
+    trace.skipped.sort(key=lambda one: (not one.failed, one.file))
+    trace.notes = sorted(set(trace.notes))
+    if not trace.ledgers:
+        raise DlcovError(_nothing_traced(trace.skipped))
+    return trace
+
+
+def _nothing_traced(skipped: list[Skipped]) -> str:
+    if not skipped:
+        return "every compile command is excluded"
+    if len(skipped) == 1:
+        return f"cannot trace {skipped[0].file}: {skipped[0].reason}"
+    lines = [f"  {one.file}: {one.reason}" for one in skipped[:_MOST_LISTED]]
+    return "\n".join([f"none of the {len(skipped):,} compiles could be traced:", *lines])
+
+
+def _size(command: CompileCommand) -> int:
+    return command.source.stat().st_size if command.source and command.source.exists() else 0
+
+
+def _name(command: CompileCommand, settings: Settings) -> str:
+    if command.source is None:
+        return "the command"
+    return settings.paths.key(text_of(os.fsencode(command.source)))
+
+
+def _trace_task(task: _Task) -> _Outcome:
+    name = _name(task.command, task.settings)
+    try:
+        with open_driver(task.command, task.settings) as driver:
+            name = task.settings.paths.key(text_of(os.fsencode(driver.source)))
+            if task.build is not None and not driver.has_debug_info:
+                raise Untraceable("it is compiled without -g")
+            unit = TracedUnit(_ledger(driver, task.options), output_name(driver, task.build))
+            return _Outcome(unit, driver.notes)
+    except Untraceable as reason:
+        return _Outcome(Skipped(name, str(reason)))
+    except TraceError as error:
+        return _Outcome(Skipped(name, str(error), failed=True))
+
+
+def output_name(driver: Driver, build: Path | None) -> str:
+    """Return the path of a compile's object, relative to the build."""
+    if driver.output is None:
+        return ""
+    base = build or driver.context.command.directory
+    base = base if base.is_dir() else base.parent
+    return text_of(os.fsencode(os.path.relpath(os.path.realpath(driver.output), base.resolve())))
+
+
+def _ledger(driver: Driver, options: Options) -> Ledger:
+    context = driver.context
+    key = cache.key_of(
+        (context.command, context.arguments, context.toolchain.identity, driver.method()),
+        (context.paths, options.machine, [os.environ.get(name) for name in _ENVIRONMENT]),
+        # A new header can hide one that the compile read before. The object would show that.
+        driver.output and cache.file_digest(driver.output),
+    )
+    if options.use_cache and (entry := cache.load(key)):
+        driver.notes = entry.notes
+        return entry.ledger
+    started = time.time()
+    ledger = driver.ledger(Request(options.machine))
+    cache.save(key, ledger, driver.notes, driver.inputs(), started)
+    return ledger

@@ -1,0 +1,94 @@
+"""Results kept between runs, under the user's cache directory and never in the build."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import xxhash
+
+from dlcov.model.ledger import Ledger
+
+_UNUSED_SECONDS = 30 * 24 * 3600
+
+
+class Entry(msgspec.Struct):
+    ledger: Ledger
+    notes: list[str]
+    inputs: list[tuple[bytes, str]]  # each file that the compile read, and its digest
+
+
+def cache_directory(kind: str) -> Path:
+    """Return a directory of the cache, or a temporary one if the cache cannot be written."""
+    home = os.environ.get("XDG_CACHE_HOME", "")
+    base = Path(home if os.path.isabs(home) else os.path.expanduser("~/.cache"))
+    directory = base / "dlcov" / kind
+    with suppress(OSError):
+        directory.mkdir(parents=True, exist_ok=True)
+    return directory if os.access(directory, os.W_OK) else Path(_stand_in().name)
+
+
+@cache
+def _stand_in() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="dlcov-cache-")
+
+
+def key_of(*parts: object) -> str:
+    """Return a digest of values whose repr shows all that they hold."""
+    return xxhash.xxh3_128_hexdigest(ascii(parts).encode())
+
+
+def file_digest(path: Path) -> str:
+    """Return a digest of a file's content, or "" if it cannot be read."""
+    try:
+        return xxhash.xxh3_128_hexdigest(path.read_bytes())
+    except OSError:
+        return ""
+
+
+@cache
+def _own_digest() -> str:
+    """A ledger is only as good as the code that inferred it."""
+    here = Path(__file__).parent
+    return key_of(
+        [file_digest(path) for path in sorted([*here.glob("*.py"), *here.glob("plugin/*")])]
+    )
+
+
+def _path(key: str) -> Path:
+    return cache_directory("ledgers") / key_of(key, _own_digest())
+
+
+def load(key: str) -> Entry | None:
+    """Return the entry for a compile, unless a file that it read has changed."""
+    try:
+        entry = msgspec.msgpack.decode(_path(key).read_bytes(), type=Entry)
+        _path(key).touch()
+    except (OSError, msgspec.DecodeError):
+        return None
+    is_current = all(file_digest(Path(os.fsdecode(name))) == known for name, known in entry.inputs)
+    return entry if is_current else None
+
+
+def save(key: str, ledger: Ledger, notes: list[str], inputs: Iterable[Path], since: float) -> None:
+    """Keep a result, unless one of its inputs is missing or was written after `since`."""
+    with suppress(OSError):
+        paths = list(inputs)
+        digests = [(os.fsencode(path), file_digest(path)) for path in paths]
+        if not paths or any(since <= path.stat().st_mtime <= time.time() for path in paths):
+            return
+        partial = _path(key).with_suffix(f".{os.getpid()}")
+        partial.write_bytes(msgspec.msgpack.encode(Entry(ledger, notes, digests)))
+        partial.replace(_path(key))
+
+
+def prune() -> None:
+    """Remove the ledgers that have not been used for 30 days."""
+    with suppress(OSError):
+        for path in cache_directory("ledgers").iterdir():
+            if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
+                path.unlink()

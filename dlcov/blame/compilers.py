@@ -1,0 +1,49 @@
+"""Picks the module that knows a command's compiler."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from dlcov.blame import flags
+from dlcov.blame.clang import Clang
+from dlcov.blame.commands import CompileCommand, absolute, unwrap
+from dlcov.blame.dlcc import Dlcc
+from dlcov.blame.driver import Context, Driver
+from dlcov.blame.gcc import Gcc
+from dlcov.blame.opt import Opt
+from dlcov.blame.process import Runner, scratch_directory
+from dlcov.blame.rustc import Rustc
+from dlcov.blame.toolchain import Family, identify
+from dlcov.blame.zig import Zig
+from dlcov.settings import Settings
+
+_DRIVERS: dict[Family, type[Driver]] = {
+    Family.CLANG: Clang,
+    Family.ZIG: Zig,
+    Family.OPT: Opt,
+    Family.GCC: Gcc,
+    Family.RUSTC: Rustc,
+    Family.DLCC: Dlcc,
+}
+
+
+@contextmanager
+def open_driver(command: CompileCommand, settings: Settings) -> Iterator[Driver]:
+    """Give the driver for a command. All that it writes is removed afterwards."""
+    invocation = unwrap(command)
+    with scratch_directory() as scratch:
+        environment = {**dict(invocation.environment), "PWD": str(command.directory)}
+        runner = Runner(command.directory, scratch, environment, settings.time_limit)
+        toolchain = identify(invocation, runner)
+        context = Context(
+            command, invocation.program, invocation.arguments, toolchain, runner, settings
+        )
+        yield _DRIVERS[toolchain.family](context)
+
+
+def one_per_source(command: CompileCommand) -> list[CompileCommand]:
+    """Split a typed command such as `cc a.c b.c` into one for each source."""
+    inputs = flags.parse(unwrap(command).arguments).inputs
+    if len(inputs) < 2:
+        return [command]
+    return [replace(command, source=absolute(command.directory, name)) for name in inputs]

@@ -1,0 +1,53 @@
+"""dlcc records its own ledger in each object, so there is nothing to infer."""
+
+from pathlib import Path
+
+from msgspec import structs
+
+from dlcov.blame.driver import CannotDisable, CDriver
+from dlcov.blame.errors import TraceError
+from dlcov.blame.results import TracedUnit
+from dlcov.blame.trace import Compiled, Held, Line, Loss, Request, Trace
+from dlcov.measure.build import measure_build
+from dlcov.model.ledger import Ledger, Pass
+from dlcov.settings import Settings
+from dlcov.workers import LocalWorkers, Workers
+
+
+def recorded_ledgers(build: Path, settings: Settings, workers: Workers) -> list[TracedUnit]:
+    """Return the ledgers that the objects and programs of a build carry."""
+    snapshot = measure_build([build], structs.replace(settings, variables=False), workers)
+    return [TracedUnit(snapshot.ledger(ref), ref.output) for ref in snapshot.ledgers]
+
+
+def as_trace(ledger: Ledger) -> Trace:
+    trace = Trace(Compiled(frozenset(Line(*line) for line in ledger.final_lines())))
+    trace.passes = {step.name: step for step in ledger.passes}
+    trace.drops = ledger.drops
+    for file, numbers in ledger.front_end.items():
+        trace.front_end |= {Line(file, number): Held("", ()) for number in numbers}
+    for lost in ledger.lost:
+        line = Line(lost.file, lost.line)
+        trace.front_end[line] = Held(lost.function, lost.opcodes if lost.trivial else ())
+        trace.losses[line] = Loss(
+            trace.passes[lost.pass_name], lost.fate, lost.function, lost.opcodes
+        )
+    return trace
+
+
+class Dlcc(CDriver):
+    exact = True
+
+    def ledger(self, request: Request) -> Ledger:
+        output = self.new_output()
+        self.run(output)
+        units = recorded_ledgers(output, self.context.settings, LocalWorkers(1))
+        if not units:
+            raise TraceError("the trace is empty: the object has no .debug_dlcov section")
+        return units[0].ledger
+
+    def trace(self, request: Request) -> Trace:
+        return as_trace(self.ledger(request))
+
+    def without(self, step: Pass) -> Compiled:
+        raise CannotDisable("dlcc recorded this fact, so it needs no confirming")

@@ -1,0 +1,190 @@
+"""What every compiler's module provides: a way to run one compile again, traced."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from dlcov.blame import flags
+from dlcov.blame.commands import CompileCommand, absolute
+from dlcov.blame.errors import TraceError
+from dlcov.blame.names import SourceNames
+from dlcov.blame.objects import read_object
+from dlcov.blame.process import Runner
+from dlcov.blame.reconcile import Reconciled
+from dlcov.blame.toolchain import Toolchain
+from dlcov.blame.trace import Compiled, Request, Trace
+from dlcov.errors import DlcovError
+from dlcov.model.ledger import Ledger, Pass
+from dlcov.settings import Settings
+from dlcov.source.paths import SourcePaths
+
+
+class CannotDisable(Exception):
+    """The compiler will not run without this pass. The message says why."""
+
+
+@dataclass(frozen=True)
+class Context:
+    command: CompileCommand
+    program: Sequence[str]
+    arguments: Sequence[str]
+    toolchain: Toolchain
+    runner: Runner
+    settings: Settings
+
+    @property
+    def paths(self) -> SourcePaths:
+        return self.settings.paths
+
+
+class Driver(ABC):
+    """Runs one compile, with its output in a scratch directory."""
+
+    source: Path
+    output: Path | None = None  # the object that the build itself makes
+    names: SourceNames
+    has_debug_info = True  # otherwise the driver asks for it
+    exact = False  # the compiler records its own ledger
+    all_statements: str | None = None  # the flag that gives every line with code an is_stmt row
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.runner = context.runner
+        self.notes: list[str] = []
+
+    @abstractmethod
+    def arguments(self, output: Path) -> list[str]:
+        """Return a command that writes the object here, and nothing outside its directory."""
+
+    @abstractmethod
+    def trace(self, request: Request) -> Trace: ...
+
+    @abstractmethod
+    def without(self, step: Pass) -> Compiled:
+        """Compile with a pass turned off, or raise CannotDisable."""
+
+    def method(self) -> str:
+        """Name the way of tracing, where a compiler has more than one."""
+        return ""
+
+    @property
+    def unit(self) -> str:
+        return self.names.opened(str(self.source))
+
+    def checked_trace(self, request: Request) -> Trace:
+        trace = self.trace(request)
+        if not trace.front_end and (trace.compiled.statements - trace.compiled.openers):
+            raise TraceError("the trace is empty, though the object has lines")
+        if not self.has_debug_info:
+            self.notes.append("the command does not ask for debug info, so -g was added")
+        return trace
+
+    def ledger(self, request: Request) -> Ledger:
+        return Reconciled(self.checked_trace(request)).ledger(
+            self.unit, str(self.context.toolchain)
+        )
+
+    def with_all_statements(self) -> Compiled:
+        output = self.new_output()
+        self.run(output, [self.all_statements or ""])
+        return self.read(output)
+
+    def current(self, inputs: list[Path]) -> Compiled:
+        """Return the build's object if it is newer than its inputs, or else a fresh one."""
+        if self.output is not None and self.built is not None:
+            made = self.output.stat().st_mtime_ns
+            if all(path.exists() and path.stat().st_mtime_ns <= made for path in inputs):
+                return self.built
+        return self.plain
+
+    def inputs(self) -> list[Path]:
+        """Return every file that the compile reads, or nothing if that is not known."""
+        return []
+
+    def environment(self, output: Path) -> Mapping[str, str]:
+        return {}
+
+    def new_output(self) -> Path:
+        return self.runner.new_directory() / "unit.o"
+
+    def run(
+        self, output: Path, extra: Sequence[str] = (), environment: Mapping[str, str] | None = None
+    ) -> bytes:
+        variables = {**self.environment(output), **(environment or {})}
+        return self.runner.run([*self.arguments(output), *extra], variables)
+
+    def read(self, output: Path) -> Compiled:
+        if not output.exists():
+            raise TraceError("the compile wrote no object file")
+        return read_object(output, self.context.paths)
+
+    @cached_property
+    def plain(self) -> Compiled:
+        output = self.new_output()
+        self.run(output)
+        return self.read(output)
+
+    @cached_property
+    def built(self) -> Compiled | None:
+        """The build's own object, if it has one."""
+        if self.output is None or not self.output.is_file():
+            return None
+        try:
+            return read_object(self.output, self.context.paths)
+        except DlcovError:
+            return None
+
+    def verify(self, traced: Compiled) -> None:
+        """Make sure that tracing changed nothing. The build's object saves a compile."""
+        if self.built is not None and self.built.code == traced.code:
+            return
+        if self.plain.code != traced.code:
+            raise TraceError(
+                "the traced object's code differs from that of a plain compile, so the trace "
+                "does not describe your build. Is the compile reproducible?"
+            )
+        if self.built is not None and self.context.command.source is not None:
+            self.notes.append(
+                f"{self.output} is not what its command makes now, so it is out of date; "
+                "the figures are for a fresh compile"
+            )
+
+
+class CDriver(Driver):
+    """A compiler with the command line of `cc`."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        command = context.command
+        self.flags = flags.parse(context.arguments)
+        self.input = flags.choose_input(self.flags, command.directory, command.source)
+        self.source = absolute(command.directory, self.input)
+        self.has_debug_info = bool(self.flags.debug)
+        if not self.flags.links:
+            written = self.flags.output or command.output or self.source.with_suffix(".o").name
+            self.output = absolute(command.directory, str(written))
+        self.names = SourceNames(
+            context.paths,
+            str(command.directory),
+            self.flags.prefix_maps,
+            self.flags.compilation_directory,
+        )
+        self.dependencies = self.runner.scratch / "unit.d"
+
+    def common_arguments(self) -> list[str]:
+        debug = [] if self.flags.debug else ["-g"]
+        # With -w, -Werror cannot fail on an option that tracing adds or leaves unused.
+        return [*self.context.program, *self.flags.options, *debug, "-w", self.input]
+
+    def arguments(self, output: Path) -> list[str]:
+        side_file = ["-MD", "-MF", str(self.dependencies), "-MT", "unit"]
+        return [*self.common_arguments(), "-c", "-o", str(output), *side_file]
+
+    def inputs(self) -> list[Path]:
+        if not self.dependencies.exists():
+            listing = ["-M", "-MF", str(self.dependencies), "-MT", "unit"]
+            environment = self.environment(self.new_output())
+            self.runner.run([*self.common_arguments(), *listing], environment)
+        return flags.read_dependencies(self.dependencies, self.context.command.directory)

@@ -1,0 +1,197 @@
+"""Judges the probe's reports: which drops are suspect, and what became of a line.
+
+LLVM's guide to updating debug info allows an instruction no location when it moves to another
+block, or when nothing in the source corresponds to it. So a drop is suspect when the instruction
+stands where located code stood, or serves located code beside it.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from dlcov.blame.events import Bare, Change, Instruction, Left, Position
+from dlcov.model.ledger import Fate
+
+_NO_CODE = (
+    "unreachable",
+    "call llvm.lifetime.",
+    "call llvm.assume",
+    "call llvm.experimental.noalias",
+)
+_TERMINATORS = frozenset({"br", "switch", "indirectbr", "invoke", "callbr", "ret", "resume"})
+# An instruction is often rewritten as another of its family.
+_FAMILIES = (
+    {"add", "fadd", "sub", "fsub", "fneg"},
+    {"mul", "fmul", "shl"},
+    {"sdiv", "udiv", "fdiv", "ashr", "lshr"},
+    {"srem", "urem", "frem"},
+    {"icmp", "fcmp"},
+    {"sext", "zext"},
+    {"sitofp", "uitofp"},
+    {"br", "switch", "indirectbr"},
+    {"call", "invoke"},
+)
+# These passes put work ahead of a loop or a join, where no line of the source asks for it.
+_PREPARING = frozenset(
+    {
+        *("LICMPass", "LoopSimplifyPass", "LoopVectorizePass", "LoopVersioningLICMPass"),
+        *("LoopDistributePass", "IndVarSimplifyPass", "LoopStrengthReducePass", "GVNPass"),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    instruction: Bare
+    line: Position | None  # the line that it should have had
+    suspect: bool
+
+
+class Judge:
+    """Weighs one change."""
+
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.bare = {bare.id: bare for bare in change.bare}
+        self.left_in: dict[int, list[Left]] = {}
+        self.left_before: dict[int, list[Left]] = {}
+        self.left_as: dict[str, list[Left]] = {}
+        for left in change.left:
+            self.left_as.setdefault(left.opcode, []).append(left)
+            if left.heir is None or left.heir.id != left.id:
+                self.left_in.setdefault(left.block, []).append(left)
+                if left.anchor:
+                    self.left_before.setdefault(left.anchor, []).append(left)
+        self.lineless_in: dict[int, list[Instruction]] = {}
+        for old in change.lineless:
+            self.lineless_in.setdefault(old.block, []).append(old)
+        verdicts = [] if change.discarded else map(self._judge, change.bare)
+        self.verdicts = {verdict.instruction.id: verdict for verdict in verdicts if verdict}
+
+    def fate(self, left: Left) -> Fate:
+        """Return what became of one instruction that held a line."""
+        heir = left.heir
+        if heir is None or heir.opcode == "phi":
+            return Fate.DELETED
+        if heir.id in self.verdicts:
+            if self.verdicts[heir.id].suspect:
+                return Fate.UNEXPLAINED
+            return Fate.MERGED if left.absorbed and heir.block == left.block else Fate.DROPPED
+        if heir.id == left.id:
+            # A call cannot go without a location, so a hoisted one is given line 0.
+            hoisted = heir.line is None and heir.block != left.block and not left.absorbed
+            return Fate.DROPPED if hoisted and left.opcode.startswith("call") else Fate.MERGED
+        if self._was_inlined(left):
+            return Fate.DELETED
+        return Fate.MERGED if heir.new or heir.opcode == left.opcode else Fate.DELETED
+
+    def _was_inlined(self, instruction: Instruction) -> bool:
+        return "Inliner" in self.change.pass_name and instruction.opcode in ("call", "invoke")
+
+    def _judge(self, bare: Bare) -> Verdict | None:
+        """Return None for an instruction that had no line to lose."""
+        if bare.opcode.startswith(_NO_CODE):
+            return None
+        if bare.was is not None:
+            if bare.was.line is None:
+                return None
+            return Verdict(bare, bare.was.line, bare.was.block == bare.block and not bare.replaces)
+        # A phi stands for code in other blocks, and an inlined call for code in another function.
+        replaced = [
+            old
+            for old in bare.replaces
+            if old.line and old.opcode != "phi" and not self._was_inlined(old)
+        ]
+        if replaced:
+            here = [old for old in replaced if _same_place(old, bare)]
+            return Verdict(bare, (here or replaced)[-1].line, bool(here))
+        if self._inherits_none(bare):
+            return None
+        return self._judge_newcomer(bare)
+
+    def _inherits_none(self, bare: Bare) -> bool:
+        """Tell whether it is the rewritten form of an instruction that had no line."""
+        if bare.replaces and all(old.opcode != "phi" and not old.line for old in bare.replaces):
+            return True
+        if bare.conditional:
+            return any(old.conditional for old in self.change.lineless)
+        return any(
+            _related(old, bare) and (old.block, old.anchor) == (bare.block, bare.anchor)
+            for old in self.lineless_in.get(bare.block, ())
+        )
+
+    def _judge_newcomer(self, bare: Bare) -> Verdict | None:
+        here = self._left_beside(bare)
+        if relative := _last_line(old for old in here if _related(old, bare)):
+            return Verdict(bare, relative, True)
+        if bare.twin:
+            return None
+        if bare.opcode in _TERMINATORS:
+            return self._judge_terminator(bare, here)
+        users = list(self._users_beside(bare))
+        replaced = [old for user in users for old in self._replaced_by(user)]
+        if line := _last_line(old for old in replaced if _same_place(old, bare)):
+            return Verdict(bare, line, True)
+        served = [self.bare[user.id] for user in users if user.id in self.bare]
+        if any(self._inherits_none(user) or user.twin for user in served):
+            return None
+        original = _last_line(self.left_as.get(bare.opcode, ()))
+        if original is not None or (replaced and not any(user.line for user in users)):
+            return Verdict(bare, original or _last_line(replaced), False)  # a copy that moved
+        line = _first_line(users) or _last_line(old for old in here if old.anchor == bare.anchor)
+        if self.change.pass_name in _PREPARING and all(user.new for user in users):
+            return Verdict(bare, line, False)
+        line = line or _first_line(self.change.uncopied, bare.opcode) or _first_line(bare.users)
+        line = line or _last_line(bare.replaces) or _last_line(here)
+        return Verdict(bare, line or bare.sibling or bare.next, True)
+
+    def _judge_terminator(self, bare: Bare, here: list[Left]) -> Verdict:
+        uncopied = [old for old in self.change.uncopied if old.opcode == bare.opcode]
+        elsewhere = self.left_as.get(bare.opcode, [])
+        line = (
+            _last_line(old for old in here if old.opcode in _TERMINATORS)
+            or bare.sibling
+            or _first_line(old for old in uncopied if old.conditional)
+            or _first_line(uncopied)
+            or _last_line(here)
+            or _first_line(old for old in elsewhere if old.conditional == bare.conditional)
+        )
+        return Verdict(bare, line, line is not None or self.change.pass_name not in _PREPARING)
+
+    def _left_beside(self, bare: Bare) -> list[Left]:
+        """Return what the pass removed at this place. The nearest comes last."""
+        in_block = self.left_in.get(bare.block, [])
+        at_anchor = self.left_before.get(bare.anchor, [])
+        return [*in_block, *(old for old in in_block if old.anchor == bare.anchor), *at_anchor]
+
+    def _users_beside(self, bare: Bare) -> Iterator[Instruction]:
+        """Yield its users in its block, and theirs where they too lack a location."""
+        seen = {bare.id}
+        pending = list(bare.users)
+        for user in pending:
+            if user.block == bare.block and user.opcode != "phi" and user.id not in seen:
+                seen.add(user.id)
+                yield user
+                if user.id in self.bare:
+                    pending += self.bare[user.id].users
+
+    def _replaced_by(self, user: Instruction) -> list[Instruction]:
+        return self.bare[user.id].replaces if user.id in self.bare else []
+
+
+def _same_place(old: Instruction, new: Instruction) -> bool:
+    # A block that was split or joined is another block, but its instructions keep their order.
+    return old.block == new.block or old.anchor == new.anchor != 0
+
+
+def _related(old: Instruction, new: Instruction) -> bool:
+    pair = {old.opcode, new.opcode}
+    return len(pair) == 1 or any(pair <= family for family in _FAMILIES)
+
+
+def _first_line(instructions: Iterable[Instruction], opcode: str | None = None) -> Position | None:
+    matching = (one for one in instructions if opcode in (None, one.opcode))
+    return next((one.line for one in matching if one.line), None)
+
+
+def _last_line(instructions: Iterable[Instruction]) -> Position | None:
+    return _first_line(reversed(list(instructions)))

@@ -1,0 +1,133 @@
+"""The command line of a C compiler, made safe to run again: it writes nothing of its own."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dlcov.blame.commands import absolute
+from dlcov.blame.errors import Untraceable
+
+# Options whose value may be the next word.
+_TAKES_VALUE = frozenset(
+    """-o -x -D -U -I -L -F -B -T -l -u -z -e -A -MF -MT -MQ -MJ -include -imacros -include-pch
+    -isystem -iquote -idirafter -iprefix -iwithprefix -iwithprefixbefore -isysroot -imultilib
+    -iframework -ivfsoverlay -cxx-isystem -Xclang -Xassembler -Xpreprocessor -Xlinker -mllvm
+    -target -arch --sysroot --param --config -specs -resource-dir -wrapper -aux-info -dumpdir
+    -dumpbase -dumpbase-ext --output --serialize-diagnostics -serialize-diagnostics
+    -fdebug-compilation-dir --load-pass""".split()  # noqa: SIM905
+)
+# Options that name an output, ask for a side file, stop before the object, or are for the linker.
+_UNWANTED = re.compile(
+    r"""-[cS]$ | -emit-llvm$ | -o(?!bjc) | --output(=|$) | -M{1,2}D$ | -M[PGV]$ | -M[FTQJ]
+    | --write-(user-)?dependencies$ | -Wp,-M{1,2}D, | -Wa,(-a[cdghlmns]*=|--?MD)
+    | --?save-(temps|stats) | --?serialize-diagnostics | -aux-info | -dump(dir|base)
+    | -f(dump-|opt-info|time-trace|time-report|proc-stat-report|save-optimization-record)
+    | -f(optimization-record-|stack-usage|callgraph-info|profile-note=|test-coverage$)
+    | -f(module-output|deps-|modules-cache-path=|crash-diagnostics|compare-debug)
+    | -fdiagnostics-(format|add-output|set-output|color) | -fcolor-diagnostics
+    | -gsplit-dwarf | -gen-cdb-fragment-path | -Wl, | -Xlinker$ | -[lL] | -v$""",
+    re.VERBOSE,
+)
+_SOURCES = frozenset({".c", ".i", ".ii", ".cc", ".cp", ".cxx", ".cpp", ".c++", ".C", ".CPP"})
+_OTHER_SOURCES = frozenset({".m", ".mm", ".ll", ".bc", ".f", ".f90", ".F", ".F90", ".cppm"})
+_NOT_COMPILED = frozenset({".s", ".S", ".sx", ".asm", ".h", ".hh", ".hpp", ".hxx"})
+_LINKED = re.compile(r".*\.(o|obj|a|so(\.[\d.]+)?)$")
+_DEBUG_LEVEL = re.compile(
+    r"-g(gdb)?[0-3]?$|-g(dwarf(-\d)?|line-tables-only|line-directives-only|mlt|lldb|sce|full)$"
+)
+_PREFIX_MAP = re.compile(r"-f(?:debug|file)-prefix-map=([^=]*)=(.*)")
+_COMPILATION_DIR = re.compile(r"-f(?:debug|file)-compilation-dir[= ](.*)")
+
+
+@dataclass
+class Flags:
+    options: list[str] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)
+    output: str | None = None
+    links: bool = True
+    debug: bool | None = None  # None if the command does not say
+    prefix_maps: list[tuple[str, str]] = field(default_factory=list)
+    compilation_directory: str | None = None
+    obstacle: str | None = None  # why it cannot be traced
+
+
+def parse(arguments: Sequence[str]) -> Flags:
+    flags = Flags()
+    language = None
+    lto = False
+    for words in _grouped(arguments):
+        option = words[0]
+        if not option.startswith("-"):
+            _add_input(flags, option, language)
+            continue
+        if option.startswith("-x"):
+            language = "".join(words)[2:].replace("none", "") or None
+        elif re.fullmatch(r"-flto(=.*)?|-fno-lto", option):
+            lto = option != "-fno-lto"
+        _note_option(flags, words)
+        if not _UNWANTED.match(option):
+            flags.options += words
+    if lto:
+        flags.obstacle = (
+            "it uses LTO, so the linker runs most passes and makes the code. "
+            "Trace a build without -flto; `dlcov check` does read programs linked with it"
+        )
+    return flags
+
+
+def _grouped(arguments: Sequence[str]) -> Iterator[list[str]]:
+    words = iter(arguments)
+    for word in words:
+        if word != "--":
+            yield [word, next(words, "")] if word in _TAKES_VALUE else [word]
+
+
+def _add_input(flags: Flags, word: str, language: str | None) -> None:
+    suffix = Path(word).suffix
+    if _LINKED.match(word):
+        return
+    if language is None and suffix not in _SOURCES | _OTHER_SOURCES | _NOT_COMPILED:
+        flags.options.append(word)  # the value of an option that is not known here
+    elif not (re.search("assembler|header", language) if language else suffix in _NOT_COMPILED):
+        flags.inputs.append(word)
+
+
+def _note_option(flags: Flags, words: list[str]) -> None:
+    option = words[0]
+    if option in ("-c", "-S"):
+        flags.links = False
+    elif re.match(r"-o(?!bjc)|--output(=|$)", option):
+        flags.output = words[1] if words[1:] else re.sub("^(--output=|-o)", "", option)
+    elif option in ("-E", "-M", "-MM", "-fsyntax-only", "--precompile", "-emit-pch"):
+        flags.obstacle = f"it makes no code ({option})"
+    elif option == "-fmodules-ts" or option.startswith("-fmodule-mapper"):
+        flags.obstacle = "GCC would write its C++ modules into the build"
+    elif _DEBUG_LEVEL.match(option):
+        flags.debug = not option.endswith("0")
+    elif mapping := _PREFIX_MAP.match(option):
+        flags.prefix_maps.append((mapping[1], mapping[2]))
+    elif directory := _COMPILATION_DIR.match(" ".join(words)):
+        flags.compilation_directory = directory[1]
+
+
+def choose_input(flags: Flags, directory: Path, source: Path | None) -> str:
+    """Return the input of a command that is this source, or its only one."""
+    if flags.obstacle:
+        raise Untraceable(flags.obstacle)
+    if not flags.inputs:
+        raise Untraceable(
+            "it compiles no source that has passes: only assembly, headers or objects"
+        )
+    matching = [word for word in flags.inputs if absolute(directory, word) == source]
+    return (matching or flags.inputs)[0]
+
+
+def read_dependencies(path: Path, directory: Path) -> list[Path]:
+    """Return the prerequisites in a file that -MD wrote."""
+    if not path.exists():
+        return []
+    text = path.read_text("utf-8", "surrogateescape").replace("\\\n", " ")
+    rule = text.partition("\n")[0].partition(": ")[2]
+    names = re.findall(r"(?:\\[ #]|\S)+", rule)
+    return [directory / re.sub(r"\\([ #])|\$(\$)", r"\1\2", name) for name in names]

@@ -1,0 +1,175 @@
+"""GCC: read the dump that each pass writes."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from dlcov.blame.driver import CannotDisable, CDriver
+from dlcov.blame.dumps import Follower
+from dlcov.blame.errors import TraceError
+from dlcov.blame.gcc_dumps import Gimple, Rtl
+from dlcov.blame.trace import CODE_GENERATION, Compiled, Line, Request, Trace
+from dlcov.model.ledger import Fate, Pass, Stage
+from dlcov.source.paths import text_of
+
+_DUMP_NAME = re.compile(r".*\.(\d+)([tir])\.(.+)")
+_PASS_LIST = re.compile(r"^\s*(tree|rtl)-(\S+?)\s*:", re.MULTILINE)
+_MERGED_FUNCTION = re.compile(rb"Assembler symbol names:\*?\S+?(?:/\d+)?->\*?([^\s/]+)")
+
+#: The front end's lines, the end of the GIMPLE passes, and the end of the RTL passes.
+_LANDMARKS = ("-fdump-tree-lower-lineno", "-fdump-tree-optimized-lineno", "-fdump-rtl-final")
+_IPA = ("-fdump-ipa-inline-lineno", "-fdump-ipa-icf-optimized")
+# These only analyse, warn, reorder or rewrite in place. Their dumps would double the cost.
+_KEEPING_LINES = {
+    "tree": re.compile(
+        r"(w(alloca|access|restrict)|e?alias|modref|local-(pure-const|fnsummary)|release_ssa"
+        r"|early_optimizations|adjust_alignment|retslot|stdarg|uncprop|omplower|no_loop|loop"
+        r"|laddress|lower|optimized)\d*"
+    ),
+    "rtl": re.compile(
+        r"(vregs|dfinit|reginfo|loop2(_init)?|stv|init-regs|mode_sw|asmcons|subreg|ira|sched|stack"
+        r"|zero_call_used_regs|alignments|vartrack|mach|barriers|shorten|nothrow|dwarf|dfinish"
+        r"|compgotos|csa|ree|final)\d*"
+    ),
+}
+_pass_lists: dict[str, list[tuple[str, str]]] = {}
+
+
+class _Dump(NamedTuple):
+    number: int
+    kind: str  # t for tree, i for IPA, r for RTL
+    name: str
+    path: Path
+
+    @property
+    def step(self) -> Pass:
+        if self.kind == "r":
+            return Pass(f"rtl-{self.name}", Stage.MACHINE)
+        return Pass(f"ipa-{self.name}" if self.kind == "i" else self.name, Stage.IR)
+
+
+class Gcc(CDriver):
+    all_statements = "-gno-statement-frontiers"
+
+    def trace(self, request: Request) -> Trace:
+        if request.watch is not None:
+            trace = self._trace_line(request.watch)
+        else:
+            trace = self._traced(("tree", "rtl") if request.machine else ("tree",), None)
+        self.verify(trace.compiled)
+        return trace
+
+    def _trace_line(self, line: Line) -> Trace:
+        """Find which half of the compiler lost the line, and pay only for that half's dumps."""
+        trace = self._traced((), line)
+        if line in trace.compiled.statements | trace.compiled.others or line not in trace.losses:
+            return trace
+        return self._traced(
+            ("rtl",) if trace.losses[line].by == CODE_GENERATION else ("tree",), line
+        )
+
+    def _traced(self, kinds: tuple[str, ...], watch: Line | None) -> Trace:
+        output = self.new_output()
+        options = [*_LANDMARKS, *(_IPA if "tree" in kinds else ())]
+        for kind, name in self._passes() if kinds else ():
+            if kind in kinds and not _KEEPING_LINES[kind].fullmatch(name):
+                options.append(f"-fdump-{kind}-{name}" + ("-lineno" if kind == "tree" else ""))
+        self.run(output, [*options, "-dumpdir", f"{output.parent}/"])
+        reader = _DumpReader(self, Trace(self.read(output)), watch, "rtl" in kinds)
+        for dump in sorted(_dumps(output.parent)):
+            reader.read(dump)
+            dump.path.unlink()
+        return reader.finish()
+
+    def _passes(self) -> list[tuple[str, str]]:
+        """Ask for the names of the passes, since GCC refuses to dump one that it lacks."""
+        identity = self.context.toolchain.identity
+        if identity not in _pass_lists:
+            source = self.runner.new_directory() / "empty.c"
+            source.write_text("void f(void) {}\n")
+            asking = ["-w", "-S", "-fdump-passes", str(source), "-o", str(source.with_suffix(".s"))]
+            listing = text_of(self.runner.run([*self.context.program, *asking]))
+            _pass_lists[identity] = list(dict.fromkeys(_PASS_LIST.findall(listing)))
+        return _pass_lists[identity]
+
+    def without(self, step: Pass) -> Compiled:
+        name = step.name if step.name.startswith(("rtl-", "ipa-")) else f"tree-{step.name}"
+        output = self.new_output()
+        try:
+            self.run(output, [f"-fdisable-{name}"])
+        except TraceError as error:
+            raise CannotDisable(f"GCC cannot compile with -fdisable-{name}") from error
+        return self.read(output)
+
+
+def _dumps(directory: Path) -> Iterator[_Dump]:
+    for path in directory.iterdir():
+        if name := _DUMP_NAME.fullmatch(path.name):
+            yield _Dump(int(name[1]), name[2], name[3], path)
+
+
+class _DumpReader:
+    """Reads dumps in the order of their numbers, which is each function's order of passes."""
+
+    def __init__(self, driver: Gcc, trace: Trace, watch: Line | None, splits_rtl: bool) -> None:
+        self.trace = trace
+        self.splits_rtl = splits_rtl
+        self.follower = Follower(trace, watch)
+        self.gimple = Gimple(lambda name: driver.names.opened(text_of(name)))
+        self.rtl = Rtl(self.gimple.key_of)
+        self.folded: set[str] = set()  # functions found identical to another
+
+    def read(self, dump: _Dump) -> None:
+        text = dump.path.read_bytes()
+        step = dump.step
+        if step.name == "ipa-icf":
+            self.folded = set(map(text_of, _MERGED_FUNCTION.findall(text)))
+            self.trace.ran(step)
+            return
+        if dump.kind == "r" and not self.splits_rtl:
+            step = CODE_GENERATION
+        dialect = self.rtl if dump.kind == "r" else self.gimple
+        for function, body in dialect.functions(text):
+            if dump.name == "lower":
+                self._start(function, body)
+                continue
+            self.trace.ran(step)
+            self.follower.see(self._blamed(step, function), function, dialect, body)
+            if dump.name == "final":
+                self.follower.emit(function)
+
+    def _blamed(self, step: Pass, function: str) -> Pass | None:
+        if step.name == "fnsplit":  # it moves lines to a new function
+            return None
+        if step.name == "ipa-inline" and function in self.folded:
+            return Pass("ipa-icf", Stage.IR)
+        return step
+
+    def _start(self, function: str, body: bytes) -> None:
+        self.follower.see(None, function, self.gimple, body)
+        for line, held in self.follower.bodies[function].held(function, None).items():
+            self.trace.front_end.setdefault(line, held)
+
+    def finish(self) -> Trace:
+        self.trace.reaches_object = True
+        functions = self.follower.bodies.keys()
+        specialized = {
+            name.partition(".constprop")[0] for name in functions if ".constprop" in name
+        }
+        inlined_late = self.follower.gained.get("ipa-inline", set())
+        for function in functions:
+            if function in self.trace.last:
+                continue
+            if function in self.folded:
+                name = "ipa-icf"
+            elif not self.follower.was_copied(function):
+                name = "ipa-remove_symbols"
+            elif function in specialized:
+                name = "ipa-cp"
+            else:
+                late = not inlined_late.isdisjoint(self.follower.bodies[function].lines)
+                name = "ipa-inline" if late else "einline"
+            fate = Fate.MERGED if name == "ipa-icf" else Fate.DELETED
+            self.follower.discard(function, Pass(name, Stage.IR), fate)
+        return self.trace

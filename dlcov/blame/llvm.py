@@ -1,0 +1,228 @@
+"""What the compilers that are built on LLVM share: the probe, or else text dumps."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from dlcov.blame import events
+from dlcov.blame.driver import CannotDisable, Driver
+from dlcov.blame.errors import TraceError
+from dlcov.blame.llvm_dumps import Section, sections
+from dlcov.blame.llvm_text import TextReader, follow_machine_code
+from dlcov.blame.names import llvm_spellings
+from dlcov.blame.probe import NoProbe, probe_for
+from dlcov.blame.probe_trace import ProbeReader
+from dlcov.blame.trace import Compiled, Line, Request, Trace
+from dlcov.model.ledger import Pass
+from dlcov.source.paths import text_of
+
+_PASS_ARGUMENTS = re.compile(rb"^Pass Arguments:(.*)", re.MULTILINE)
+_INLINED = re.compile(rb"'?([^\s']+)'? inlined into '?([^\s']+)'?")
+_LIST_PASSES = "-debug-pass=Arguments"
+# One argument may hold 128 KiB, and all of them together about 2 MiB.
+_NAMES_PER_OPTION = 40
+_MAX_FILTER_BYTES = 2**20
+
+
+class LlvmDriver(Driver):
+    has_back_end = True
+    #: Options that make the inliner say what it inlined, and that keep the names of values.
+    inline_remarks: Sequence[str] = ()
+    value_names: Sequence[str] = ()
+
+    @abstractmethod
+    def llvm_options(self, options: Iterable[str]) -> list[str]:
+        """Return the arguments that hand options to LLVM itself."""
+
+    def load_plugin(self, plugin: Path) -> list[str]:
+        raise NotImplementedError
+
+    def find_probe(self) -> Path:
+        return probe_for(self.context.toolchain)
+
+    @cached_property
+    def probe(self) -> Path | None:
+        try:
+            return self.find_probe()
+        except NoProbe as reason:
+            self._use_text(str(reason))
+            return None
+
+    def method(self) -> str:
+        return "text" if self.probe is None else "probe"
+
+    def _use_text(self, reason: str) -> None:
+        self.notes.append(
+            f"{self.context.toolchain} is traced by text dumps, which are slow and show no "
+            f"suspect drops: {reason}"
+        )
+
+    def trace(self, request: Request) -> Trace:
+        trace, machine_passes = self._trace_ir(request)
+        self.verify(trace.compiled)
+        if request.machine and self.has_back_end:
+            self._trace_machine_code(trace, machine_passes, request.watch)
+        return trace
+
+    def _trace_ir(self, request: Request) -> tuple[Trace, list[str]]:
+        if self.probe is not None:
+            try:
+                return self._probed(self.probe, request)
+            except TraceError as error:
+                if not re.search("(unable to|Failed to|Could not) load", str(error)):
+                    raise
+                self._use_text(f"it cannot load plugins ({error})")
+                self.probe = None
+        return self._dumped(request.watch)
+
+    def _probed(self, probe: Path, request: Request) -> tuple[Trace, list[str]]:
+        output = self.new_output()
+        report = output.with_suffix(".events")
+        environment = {"DLCOV_PROBE_OUTPUT": str(report)}
+        extra = self.load_plugin(probe)
+        if request.machine and self.has_back_end:
+            environment["DLCOV_PROBE_BACK_END"] = "1"
+            extra += self.llvm_options([_LIST_PASSES])
+        if request.watch is not None:
+            environment["DLCOV_PROBE_LINE"] = str(request.watch.number)
+            extra += self.value_names
+        said = self.run(output, extra, environment)
+        trace = ProbeReader(self.names, request.watch).read(events.read_events(report))
+        trace.compiled = self.outcome(output, trace)
+        return trace, _machine_passes(said)
+
+    def outcome(self, output: Path, trace: Trace) -> Compiled:
+        return self.read(output)
+
+    def _dumped(self, watch: Line | None) -> tuple[Trace, list[str]]:
+        # A first compile gives the front end's IR, the object, and what is inlined where.
+        output = self.new_output()
+        options = ["-print-changed", "-filter-passes=none", _LIST_PASSES]
+        said = self.run(
+            output, [*self.llvm_options(options), *self.value_names, *self.inline_remarks]
+        )
+        reader = TextReader(self.names, watch)
+        reader.start(sections([said]))
+        if self.has_back_end:
+            reader.trace.compiled = self.read(output)
+        functions = None
+        if watch is not None:
+            functions = _with_inliners(reader.holders(watch), said)
+            compiled = reader.trace.compiled
+            if not functions or watch in compiled.statements | compiled.others:
+                return reader.trace, []
+        options = [*reader.options(self._prints_locations()), *_only(functions)]
+        output = self.new_output()
+        reader.follow(self._sections(output, options), functions, self.has_back_end)
+        reader.trace.compiled = self.outcome(output, reader.trace)
+        return reader.trace, _machine_passes(said)
+
+    def _prints_locations(self) -> bool:
+        asking = [*self.arguments(self.new_output()), *self.llvm_options(["-help-hidden"])]
+        return b"print-inst-debug-locs" in self.runner.run(
+            asking, self.environment(self.new_output())
+        )
+
+    def _sections(self, output: Path, options: list[str]) -> Iterator[Section]:
+        arguments = [*self.arguments(output), *self.llvm_options(options), *self.value_names]
+        return sections(self.runner.stream(arguments, self.environment(output)))
+
+    def _trace_machine_code(self, trace: Trace, passes: list[str], watch: Line | None) -> None:
+        """Compile again, and dump only the functions in which code generation lost a line."""
+        rows = trace.compiled.statements | trace.compiled.others
+        lost = {line for held in trace.last.values() for line in held} - rows
+        functions = trace.holders(lost if watch is None else lost & {watch})
+        if functions:
+            options = ["-print-changed=quiet", f"-filter-passes={','.join(passes)}"]
+            output = self.new_output()
+            dumps = self._sections(output, [*options, *_only(functions)])
+            follow_machine_code(trace, dumps, passes, watch)
+            if self.read(output).code != trace.compiled.code:
+                raise TraceError("the code differs from one compile to the next")
+        trace.reaches_object = True
+
+    def without(self, step: Pass) -> Compiled:
+        output = self.new_output()
+        required = CannotDisable(f"{self.context.toolchain} always runs {step.name}")
+        if self.probe is None:
+            return self._without_probe(step, output, required)
+        report = output.with_suffix(".events")
+        environment = {
+            "DLCOV_PROBE_OUTPUT": str(report),
+            "DLCOV_PROBE_SKIP": "\n".join(llvm_spellings(step.name)),
+        }
+        self.run(output, self.load_plugin(self.probe), environment)
+        reported = list(events.read_events(report))
+        if not any(isinstance(event, events.PassSkipped) for event in reported):
+            raise required
+        return self.outcome(output, ProbeReader(self.names, None).read(reported))
+
+    def _without_probe(self, step: Pass, output: Path, required: CannotDisable) -> Compiled:
+        """-opt-disable ignores a name that it does not know, so find the name that it uses."""
+        if not self.has_back_end:
+            raise CannotDisable("that needs the probe")
+        verbose = "-opt-disable-enable-verbose"
+        try:
+            said = self.run(self.new_output(), self.llvm_options(["-opt-disable=none", verbose]))
+        except TraceError as error:
+            raise CannotDisable("this LLVM has no -opt-disable") from error
+        offered = set(re.findall(r"running pass (\S+) on", text_of(said)))
+        names = [name for name in offered if _letters(name) == _letters(step.name)]
+        if not names:
+            raise required
+        self.run(output, self.llvm_options([f"-opt-disable={names[0]}"]))
+        return self.read(output)
+
+
+_SHORT_NAMES = {
+    "inliner": "inline",
+    "promote": "mem2reg",
+    "indvarsimplify": "indvars",
+    "correlatedvaluepropagation": "correlatedpropagation",
+    "loopidiomrecognize": "loopidiom",
+    "loopfullunroll": "loopunrollfull",
+    "deadargumentelimination": "deadargelim",
+    "mergedloadstoremotion": "mldstmotion",
+    "argumentpromotion": "argpromotion",
+}
+
+
+def _letters(name: str) -> str:
+    letters = re.sub(r"Pass$|-", "", name).lower()
+    return _SHORT_NAMES.get(letters, letters)
+
+
+def _machine_passes(said: bytes) -> list[str]:
+    """Return the passes of code generation, in order."""
+    words = b" ".join(_PASS_ARGUMENTS.findall(said)).split()
+    return [text_of(word).removeprefix("-") for word in words]
+
+
+def _with_inliners(functions: list[str], remarks: bytes) -> list[str]:
+    """Add the functions that these are inlined into, at any depth."""
+    callers: dict[str, list[str]] = {}
+    for line in remarks.split(b"\n"):
+        if (
+            b" inlined into " in line
+            and b"not inlined" not in line
+            and (said := _INLINED.search(line))
+        ):
+            callers.setdefault(text_of(said[1]), []).append(text_of(said[2]))
+    found = list(functions)
+    for function in found:
+        found += [
+            caller for caller in dict.fromkeys(callers.get(function, ())) if caller not in found
+        ]
+    return found
+
+
+def _only(functions: list[str] | None) -> list[str]:
+    """Return the options that limit the dumps to some functions."""
+    if functions is None or sum(map(len, functions)) > _MAX_FILTER_BYTES:
+        return []
+    return [
+        "-filter-print-funcs=" + ",".join(functions[start : start + _NAMES_PER_OPTION])
+        for start in range(0, len(functions), _NAMES_PER_OPTION)
+    ]

@@ -1,0 +1,53 @@
+"""LLVM's opt. It makes no object, so the lines of its last IR are final."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from dlcov.blame.commands import absolute
+from dlcov.blame.driver import Context
+from dlcov.blame.llvm import LlvmDriver
+from dlcov.blame.names import SourceNames
+from dlcov.blame.trace import Compiled, Trace
+from dlcov.errors import UsageError
+
+_OUTPUT = re.compile(r"--?(o|pass-remarks-output|info-output-file|thin-link-bitcode-file)(=.*)?")
+_FORMAT = re.compile(r"--?(S|disable-output)")
+
+
+class Opt(LlvmDriver):
+    has_back_end = False
+    inline_remarks = ("-pass-remarks=inline",)
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.options = []
+        words = iter(context.arguments)
+        for word in words:
+            output = _OUTPUT.fullmatch(word)
+            if output and output[2] is None:
+                next(words, None)
+            elif not output and not _FORMAT.fullmatch(word):
+                self.options.append(word)
+        directory = context.command.directory
+        words_without_dash = [word for word in self.options if not word.startswith("-")]
+        files = [word for word in words_without_dash if (directory / word).is_file()]
+        if not files:
+            raise UsageError("the opt command must name an IR file that exists")
+        self.source = absolute(directory, files[-1])
+        self.names = SourceNames(context.paths, str(directory))
+
+    def arguments(self, output: Path) -> list[str]:
+        return [*self.context.program, *self.options, "-disable-output"]
+
+    def llvm_options(self, options: Iterable[str]) -> list[str]:
+        return list(options)
+
+    def load_plugin(self, plugin: Path) -> list[str]:
+        return [f"-load-pass-plugin={plugin}"]
+
+    def outcome(self, output: Path, trace: Trace) -> Compiled:
+        return Compiled(frozenset(line for held in trace.last.values() for line in held))
+
+    def verify(self, traced: Compiled) -> None:
+        """There is no code to compare."""

@@ -1,0 +1,308 @@
+// Writes what the tracker saw, one JSON object a line. It judges nothing: events.py defines the
+// objects, and drops.py reads them.
+
+#pragma once
+
+#include "tracker.h"
+
+#include "llvm/IR/ModuleSlotTracker.h"
+#include "llvm/Support/JSON.h"
+
+namespace dlcov {
+
+class Reporter {
+public:
+  const Module *M = nullptr;
+
+  Reporter(Tracker &T, StringRef Path, unsigned Watched)
+      : T(T), Out(Path, Error), Watched(Watched) {}
+
+  void flush() { Out.flush(); }
+
+  // Name the pass that the following changes belong to.
+  void announce(StringRef Name, bool BackEnd) {
+    Pass = Name.str();
+    if (Announced.insert(Pass).second)
+      event("pass", [&] {
+        J->attribute("name", Pass);
+        J->attribute("back_end", BackEnd);
+      });
+  }
+
+  void writeSkipped(StringRef Name) {
+    event("skipped", [&] { J->attribute("name", Name); });
+    flush();
+  }
+
+  // Compare the queued functions, and report what they lost.
+  void settle() {
+    std::vector<Change> Changes = T.step();
+    for (Change &C : Changes)
+      if (!Pass.empty())
+        report(C, Changes);
+    for (Change &C : Changes) {
+      for (Record *R : C.Old)
+        R->Replacement = nullptr;
+      if (Watched)
+        keepText(*C.Where);
+    }
+  }
+
+  // Report every line of a function.
+  void writeState(StringRef Kind, Body &B) {
+    std::map<std::tuple<unsigned, unsigned, StringRef>, std::set<StringRef>> Held;
+    for (Record *R : B.Records)
+      if (Line *L = R->Now.Held) {
+        const DISubprogram *Source = R->Now.Location->getScope()->getSubprogram();
+        StringRef Name = Source->getLinkageName();
+        Held[{L->File, L->Number, Name.empty() ? Source->getName() : Name}].insert(R->Opcode);
+      }
+    event(Kind, [&] {
+      J->attribute("function", B.Name);
+      J->attributeArray("lines", [&] {
+        for (auto &Entry : Held)
+          J->array([&] {
+            J->value(std::get<0>(Entry.first));
+            J->value(std::get<1>(Entry.first));
+            J->value(std::get<2>(Entry.first));
+            J->value(json::Array(Entry.second));
+          });
+      });
+      J->attributeArray("watched", [&] {
+        for (Record *R : B.Records)
+          if (isWatched(R->Now.Held))
+            J->object([&] {
+              writeInstruction(*R, R->Now);
+              J->attribute("text", R->Text);
+            });
+      });
+    });
+  }
+
+private:
+  Tracker &T;
+  std::error_code Error;
+  raw_fd_ostream Out;
+  json::OStream *J = nullptr;
+  unsigned Watched, FilesWritten = 0;
+  std::string Pass;
+  std::set<std::string> Announced;
+
+  void event(StringRef Kind, function_ref<void()> Fields) {
+    while (FilesWritten < T.AllFiles.size()) {
+      const DIFile *File = T.AllFiles[FilesWritten++];
+      // In hex, since a path need not be UTF-8.
+      writeObject("file", [&] {
+        J->attribute("directory", toHex(File->getDirectory()));
+        J->attribute("name", toHex(File->getFilename()));
+      });
+    }
+    writeObject(Kind, Fields);
+  }
+
+  void writeObject(StringRef Kind, function_ref<void()> Fields) {
+    json::OStream Stream(Out);
+    J = &Stream;
+    Stream.object([&] {
+      Stream.attribute("type", Kind);
+      Fields();
+    });
+    Out << '\n';
+  }
+
+  bool isWatched(const Line *L) const { return L && L->Number == Watched; }
+
+  std::string textOf(const Instruction &I, ModuleSlotTracker &Slots) {
+    std::string Text;
+    raw_string_ostream Stream(Text);
+    I.print(Stream, Slots);
+    return Stream.str();
+  }
+
+  // An instruction cannot be printed once it is deleted.
+  void keepText(Body &B) {
+    ModuleSlotTracker Slots(M, false);
+    for (Record *R : B.Records)
+      if (isWatched(R->Now.Held))
+        R->Text = textOf(*R->get(), Slots);
+  }
+
+  // The instructions, as they were before the pass, of the functions whose calls it removed.
+  std::vector<Record *> inlinedInto(const Change &C, const std::vector<Change> &Changes) {
+    std::vector<Record *> Found;
+    SmallPtrSet<Body *, 8> Seen{C.Where};
+    std::vector<Body *> Work;
+    for (Record *R : C.Removed)
+      if (R->Callee && Seen.insert(R->Callee).second)
+        Work.push_back(R->Callee);
+    for (Body *Callee : Work) {
+      auto Changed = find_if(Changes, [&](const Change &Other) { return Other.Where == Callee; });
+      append_range(Found, Changed == Changes.end() ? Callee->Records : Changed->Old);
+    }
+    return Found;
+  }
+
+  static bool needsLocation(const Instruction &I) {
+    return !isa<PHINode>(I) && !isa<AllocaInst>(I);
+  }
+
+  void report(Change &C, const std::vector<Change> &Changes) {
+    std::vector<Record *> Bare, Inlined;
+    for (auto *Group : {&C.Added, &C.Relocated})
+      for (Record *R : *Group)
+        if (!R->Now.Location && needsLocation(*R->get()))
+          Bare.push_back(R);
+    std::vector<Record *> Left; // they held a line, and no longer do
+    for (auto *Group : {&C.Removed, &C.Relocated})
+      for (Record *R : *Group)
+        if (Line *L = R->Before.Held)
+          if (!Bare.empty() || L->Copies == 0 || isWatched(L))
+            Left.push_back(R);
+    if (Left.empty() && Bare.empty())
+      return;
+
+    // A copy of an instruction that had no location is no new drop.
+    std::set<std::pair<StringRef, Type *>> HadNone;
+    if (!Bare.empty()) {
+      Inlined = inlinedInto(C, Changes);
+      for (auto *Group : {&C.Old, &Inlined})
+        for (Record *R : *Group)
+          if (!T.formerPlace(*R).Location)
+            HadNone.insert({R->Opcode, R->Result});
+      T.setAnchors(C.Old, &Record::Before);
+      T.setAnchors(C.Where->Records, &Record::Now);
+    }
+    std::set<StringRef> Unmatched;
+    for (Record *R : Bare)
+      if (R->Born == T.Step && !HadNone.count({R->Opcode, R->Result}))
+        Unmatched.insert(R->Opcode);
+    DenseMap<const Value *, SmallVector<Record *, 2>> Absorbed;
+    for (Record *R : C.Old)
+      if (R->Replacement)
+        Absorbed[R->Replacement].push_back(R);
+
+    ModuleSlotTracker Slots(M, false);
+    event("change", [&] {
+      J->attribute("pass", Pass);
+      J->attribute("function", C.Where->Name);
+      if (C.Where->Records.size() <= 1 && C.Old.size() > 1 && !survives(*C.Where))
+        J->attribute("discarded", true);
+      J->attributeArray("left", [&] {
+        for (Record *R : Left)
+          J->object([&] { writeLeft(*R, Absorbed.count(R->get()), Slots); });
+      });
+      J->attributeArray("bare", [&] {
+        for (Record *R : Bare)
+          J->object([&] {
+            writeBare(*R, Absorbed.lookup(R->get()));
+            if (HadNone.count({R->Opcode, R->Result}))
+              J->attribute("twin", true);
+          });
+      });
+      J->attributeArray("lineless", [&] {
+        for (Record *R : C.Removed)
+          if (!Bare.empty() && !R->Before.Held && R->Opcode != "phi")
+            J->object([&] { writeInstruction(*R, R->Before); });
+      });
+      J->attributeArray("uncopied", [&] { writeUncopied(C, Inlined, Unmatched); });
+    });
+  }
+
+  bool survives(const Body &B) const {
+    return !B.Records.empty() && !isa<UnreachableInst>(B.Records.front()->get());
+  }
+
+  void writeLine(StringRef Key, const Line *L) {
+    if (L)
+      J->attributeArray(Key, [&] {
+        J->value(L->File);
+        J->value(L->Number);
+      });
+  }
+
+  void writeInstruction(const Record &R, const Place &P) {
+    J->attribute("id", R.Id);
+    J->attribute("opcode", R.Opcode);
+    J->attribute("block", P.Block);
+    J->attribute("anchor", P.Anchor);
+    writeLine("line", P.Held);
+    if (P.Location && !P.Held)
+      J->attribute("line_zero", true);
+    if (R.Born == T.Step)
+      J->attribute("new", true);
+    if (R.Conditional)
+      J->attribute("conditional", true);
+  }
+
+  void writeLeft(Record &R, bool Absorbed, ModuleSlotTracker &Slots) {
+    writeInstruction(R, R.Before);
+    if (R.Before.Held->Copies == 0)
+      J->attribute("last", true);
+    bool Watch = isWatched(R.Before.Held);
+    if (Record *Heir = R.Seen == T.Step ? &R : T.recordOf(R.Replacement))
+      J->attributeObject("heir", [&] {
+        writeInstruction(*Heir, Heir->Now);
+        if (Watch)
+          J->attribute("text", textOf(*Heir->get(), Slots));
+      });
+    if (Absorbed && R.get())
+      J->attribute("absorbed", true);
+    if (!Watch)
+      return;
+    J->attribute("text", R.Text);
+    if (const DILocation *Call = R.Before.Location->getInlinedAt())
+      J->attribute("inlined_at", (Call->getFilename() + ":" + Twine(Call->getLine())).str());
+  }
+
+  void writeBare(Record &R, ArrayRef<Record *> Absorbed) {
+    Instruction &I = *R.get();
+    writeInstruction(R, R.Now);
+    if (Watched) {
+      ModuleSlotTracker Slots(M, false);
+      J->attribute("text", textOf(I, Slots));
+    }
+    if (R.Born != T.Step)
+      J->attributeObject("was", [&] { writeInstruction(R, R.Before); });
+    J->attributeArray("replaces", [&] {
+      for (Record *Old : Absorbed)
+        J->object([&] { writeInstruction(*Old, Old->Before); });
+    });
+    J->attributeArray("users", [&] {
+      unsigned Room = 8;
+      for (const User *U : I.users())
+        if (Record *Other = T.recordOf(U); Other && Room && Room--)
+          J->object([&] { writeInstruction(*Other, Other->Now); });
+    });
+    writeLine("sibling", siblingOf(R));
+    for (Instruction *Next = I.getNextNode(); Next; Next = Next->getNextNode())
+      if (Record *Other = T.recordOf(Next); Other && Other->Now.Held)
+        return writeLine("next", Other->Now.Held);
+  }
+
+  // The line of an instruction of the same kind on the same operand.
+  const Line *siblingOf(const Record &R) const {
+    for (const Value *Operand : R.get()->operands())
+      if (isa<Instruction>(Operand) || isa<Argument>(Operand))
+        for (const User *U : Operand->users())
+          if (Record *Other = T.recordOf(U); Other && Other->Opcode == R.Opcode && Other->Now.Held)
+            return Other->Now.Held;
+    return nullptr;
+  }
+
+  // Located instructions of the inlined functions that have no located copy in the caller.
+  void writeUncopied(const Change &C, const std::vector<Record *> &Inlined,
+                     const std::set<StringRef> &Opcodes) {
+    if (Opcodes.empty())
+      return;
+    std::set<std::tuple<StringRef, bool, Line *>> Copied;
+    for (Record *R : C.Added)
+      Copied.insert({R->Opcode, R->Conditional, R->Now.Held});
+    for (Record *R : Inlined) {
+      const Place &P = T.formerPlace(*R);
+      if (P.Held && Opcodes.count(R->Opcode) && !Copied.count({R->Opcode, R->Conditional, P.Held}))
+        J->object([&] { writeInstruction(*R, P); });
+    }
+  }
+};
+
+} // namespace dlcov

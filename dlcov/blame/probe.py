@@ -1,0 +1,79 @@
+"""Builds the LLVM pass plugin in plugin/, once for each LLVM."""
+
+import fcntl
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from dlcov.blame.cache import cache_directory, file_digest, key_of
+from dlcov.blame.toolchain import Toolchain
+
+_SOURCES = Path(__file__).parent / "plugin"
+_BUILD_SECONDS = 600
+
+
+class NoProbe(Exception):
+    """The probe cannot be had for this compiler. The message says what would provide it."""
+
+
+def probe_for(toolchain: Toolchain) -> Path:
+    """Return the plugin that fits a clang or an opt, building it on first use."""
+    if os.environ.get("DLCOV_NO_PROBE"):
+        raise NoProbe("DLCOV_NO_PROBE is set")
+    sources = [file_digest(path) for path in sorted(_SOURCES.iterdir())]
+    # clang, clang++ and opt of one installation share a plugin.
+    config = _llvm_config(toolchain)
+    name = key_of(str(config), config.stat().st_mtime_ns, toolchain.version, sources)
+    plugin = cache_directory("probes") / f"{name}.so"
+    if not plugin.exists():
+        with plugin.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not plugin.exists():
+                _build(config, toolchain, plugin)
+    return plugin
+
+
+def _needs_headers(toolchain: Toolchain) -> NoProbe:
+    major = toolchain.version.partition(".")[0]
+    return NoProbe(
+        f"LLVM's headers are missing: install llvm-{major}-dev (Debian, Ubuntu) "
+        "or llvm-devel (Fedora) to make it fast"
+    )
+
+
+def _llvm_config(toolchain: Toolchain) -> Path:
+    major = toolchain.version.partition(".")[0]
+    for name in ("llvm-config", f"llvm-config-{major}"):
+        if (toolchain.home / name).is_file():
+            return (toolchain.home / name).resolve()
+    raise _needs_headers(toolchain)
+
+
+def _build(config: Path, toolchain: Toolchain, plugin: Path) -> None:
+    if not _output([str(config), "--version"]).startswith(toolchain.version):
+        raise _needs_headers(toolchain)
+    if not Path(_output([str(config), "--includedir"]), "llvm/Passes/PassBuilder.h").is_file():
+        raise _needs_headers(toolchain)
+    compiler = shutil.which("clang++", path=toolchain.home) or shutil.which("c++")
+    if compiler is None:
+        raise NoProbe("the probe needs a C++ compiler: install g++ to make it fast")
+    flags = shlex.split(_output([str(config), "--cxxflags"]))
+    flags += ["-std=c++17", "-O1", "-DNDEBUG", "-w", "-fPIC", "-shared"]
+    partial = plugin.with_suffix(".partial")
+    _output([compiler, *flags, str(_SOURCES / "plugin.cpp"), "-o", str(partial)])
+    partial.replace(plugin)
+
+
+def _output(arguments: list[str]) -> str:
+    try:
+        done = subprocess.run(
+            arguments, capture_output=True, text=True, errors="replace", timeout=_BUILD_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise NoProbe(f"the probe did not build: {error}") from error
+    if done.returncode != 0:
+        errors = [line for line in done.stderr.splitlines() if "error" in line]
+        raise NoProbe(f"the probe did not build: {errors[0] if errors else arguments[0]}")
+    return done.stdout.strip()

@@ -1,0 +1,131 @@
+"""The line that a user asks about, and the compiles that bear on it."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from dlcov.blame.commands import CompileCommand
+from dlcov.blame.compilers import open_driver
+from dlcov.blame.errors import TraceError, Untraceable
+from dlcov.errors import DlcovError, UsageError
+from dlcov.report.plain import plural, some
+from dlcov.settings import Settings
+from dlcov.source.paths import SourcePaths, text_of
+from dlcov.workers import Workers
+
+_WRITTEN = re.compile(r"(.+?):(\d{1,9})(?::\d+)?:?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Target:
+    written: str  # the file, as the user gave it
+    line: int
+    path: Path | None  # where it is, once that is known
+
+    @classmethod
+    def parse(cls, text: str, paths: SourcePaths) -> "Target":
+        """Read FILE:LINE. The file is relative to here or to the source root, or a path's end."""
+        match = _WRITTEN.fullmatch(text.strip())
+        if match is None or int(match[2]) == 0:
+            raise UsageError(f"name a line as FILE:LINE, such as src/a.c:12, not {text!r}")
+        places = (Path(match[1]), paths.on_disk(text_of(os.fsencode(match[1]))))
+        path = next((place for place in places if os.path.isfile(place)), None)
+        return cls(match[1], int(match[2]), Path(os.path.abspath(path)) if path else None)
+
+    def names(self, path: Path) -> bool:
+        if self.path is not None:
+            return os.path.realpath(path) == os.path.realpath(self.path)
+        return self._ends(os.path.normpath(path))
+
+    def key_among(self, keys: Iterable[str], paths: SourcePaths) -> str | None:
+        known = set(keys)
+        own = paths.key(text_of(os.fsencode(self.path or self.written)))
+        if own in known:
+            return own
+        # A file that exists is that file, unless the key's own file is gone or was renamed.
+        candidates = [key for key in known if not (self.path and paths.on_disk(key).exists())]
+        return self.only([key for key in candidates if self._ends(key)])
+
+    def only(self, matches: Iterable[str]) -> str | None:
+        distinct = sorted(set(matches))
+        if len(distinct) > 1:
+            raise UsageError(f"{self.written} could be {some(distinct)}; give more of its path")
+        return distinct[0] if distinct else None
+
+    def _ends(self, path: str) -> bool:
+        return f"/{path}".endswith("/" + os.path.normpath(self.written))
+
+
+@dataclass
+class Compiles:
+    target: Target
+    commands: list[CompileCommand]  # any whose object has the line come first
+    statements: set[int] | None = None  # of a header: its lines in all the objects
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Question:
+    command: CompileCommand
+    target: Target
+    settings: Settings
+    wants_lines: bool
+
+
+@dataclass(frozen=True)
+class _Use:
+    """How one compile uses a header."""
+
+    paths: tuple[str, ...] = ()  # the included files that the target may mean
+    statements: frozenset[int] = frozenset()
+    is_known: bool = True  # the compiler can say what it includes
+    problem: str | None = None
+
+
+def compiles_of(
+    target: Target, commands: Sequence[CompileCommand], settings: Settings, workers: Workers
+) -> Compiles:
+    """Find the commands that compile the file, or else those that include it."""
+    direct = [one for one in commands if one.source is not None and target.names(one.source)]
+    if direct:
+        path = target.only(os.path.realpath(one.source or "") for one in direct)
+        return Compiles(replace(target, path=direct[0].source if path else None), direct)
+    questions = [_Question(one, target, settings, len(commands) > 1) for one in commands]
+    uses = workers.map(_use_of, questions, "Searching")
+    target.only(os.path.realpath(path) for use in uses for path in use.paths)
+    using = [(use, command) for use, command in zip(uses, commands, strict=True) if use.paths]
+    if not using and len(commands) == 1 and not uses[0].is_known:
+        return Compiles(target, list(commands))
+    problems = [use.problem for use in uses if use.problem]
+    if not using and problems:
+        raise DlcovError(f"found no compile of {target.written}, and cannot trace {problems[0]}")
+    if not using:
+        raise DlcovError(f"no compile command compiles or includes {target.written}")
+    using.sort(key=lambda pair: target.line not in pair[0].statements)
+    found = Compiles(replace(target, path=Path(using[0][0].paths[0])), [pair[1] for pair in using])
+    if len(commands) > 1:
+        found.statements = {number for use in uses for number in use.statements}
+    if problems:
+        found.notes.append(f"{plural(len(problems), 'compile')} not searched: {problems[0]}")
+    return found
+
+
+def _use_of(question: _Question) -> _Use:
+    target = question.target
+    try:
+        with open_driver(question.command, question.settings) as driver:
+            if target.names(driver.source) and not question.wants_lines:
+                return _Use((str(driver.source),))
+            inputs = driver.inputs()
+            paths = tuple(os.path.normpath(path) for path in inputs if target.names(path))
+            if not paths or not question.wants_lines:
+                return _Use(paths, is_known=bool(inputs))
+            compiled = driver.current(inputs)
+            key = driver.names.opened(paths[0])
+            return _Use(
+                paths, frozenset(one.number for one in compiled.statements if one.file == key)
+            )
+    except (TraceError, Untraceable) as error:
+        return _Use(problem=f"{question.command.source or 'the command'}: {error}")

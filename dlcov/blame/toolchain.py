@@ -1,0 +1,83 @@
+"""Which compiler a command runs, as the compiler itself says."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from dlcov.blame.commands import Invocation
+from dlcov.blame.errors import TraceError, Untraceable
+from dlcov.blame.process import Runner
+
+
+class Family(StrEnum):
+    CLANG = "clang"
+    ZIG = "zig cc"
+    OPT = "opt"
+    GCC = "gcc"
+    RUSTC = "rustc"
+    DLCC = "dlcc"
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    family: Family
+    version: str
+    home: Path  # the directory of the real program, beside which llvm-config may be
+    identity: str  # differs after an upgrade
+
+    def __str__(self) -> str:
+        return f"{self.family} {self.version}".strip()
+
+
+_BANNERS = (
+    (Family.DLCC, r"^dlcc\b\D*([\d.]*)"),
+    (Family.RUSTC, r"^rustc ([\d.]+)"),
+    (Family.CLANG, r"clang version ([\d.]+)"),
+    (Family.OPT, r"LLVM version ([\d.]+)"),
+    (Family.GCC, r"^.*\) ([\d.]+).*\n.*Free Software Foundation"),
+)
+_known: dict[tuple[object, ...], Toolchain] = {}
+
+
+def identify(invocation: Invocation, runner: Runner) -> Toolchain:
+    """Ask the program for its version, once per process."""
+    name = invocation.program[0]
+    if not runner.directory.is_dir():
+        raise TraceError(f"its directory {runner.directory} does not exist")
+    written = str(runner.directory / name) if "/" in name else name
+    found = shutil.which(written, path=runner.environment.get("PATH"))
+    if found is None:
+        raise TraceError(f"the compiler {name} was not found")
+    real = Path(os.path.realpath(found))
+    status = real.stat()
+    key = (found, invocation.program, status.st_size, status.st_mtime_ns)
+    if key not in _known:
+        _known[key] = _ask(invocation, runner, real, repr(key[2:]))
+    return _known[key]
+
+
+def _ask(invocation: Invocation, runner: Runner, real: Path, stamp: str) -> Toolchain:
+    unknown = Untraceable(f"{invocation.program[0]} is not clang, GCC, zig cc, rustc, opt or dlcc")
+    try:
+        # Zig leaves a cache in the working directory even for this.
+        environment = {"LC_ALL": "C", "ZIG_LOCAL_CACHE_DIR": str(runner.scratch)}
+        output = runner.run([*invocation.program, "--version"], environment)
+    except TraceError as error:
+        raise unknown from error
+    banner = output.decode(errors="backslashreplace")
+    for family, pattern in _BANNERS:
+        match = re.search(pattern, banner, re.MULTILINE)
+        if match is None or (family is Family.OPT and not real.name.startswith("opt")):
+            continue
+        installed = re.search(r"^InstalledDir: (.+)", banner, re.MULTILINE)
+        home = real.parent
+        if installed:
+            home = Path(os.path.realpath(Path(installed[1], "clang"))).parent
+        is_zig = family is Family.CLANG and (home / "zig").exists()
+        if is_zig and not (home / "clang").exists():
+            return Toolchain(Family.ZIG, f"(clang {match[1]})", home, banner + stamp)
+        return Toolchain(family, match[1], home, banner + stamp)
+    raise unknown

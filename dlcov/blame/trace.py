@@ -1,0 +1,100 @@
+"""What a traced compile showed, in the same terms for every compiler."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dlcov.model.ledger import Drop, Fate, Pass, Stage
+
+#: Stands for all the passes after the last traced state.
+CODE_GENERATION = Pass("code generation", Stage.MACHINE)
+STATEMENT_PLACEMENT = Pass("is_stmt placement", Stage.MACHINE)
+
+# When the instructions of one line fare differently, the line takes the first of these.
+_TELLING_FIRST = (Fate.UNEXPLAINED, Fate.DROPPED, Fate.MERGED, Fate.UNKNOWN, Fate.DELETED)
+_TRIVIAL = frozenset(
+    {
+        *("br", "unreachable", "call llvm.lifetime.start", "call llvm.lifetime.end"),
+        *("goto", "marker"),
+    }
+)
+
+
+class Line(NamedTuple):
+    file: str  # a source key
+    number: int
+
+
+@dataclass(frozen=True)
+class Request:
+    """How closely to look."""
+
+    machine: bool = False  # split code generation by pass
+    watch: Line | None = None  # only this line matters, and its instructions are wanted
+
+
+@dataclass(frozen=True)
+class Held:
+    """What holds a line in one function."""
+
+    function: str  # the source function, wherever it was inlined
+    opcodes: tuple[str, ...]
+    text: tuple[str, ...] = ()  # of the watched line only
+
+
+@dataclass(frozen=True)
+class Loss:
+    """One pass took a line out of one function."""
+
+    by: Pass
+    fate: Fate
+    function: str  # the function that the pass worked on
+    opcodes: tuple[str, ...] = ()
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    inlined_at: str = ""
+    discarded: bool = False  # the whole function went
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """The lines of an object file."""
+
+    statements: frozenset[Line]
+    others: frozenset[Line] = frozenset()  # with rows, none of them is_stmt
+    openers: frozenset[Line] = frozenset()  # the first row of a function
+    code: str = ""  # a hash of the machine code
+
+
+@dataclass
+class Trace:
+    compiled: Compiled = Compiled(frozenset())
+    passes: dict[str, Pass] = field(default_factory=dict)  # in the order of their first run
+    front_end: dict[Line, Held] = field(default_factory=dict)
+    losses: dict[Line, Loss] = field(default_factory=dict)  # the last of each line
+    last: dict[str, dict[Line, Held]] = field(default_factory=dict)  # by emitted function
+    reaches_object: bool = False  # no pass ran after the last state
+    drops: list[Drop] = field(default_factory=list)
+    copies: list[Loss] = field(default_factory=list)  # every loss of the watched line
+    names: dict[bytes, str] = field(default_factory=dict)  # source keys, by the name in dumps
+
+    def ran(self, step: Pass) -> Pass:
+        return self.passes.setdefault(step.name, step)
+
+    def holders(self, lines: Iterable[Line]) -> list[str]:
+        """Return the functions whose last state has any of these lines."""
+        wanted = set(lines)
+        return [name for name, held in self.last.items() if not wanted.isdisjoint(held)]
+
+
+def most_telling(fates: Iterable[Fate]) -> Fate:
+    return min(fates, key=_TELLING_FIRST.index, default=Fate.DELETED)
+
+
+def is_trivial(opcodes: Iterable[str]) -> bool:
+    """Tell whether these only jump or mark, and so never needed code of their own."""
+    return _TRIVIAL.issuperset(opcodes)
+
+
+def distinct(items: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(items))

@@ -1,0 +1,63 @@
+"""`dlcov bisect`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option
+
+from dlcov.cli import options
+from dlcov.cli.options import TextOrJson
+from dlcov.cli.passes import TimeLimitOption
+
+
+def bisect(
+    context: Context,
+    line: Annotated[str, Argument(metavar="SOURCE:LINE", help="Such as src/parser.c:123.")],
+    build: Annotated[
+        Path | None,
+        Option(
+            "--build",
+            "-p",
+            metavar="BUILD",
+            help="A directory with compile_commands.json or dlcc objects.",
+        ),
+    ] = None,
+    confirm: Annotated[
+        bool, Option("--confirm", help="Compile again without the pass, and compare.")
+    ] = False,
+    time_limit: TimeLimitOption = None,
+    output_format: options.FormatOption = TextOrJson.TEXT,
+    verbose: options.VerboseOption = False,
+    jobs: options.JobsOption = None,
+    source_root: options.SourceRootOption = None,
+    path_map: options.PathMapOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Name the pass that lost a source line.
+
+    This runs the compiler that compile_commands.json names, or the command after `--`.
+    Nothing is written to the build.
+    """
+    from dlcov.blame import api
+    from dlcov.report.bisection import bisection_json, bisection_text
+    from dlcov.settings import load_settings
+    from dlcov.workers import LocalWorkers
+
+    settings = load_settings(
+        config, jobs=jobs, source_root=source_root, path_map=path_map, time_limit=time_limit
+    )
+    answer = api.bisect(
+        line,
+        build,
+        command=context.meta.get("command"),
+        confirm=confirm,
+        settings=settings,
+        workers=LocalWorkers(settings.jobs, progress=sys.stderr.isatty()),
+    )
+    for note in answer.notes:
+        options.warn(note)
+    if output_format is TextOrJson.JSON:
+        options.print_json(bisection_json(answer))
+    else:
+        print(bisection_text(answer, verbose))

@@ -1,0 +1,165 @@
+"""What became of one line, as text and as JSON."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from dlcov.binary.demangle import demangle
+from dlcov.blame.results import Bisection, Confirmation, LineStatus
+from dlcov.model.ledger import Fate, Stage
+from dlcov.report.passes import SCHEMA, drop_json
+from dlcov.report.plain import plural, safe, shorten, some
+
+_MOST_LISTED = 4
+_WIDTH = 110
+_FATES = {
+    Fate.DELETED: "its code is gone",
+    Fate.MERGED: "its code is shared with another line",
+    Fate.DROPPED: "its code moved, and gave up the line on purpose",
+    Fate.UNEXPLAINED: "its code stayed in place without a location: likely a compiler bug",
+    Fate.NOT_STATEMENT: "it has code, but none of its rows is marked is_stmt",
+    Fate.UNKNOWN: "the trace does not show what became of its code",
+}
+_STAGES = {
+    Stage.FRONT_END: "in the front end",
+    Stage.IR: "an IR pass",
+    Stage.MACHINE: "a machine pass",
+}
+
+
+def bisection_json(answer: Bisection) -> dict[str, object]:
+    copies = [
+        {
+            "function": demangle(copy.function),
+            "inlined_at": copy.inlined_at,
+            "pass": copy.pass_name,
+            "fate": copy.fate,
+        }
+        for copy in answer.copies
+    ]
+    return {
+        "schema": SCHEMA,
+        "file": answer.file,
+        "line": answer.line,
+        "status": answer.status,
+        "pass": answer.step.name if answer.step else None,
+        "stage": answer.step.stage if answer.step else None,
+        "fate": answer.fate,
+        "lands_on": answer.lands_on,
+        "exact": answer.exact,
+        "compiler": answer.compiler,
+        "unit": answer.unit,
+        "output": answer.output,
+        "function": demangle(answer.function) if answer.function else None,
+        "source": answer.source,
+        "opcodes": answer.opcodes,
+        "before": answer.before,
+        "after": answer.after,
+        "trivial": answer.trivial,
+        "kept_in": [demangle(function) for function in answer.kept_in],
+        "lost_copies": copies,
+        "drops": [drop_json(drop) for drop in answer.drops],
+        "confirm": asdict(answer.confirmation) if answer.confirmation else None,
+        "notes": answer.notes,
+    }
+
+
+def bisection_text(answer: Bisection, verbose: bool = False) -> str:
+    lines = [_headline(answer), *_source(answer.line, answer.source)]
+    if answer.fate is not None:
+        lines += _loss(answer, answer.fate, verbose)
+    lines += _copies(answer, verbose)
+    lines += _drops(answer)
+    lines += _breakpoint(answer)
+    if answer.advice and answer.confirmation is None:
+        lines.append(f"To make it a statement, compile with {answer.advice}.")
+    if answer.confirmation is not None:
+        lines.append(_confirmation(answer.confirmation))
+    return "\n".join(safe(line if verbose else shorten(line, 2 * _WIDTH)) for line in lines)
+
+
+def _headline(answer: Bisection) -> str:
+    where = f"{answer.file}:{answer.line}"
+    if answer.function:
+        where += f", in {shorten(demangle(answer.function), 70)},"
+    context = answer.compiler
+    if answer.unit != answer.file:
+        context += f", compiling {answer.unit}"
+    if answer.status is LineStatus.PRESENT:
+        return f"{where} is present ({context})."
+    if answer.step is None:
+        return f"{where} never had code: the front end emitted nothing for it ({context})."
+    if answer.fate is Fate.NOT_STATEMENT or " " in answer.step.name:
+        return f"{where} was lost in {answer.step.name} ({context})."
+    return f"{where} was lost by {answer.step.name}, {_STAGES[answer.step.stage]} ({context})."
+
+
+def _source(number: int, text: str | None) -> list[str]:
+    if text is None:
+        return []
+    return [f"{number:>7} | {shorten(text.expandtabs(4).strip(), _WIDTH)}".rstrip()]
+
+
+def _loss(answer: Bisection, fate: Fate, verbose: bool) -> Iterator[str]:
+    meaning = _FATES[fate]
+    if answer.discarded and fate is Fate.DELETED:
+        meaning = "its function was removed, and no inlined copy of the line is left"
+    elif answer.trivial and fate is Fate.DELETED:
+        meaning = "it only held a jump or a marker, which is gone"
+    yield f"Fate: {fate} ({'recorded' if answer.exact else 'inferred'}): {meaning}."
+    if fate is Fate.NOT_STATEMENT:
+        yield from _instructions("Code:", answer.before, verbose)
+    elif answer.before or answer.opcodes:
+        yield from _instructions("Before:", answer.before or [", ".join(answer.opcodes)], verbose)
+        if answer.after or fate is Fate.DELETED:
+            yield from _instructions("After:", answer.after or ["nothing"], verbose)
+
+
+def _instructions(title: str, texts: Sequence[str], verbose: bool) -> Iterator[str]:
+    shown = texts if verbose else texts[:_MOST_LISTED]
+    for index, text in enumerate(shown):
+        code, separator, location = text.rpartition("  ; ")
+        short = text if verbose else shorten(code, _WIDTH - 25) + separator + location
+        yield f"{title if index == 0 else '':<9} {short}"
+    if len(shown) < len(texts):
+        yield f"{'':<9} and {len(texts) - len(shown):,} more (-v)"
+
+
+def _copies(answer: Bisection, verbose: bool) -> Iterator[str]:
+    names = [shorten(demangle(function), 60) for function in answer.kept_in]
+    if answer.kept_in and answer.kept_in != [answer.function]:
+        yield f"Its code is in {some(names, len(names) if verbose else _MOST_LISTED)}."
+    is_only_loss = answer.step is not None and len(answer.copies) == 1
+    if not answer.copies or (is_only_loss and answer.copies[0].function == answer.function):
+        return
+    yield "Copies that were lost:"
+    shown = answer.copies if verbose else answer.copies[-_MOST_LISTED:]
+    for copy in shown:
+        site = f", inlined at {copy.inlined_at}" if copy.inlined_at else ""
+        yield f"  in {shorten(demangle(copy.function), 60)}{site}: {copy.pass_name}, {copy.fate}"
+    if len(shown) < len(answer.copies):
+        yield f"  and {len(answer.copies) - len(shown):,} more (-v)"
+
+
+def _drops(answer: Bisection) -> Iterator[str]:
+    for drop in answer.drops[:_MOST_LISTED]:
+        function = shorten(demangle(drop.function), 60)
+        yield f"Suspect drop: {drop.pass_name} left `{drop.opcode}` in {function} without it."
+        yield from (f"  made at {frame}" for frame in (drop.origin or "").splitlines()[:1])
+
+
+def _breakpoint(answer: Bisection) -> Iterator[str]:
+    if answer.status is LineStatus.PRESENT:
+        yield "A breakpoint on it stays there."
+    elif answer.lands_on is None:
+        yield "A breakpoint on it cannot be set: no later line of the file has a statement."
+    else:
+        yield f"A breakpoint on it lands on line {answer.lands_on}."
+        yield from _source(answer.lands_on, answer.lands_on_source)
+
+
+def _confirmation(result: Confirmation) -> str:
+    if result.restored is None:
+        return f"Not compiled {result.experiment}: {result.obstacle}."
+    outcome = "the line came back" if result.restored else "the line did not come back"
+    changes = f"{plural(result.lines_lost, 'other line')} went, and {result.lines_gained:,} came"
+    return f"Compiled {result.experiment}, {outcome}; {changes}."
