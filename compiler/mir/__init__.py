@@ -1,0 +1,1 @@
+"""Generic machine IR: translation, the CSE builder, legalization and register banks."""
