@@ -1,0 +1,1 @@
+"""DWARF 5 and the annotation section, as assembler directives."""
