@@ -1,0 +1,122 @@
+"""One source file, from C or IR text to assembly."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from compiler.driver.arguments import Invocation, Source
+from compiler.driver.codegen import MACHINE_PASSES, CodegenOptions, generate
+from compiler.driver.tools import ToolFailed, Tools
+from compiler.errors import InputError, UnsupportedError
+from compiler.ir.parser import parse_module
+from compiler.ir.printer import print_module
+from compiler.ir.verifier import verify_module
+from compiler.mir.errors import UnsupportedFeature
+from compiler.passes.pipeline import PipelineOptions, optimize
+from compiler.tracking.tracker import Tracker
+from compiler.x86.emit import Sections
+
+
+class Compilation:
+    """`extra_flags` go to the front end, for this source only."""
+
+    def __init__(
+        self, invocation: Invocation, tools: Tools, source: Source, extra_flags: list[str]
+    ) -> None:
+        self._invocation = invocation
+        self._tools = tools
+        self._source = source
+        self._extra_flags = extra_flags
+        # Standard input can be read only once, and a refusal may need the source again.
+        self._stdin: str | None = None
+        if source.path == "-":
+            self._stdin = sys.stdin.buffer.read().decode("utf-8", "surrogateescape")
+
+    def run(self, producer: str) -> str:
+        """The assembly text or, with -emit-llvm, the optimized IR."""
+        try:
+            return self._compile(self._front_end(), producer)
+        except UnsupportedFeature as error:
+            raise UnsupportedError(f"{self._place_of(error)}: {error}") from error
+
+    def _front_end(self) -> str:
+        invocation, (path, language) = self._invocation, self._source
+        if language == "ir":
+            return self._stdin or Path(path).read_text("utf-8-sig", "surrogateescape")
+        command = [*self._tools.clang, *invocation.front_end_flags, *self._extra_flags]
+        if invocation.debug_flag is not None:
+            command += ["-gdwarf-5", invocation.debug_flag]
+        # No two variables share stack memory, so nothing would read the markers.
+        command += ["-Xclang", "-disable-lifetime-markers"]
+        command += ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "-"]
+        return self._tools.run([*command, "-x", language, path], self._stdin, capture=True)
+
+    def _compile(self, text: str, producer: str) -> str:
+        invocation = self._invocation
+        name = self._source.path
+        module = parse_module(text, name if self._source.language == "ir" else f"IR of {name}")
+        tracker = Tracker(
+            enabled=not invocation.has("--no-tracking"),
+            track_origins=invocation.has("--track-origins"),
+        )
+        pipeline = self._pipeline_options()
+        # IR that no front end made may be malformed, and the passes rely on it not being so.
+        if self._source.language == "ir":
+            verify_module(module)
+        optimize(module, pipeline, tracker)
+        if invocation.has("-emit-llvm"):
+            result = print_module(module)
+        else:
+            options = CodegenOptions(
+                producer,
+                invocation.level > 0,
+                Sections(invocation.has("-ffunction-sections"), invocation.has("-fdata-sections")),
+                pipeline.verify_each,
+                self._names("--print-after"),
+            )
+            result = generate(module, options, tracker)
+        for drop in tracker.drops:
+            print(f"dlcc: warning: {drop}", file=sys.stderr)
+        return result
+
+    def _names(self, option: str) -> list[str]:
+        return [
+            name for value in self._invocation.options.get(option, []) for name in value.split(",")
+        ]
+
+    def _pipeline_options(self) -> PipelineOptions:
+        invocation = self._invocation
+        limit = invocation.options.get("--pass-limit", [None])[-1]
+        if limit is not None and not limit.isdecimal():
+            raise InputError(f"--pass-limit needs a number of passes, not '{limit}'")
+        for name in self._names("--skip-pass"):
+            if name in MACHINE_PASSES:
+                raise InputError(f"the machine pass '{name}' cannot be skipped")
+        return PipelineOptions(
+            level=invocation.level,
+            load_passes=[Path(path) for path in invocation.options.get("--load-pass", [])],
+            skip=self._names("--skip-pass"),
+            limit=None if limit is None else int(limit),
+            print_after=[
+                name for name in self._names("--print-after") if name not in MACHINE_PASSES
+            ],
+            verify_each=invocation.has("--verify-each"),
+        )
+
+    def _place_of(self, error: UnsupportedFeature) -> str:
+        """Without -g there are no lines, so compile again with them to find the one to name."""
+        if error.loc is None and self._invocation.debug_flag is None:
+            options = {**self._invocation.options, "--print-after": []}
+            self._invocation = replace(self._invocation, debug_flag="-g", options=options)
+            self._extra_flags = [*self._extra_flags, "-w"]
+            try:
+                self._compile(self._front_end(), "")
+            except UnsupportedFeature as located:
+                error = located
+            except ToolFailed:
+                pass
+        if error.loc is None or error.loc.scope is None:
+            return self._source.path
+        path = Path(error.loc.scope.path)
+        shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        return f"{shown}:{error.loc.line}" + (f":{error.loc.column}" if error.loc.column else "")
