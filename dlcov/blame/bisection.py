@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections import ChainMap
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def bisect_commands(
     found = compiles_of(target, commands, settings, workers)
     build = build and build.absolute()
     tasks = [_Task(one, found.target, build, settings, confirm) for one in found.commands]
-    if found.statements is None:
+    if found.stops is None:
         answers = workers.map(_bisect_task, tasks, "Tracing")
     else:
         # Any number of compiles may include a header. One that has the line, or lost it, will do.
@@ -60,9 +61,9 @@ def bisect_commands(
             answers += workers.map(_bisect_task, tasks[start : start + workers.jobs], "Tracing")
             if any(answer.status is not LineStatus.NEVER_EMITTED for answer in answers):
                 break
-    answer = _choose(answers, is_header=found.statements is not None)
-    if found.statements is not None:
-        answer.lands_on = _lands_on(target.line, found.statements)
+    answer = _choose(answers, is_header=found.stops is not None)
+    if found.stops is not None:
+        answer.lands_on = _lands_on(target.line, found.stops)
     answer.notes += found.notes
     return _with_source(answer, found.target)
 
@@ -84,8 +85,8 @@ def bisect_ledgers(target: Target, units: list[TracedUnit], settings: Settings) 
     answer = _choose(answers, is_header)
     answer.exact = True
     if is_header:
-        kept = (one.number for t in traces for one in t.compiled.statements if one.file == key)
-        answer.lands_on = _lands_on(target.line, kept)
+        stops = dict(ChainMap(*(trace.compiled.stops(key) for trace in traces)))
+        answer.lands_on = _lands_on(target.line, stops)
     return _with_source(answer, replace(target, path=target.path or settings.paths.on_disk(key)))
 
 
@@ -141,8 +142,7 @@ def _answer(trace: Trace, line: Line, compiler: str, unit: str) -> Bisection:
     statements = trace.compiled.statements
     status = LineStatus.PRESENT if line in statements else LineStatus.NEVER_EMITTED
     answer = Bisection(line.file, line.number, status, compiler, exact=False, unit=unit)
-    numbers = (one.number for one in statements if one.file == line.file)
-    answer.lands_on = _lands_on(line.number, numbers)
+    answer.lands_on = _lands_on(line.number, trace.compiled.stops(line.file))
     first = trace.front_end.get(line)
     answer.function = (first and first.function) or None
     loss = Reconciled(trace).loss(line)
@@ -173,9 +173,12 @@ def _lost_copies(trace: Trace, kept_in: list[str]) -> list[LostCopy]:
     ]
 
 
-def _lands_on(number: int, statements: Iterable[int]) -> int | None:
+def _lands_on(number: int, stops: dict[int, int]) -> int | None:
     """A debugger moves a breakpoint down to the next line of the file that has a statement."""
-    return min((other for other in statements if other >= number), default=None)
+    if number in stops:
+        return number
+    following = min((other for other in stops if other > number), default=None)
+    return None if following is None else stops[following]
 
 
 def _confirm(driver: Driver, step: Pass, trace: Trace, line: Line) -> Confirmation:

@@ -1,5 +1,6 @@
 """dlcc records its own ledger in each object, so there is nothing to infer."""
 
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec import structs
@@ -21,7 +22,15 @@ def recorded_ledgers(build: Path, settings: Settings, workers: Workers) -> list[
 
 
 def as_trace(ledger: Ledger) -> Trace:
-    trace = Trace(Compiled(frozenset(Line(*line) for line in ledger.final_lines())))
+    final = sorted(Line(*line) for line in ledger.final_lines())
+    # The lines that a compiler adds open functions, and each prologue ends at the next line.
+    added = {Line(file, number) for file, numbers in ledger.added.items() for number in numbers}
+    past_prologue = {
+        line: following.number
+        for line, following in pairwise(final)
+        if line in added and line.file == following.file
+    }
+    trace = Trace(Compiled(frozenset(final), past_prologue=past_prologue))
     trace.passes = {step.name: step for step in ledger.passes}
     trace.drops = ledger.drops
     for file, numbers in ledger.front_end.items():

@@ -5,6 +5,7 @@ block, or when nothing in the source corresponds to it. So a drop is suspect whe
 stands where located code stood, or serves located code beside it.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -36,6 +37,11 @@ _PREPARING = frozenset(
         *("LICMPass", "LoopSimplifyPass", "LoopVectorizePass", "LoopVersioningLICMPass"),
         *("LoopDistributePass", "IndVarSimplifyPass", "LoopStrengthReducePass", "GVNPass"),
     }
+)
+_SINKING = frozenset({"LICMPass", "LoopSinkPass"})
+# These passes duplicate code, or take the location of a branch that may have none.
+_CLONING = re.compile(
+    "Inlin|Loop|LICM|JumpThreading|SimplifyCFG|InstCombine|GVN|Splitting|Specializ|IPSCCP|Coro"
 )
 
 
@@ -87,6 +93,10 @@ class Judge:
     def _was_inlined(self, instruction: Instruction) -> bool:
         return "Inliner" in self.change.pass_name and instruction.opcode in ("call", "invoke")
 
+    def _is_code_here(self, old: Instruction) -> bool:
+        """A phi stands for code in other blocks, and an inlined call for another function's."""
+        return old.line is not None and old.opcode != "phi" and not self._was_inlined(old)
+
     def _judge(self, bare: Bare) -> Verdict | None:
         """Return None for an instruction that had no line to lose."""
         if bare.opcode.startswith(_NO_CODE):
@@ -95,12 +105,7 @@ class Judge:
             if bare.was.line is None:
                 return None
             return Verdict(bare, bare.was.line, bare.was.block == bare.block and not bare.replaces)
-        # A phi stands for code in other blocks, and an inlined call for code in another function.
-        replaced = [
-            old
-            for old in bare.replaces
-            if old.line and old.opcode != "phi" and not self._was_inlined(old)
-        ]
+        replaced = [old for old in bare.replaces if self._is_code_here(old)]
         if replaced:
             here = [old for old in replaced if _same_place(old, bare)]
             return Verdict(bare, (here or replaced)[-1].line, bool(here))
@@ -114,35 +119,49 @@ class Judge:
             return True
         if bare.conditional:
             return any(old.conditional for old in self.change.lineless)
+        if bare.opcode == "br" and any(old.conditional for old in self.change.lineless):
+            # Joining blocks removes located jumps too, but only a folded branch leaves a new one.
+            return not any(old.conditional for old in self._left_beside(bare))
         return any(
-            _related(old, bare) and (old.block, old.anchor) == (bare.block, bare.anchor)
+            _related(old, bare) and old.anchor == bare.anchor
             for old in self.lineless_in.get(bare.block, ())
         )
 
     def _judge_newcomer(self, bare: Bare) -> Verdict | None:
+        """Try the surest signs first."""
         here = self._left_beside(bare)
-        if relative := _last_line(old for old in here if _related(old, bare)):
-            return Verdict(bare, relative, True)
-        if bare.twin:
+        relatives = [old for old in here if _related(old, bare) and self._is_code_here(old)]
+        users = list(self._users_beside(bare))
+        replaced = [old for user in users for old in self._replaced_by(user)]
+        line = (
+            _last_line(old for old in relatives if old.anchor == bare.anchor)
+            or _last_line(old for old in replaced if _same_place(old, bare))
+            or _last_line(relatives)
+        )
+        if line is not None:
+            return Verdict(bare, line, True)
+        served = [self.bare[user.id] for user in users if user.id in self.bare]
+        if self._is_copy(bare) or any(map(self._is_copy, served)):
+            return None
+        if any(map(self._inherits_none, served)):
             return None
         if bare.opcode in _TERMINATORS:
             return self._judge_terminator(bare, here)
-        users = list(self._users_beside(bare))
-        replaced = [old for user in users for old in self._replaced_by(user)]
-        if line := _last_line(old for old in replaced if _same_place(old, bare)):
-            return Verdict(bare, line, True)
-        served = [self.bare[user.id] for user in users if user.id in self.bare]
-        if any(self._inherits_none(user) or user.twin for user in served):
-            return None
         original = _last_line(self.left_as.get(bare.opcode, ()))
         if original is not None or (replaced and not any(user.line for user in users)):
             return Verdict(bare, original or _last_line(replaced), False)  # a copy that moved
+        if self.change.pass_name in _SINKING and bare.replaces:
+            return Verdict(bare, _last_line(bare.replaces), False)
         line = _first_line(users) or _last_line(old for old in here if old.anchor == bare.anchor)
         if self.change.pass_name in _PREPARING and all(user.new for user in users):
             return Verdict(bare, line, False)
         line = line or _first_line(self.change.uncopied, bare.opcode) or _first_line(bare.users)
         line = line or _last_line(bare.replaces) or _last_line(here)
         return Verdict(bare, line or bare.sibling or bare.next, True)
+
+    def _is_copy(self, bare: Bare) -> bool:
+        """Tell whether it may be a clone of an instruction that had no location."""
+        return bare.twin and _CLONING.search(self.change.pass_name) is not None
 
     def _judge_terminator(self, bare: Bare, here: list[Left]) -> Verdict:
         uncopied = [old for old in self.change.uncopied if old.opcode == bare.opcode]
@@ -175,7 +194,8 @@ class Judge:
                     pending += self.bare[user.id].users
 
     def _replaced_by(self, user: Instruction) -> list[Instruction]:
-        return self.bare[user.id].replaces if user.id in self.bare else []
+        replaces = self.bare[user.id].replaces if user.id in self.bare else []
+        return [old for old in replaces if self._is_code_here(old)]
 
 
 def _same_place(old: Instruction, new: Instruction) -> bool:

@@ -21,9 +21,10 @@ _MERGED_FUNCTION = re.compile(rb"Assembler symbol names:\*?\S+?(?:/\d+)?->\*?([^
 _LANDMARKS = ("-fdump-tree-lower-lineno", "-fdump-tree-optimized-lineno", "-fdump-rtl-final")
 _IPA = ("-fdump-ipa-inline-lineno", "-fdump-ipa-icf-optimized")
 # These only analyse, warn, reorder or rewrite in place. Their dumps would double the cost.
+# The dump of fnsplit prints one function under another's name, so the next one stands for it.
 _KEEPING_LINES = {
     "tree": re.compile(
-        r"(w(alloca|access|restrict)|e?alias|modref|local-(pure-const|fnsummary)|release_ssa"
+        r"(w(alloca|access|restrict)|e?alias|modref|local-(pure-const|fnsummary)|fnsplit"
         r"|early_optimizations|adjust_alignment|retslot|stdarg|uncprop|omplower|no_loop|loop"
         r"|laddress|lower|optimized)\d*"
     ),
@@ -130,7 +131,10 @@ class _DumpReader:
         if dump.kind == "r" and not self.splits_rtl:
             step = CODE_GENERATION
         dialect = self.rtl if dump.kind == "r" else self.gimple
-        for function, body in dialect.functions(text):
+        bodies = dict(dialect.functions(text))
+        if dump.name == "release_ssa":
+            self._split(bodies)
+        for function, body in bodies.items():
             if dump.name == "lower":
                 self._start(function, body)
                 continue
@@ -139,9 +143,16 @@ class _DumpReader:
             if dump.name == "final":
                 self.follower.emit(function)
 
-    def _blamed(self, step: Pass, function: str) -> Pass | None:
-        if step.name == "fnsplit":  # it moves lines to a new function
-            return None
+    def _split(self, bodies: dict[str, bytes]) -> None:
+        """A line that moved to the split-off part of its function is not lost."""
+        for part, body in bodies.items():
+            whole, is_part, _ = part.rpartition(".part.")
+            if is_part and whole in bodies and part not in self.follower.bodies:
+                step = Pass("fnsplit", Stage.IR)
+                self.follower.see(step, whole, self.gimple, bodies[whole] + body)
+                self.follower.see(None, whole, self.gimple, bodies[whole])
+
+    def _blamed(self, step: Pass, function: str) -> Pass:
         if step.name == "ipa-inline" and function in self.folded:
             return Pass("ipa-icf", Stage.IR)
         return step

@@ -146,6 +146,8 @@ class LlvmDriver(Driver):
     def without(self, step: Pass) -> Compiled:
         output = self.new_output()
         required = CannotDisable(f"{self.context.toolchain} always runs {step.name}")
+        if "isel" in step.name:  # told to skip it, LLVM runs it unoptimized
+            raise required
         if self.probe is None:
             return self._without_probe(step, output, required)
         report = output.with_suffix(".events")
@@ -163,7 +165,7 @@ class LlvmDriver(Driver):
         """-opt-disable ignores a name that it does not know, so find the name that it uses."""
         if not self.has_back_end:
             raise CannotDisable("that needs the probe")
-        verbose = "-opt-disable-enable-verbose"
+        verbose = "-opt-disable-enable-verbosity"
         try:
             said = self.run(self.new_output(), self.llvm_options(["-opt-disable=none", verbose]))
         except TraceError as error:

@@ -61,7 +61,7 @@ class TextReader:
             if invalidated := _INVALIDATED.match(dump.title):
                 silent = Pass(llvm_pass_name(invalidated[1]), Stage.IR)
             elif _FIRST_BACK_END_PASS in dump.title and dump.title.startswith("Dump Before"):
-                emitted += self._see(None, dump, only)
+                emitted += [name for name, _ in definitions(dump.text)]
             elif dump.title.startswith("Dump Before") and silent is not None:
                 self._see(silent, dump, only)
                 silent = None
@@ -69,21 +69,19 @@ class TextReader:
                 step = self.trace.ran(Pass(llvm_pass_name(after[1]), Stage.IR))
                 self._see(step, dump, only)
         for function in emitted if has_back_end else self.follower.bodies:
-            self.follower.emit(function)
+            if function in self.follower.bodies:
+                self.follower.emit(function)
         for function in self.follower.bodies:
             if function not in self.trace.last and (only is None or function in only):
                 copied = self.follower.was_copied(function)
                 self.follower.discard(function, _INLINER if copied else _UNUSED)
 
-    def _see(self, step: Pass | None, dump: Section, only: list[str] | None) -> list[str]:
+    def _see(self, step: Pass, dump: Section, only: list[str] | None) -> None:
         metadata = Metadata(dump.text) if self.whole_modules else None
-        seen = []
         for function, body in definitions(dump.text):
             if only is None or function in only:
                 text = metadata.spell_out(body) if metadata else body
                 self.follower.see(step, function, self.ir, text)
-                seen.append(function)
-        return seen
 
 
 def follow_machine_code(

@@ -62,7 +62,7 @@ class Target:
 class Compiles:
     target: Target
     commands: list[CompileCommand]  # any whose object has the line come first
-    statements: set[int] | None = None  # of a header: its lines in all the objects
+    stops: dict[int, int] | None = None  # of a header, over all the objects; see Compiled
     notes: list[str] = field(default_factory=list)
 
 
@@ -79,7 +79,7 @@ class _Use:
     """How one compile uses a header."""
 
     paths: tuple[str, ...] = ()  # the included files that the target may mean
-    statements: frozenset[int] = frozenset()
+    stops: dict[int, int] = field(default_factory=dict)
     is_known: bool = True  # the compiler can say what it includes
     problem: str | None = None
 
@@ -103,10 +103,10 @@ def compiles_of(
         raise DlcovError(f"found no compile of {target.written}, and cannot trace {problems[0]}")
     if not using:
         raise DlcovError(f"no compile command compiles or includes {target.written}")
-    using.sort(key=lambda pair: target.line not in pair[0].statements)
+    using.sort(key=lambda pair: target.line not in pair[0].stops)
     found = Compiles(replace(target, path=Path(using[0][0].paths[0])), [pair[1] for pair in using])
     if len(commands) > 1:
-        found.statements = {number for use in uses for number in use.statements}
+        found.stops = {line: stop for use in uses for line, stop in use.stops.items()}
     if problems:
         found.notes.append(f"{plural(len(problems), 'compile')} not searched: {problems[0]}")
     return found
@@ -122,10 +122,6 @@ def _use_of(question: _Question) -> _Use:
             paths = tuple(os.path.normpath(path) for path in inputs if target.names(path))
             if not paths or not question.wants_lines:
                 return _Use(paths, is_known=bool(inputs))
-            compiled = driver.current(inputs)
-            key = driver.names.opened(paths[0])
-            return _Use(
-                paths, frozenset(one.number for one in compiled.statements if one.file == key)
-            )
+            return _Use(paths, driver.current(inputs).stops(driver.names.opened(paths[0])))
     except (TraceError, Untraceable) as error:
         return _Use(problem=f"{question.command.source or 'the command'}: {error}")

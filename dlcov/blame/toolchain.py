@@ -72,12 +72,18 @@ def _ask(invocation: Invocation, runner: Runner, real: Path, stamp: str) -> Tool
         match = re.search(pattern, banner, re.MULTILINE)
         if match is None or (family is Family.OPT and not real.name.startswith("opt")):
             continue
-        installed = re.search(r"^InstalledDir: (.+)", banner, re.MULTILINE)
-        home = real.parent
-        if installed:
-            home = Path(os.path.realpath(Path(installed[1], "clang"))).parent
+        home = _home(real, banner, match[1])
         is_zig = family is Family.CLANG and (home / "zig").exists()
         if is_zig and not (home / "clang").exists():
             return Toolchain(Family.ZIG, f"(clang {match[1]})", home, banner + stamp)
         return Toolchain(family, match[1], home, banner + stamp)
     raise unknown
+
+
+def _home(real: Path, banner: str, version: str) -> Path:
+    """See through ccache and wrapper scripts, where clang says which directory it ran from."""
+    installed = re.search(r"^InstalledDir: (.+)", banner, re.MULTILINE)
+    if installed is None:
+        return real.parent
+    versioned = Path(installed[1], f"clang-{version.partition('.')[0]}")
+    return (versioned if versioned.exists() else Path(installed[1], "clang")).resolve().parent

@@ -64,6 +64,13 @@ class Compiled:
     others: frozenset[Line] = frozenset()  # with rows, none of them is_stmt
     openers: frozenset[Line] = frozenset()  # the first row of a function
     code: str = ""  # a hash of the machine code
+    #: For a function's opening line, the line at which its prologue ends.
+    past_prologue: dict[Line, int] = field(default_factory=dict)
+
+    def stops(self, file: str) -> dict[int, int]:
+        """Return a file's lines, each with the line where a breakpoint that reaches it stops."""
+        lines = (line for line in self.statements if line.file == file)
+        return {line.number: self.past_prologue.get(line, line.number) for line in lines}
 
 
 @dataclass

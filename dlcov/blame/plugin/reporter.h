@@ -142,6 +142,9 @@ private:
     return Found;
   }
 
+  using Shape = std::tuple<StringRef, Type *, bool>;
+  static Shape shapeOf(const Record &R) { return {R.Opcode, R.Result, R.Conditional}; }
+
   static bool needsLocation(const Instruction &I) {
     return !isa<PHINode>(I) && !isa<AllocaInst>(I);
   }
@@ -162,19 +165,19 @@ private:
       return;
 
     // A copy of an instruction that had no location is no new drop.
-    std::set<std::pair<StringRef, Type *>> HadNone;
+    std::set<Shape> HadNone;
     if (!Bare.empty()) {
       Inlined = inlinedInto(C, Changes);
       for (auto *Group : {&C.Old, &Inlined})
         for (Record *R : *Group)
           if (!T.formerPlace(*R).Location)
-            HadNone.insert({R->Opcode, R->Result});
+            HadNone.insert(shapeOf(*R));
       T.setAnchors(C.Old, &Record::Before);
       T.setAnchors(C.Where->Records, &Record::Now);
     }
     std::set<StringRef> Unmatched;
     for (Record *R : Bare)
-      if (R->Born == T.Step && !HadNone.count({R->Opcode, R->Result}))
+      if (R->Born == T.Step && !HadNone.count(shapeOf(*R)))
         Unmatched.insert(R->Opcode);
     DenseMap<const Value *, SmallVector<Record *, 2>> Absorbed;
     for (Record *R : C.Old)
@@ -195,7 +198,7 @@ private:
         for (Record *R : Bare)
           J->object([&] {
             writeBare(*R, Absorbed.lookup(R->get()));
-            if (HadNone.count({R->Opcode, R->Result}))
+            if (HadNone.count(shapeOf(*R)))
               J->attribute("twin", true);
           });
       });
