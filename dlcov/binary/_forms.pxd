@@ -122,8 +122,10 @@ cdef inline bint read_value(Cursor* cursor, uint64_t form, Encoding encoding, Va
 cdef inline bint read_block(Cursor* cursor, uint64_t form, Value* out) noexcept:
     if form in (FORM_EXPRLOC, FORM_BLOCK):
         out.number = read_uleb(cursor)
-    elif form in (FORM_BLOCK1, FORM_BLOCK2, FORM_BLOCK4):
-        out.number = read_uint(cursor, 1 if form == FORM_BLOCK1 else 2 if form == FORM_BLOCK2 else 4)
+    elif form == FORM_BLOCK1:
+        out.number = read_uint(cursor, 1)
+    elif form in (FORM_BLOCK2, FORM_BLOCK4):
+        out.number = read_uint(cursor, 2 if form == FORM_BLOCK2 else 4)
     elif form == FORM_DATA16:
         out.number = 16
     else:

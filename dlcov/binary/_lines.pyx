@@ -313,7 +313,9 @@ cdef class LineSection:
             row.flags &= IS_STMT
         return 0
 
-    cdef int run_extended(self, Header* header, LineTable table, Row* row, uint64_t* base) except -1:
+    cdef int run_extended(
+        self, Header* header, LineTable table, Row* row, uint64_t* base
+    ) except -1:
         cdef uint64_t length = read_uleb(&header.program)
         cdef Cursor operands = split(&header.program, length)
         cdef uint8_t opcode = read_byte(&operands)

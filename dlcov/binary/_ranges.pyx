@@ -42,7 +42,9 @@ OPERANDS = {
     b"2": [0x0A, 0x0B, 0x28, 0x2F, 0x98],
     b"4": [0x0C, 0x0D, 0x99, 0xFA],
     b"8": [0x0E, 0x0F],
-    b"u": [0x10, 0x11, 0x23, *range(0x70, 0x92), 0x93, 0xA1, 0xA2, 0xA8, 0xA9, 0xF7, 0xF9, 0xFB, 0xFC],
+    b"u": [
+        0x10, 0x11, 0x23, *range(0x70, 0x92), 0x93, 0xA1, 0xA2, 0xA8, 0xA9, 0xF7, 0xF9, 0xFB, 0xFC,
+    ],
     b"uu": [0x92, 0x9D, 0xA5, 0xF5],
     b"o": [0x9A, 0xFD],
     b"ou": [0xA0, 0xF2],
@@ -195,7 +197,8 @@ cdef int read_ranges(DwarfUnit unit, const Die* die, Vector out) except -1:
     else:
         cursor = seek(unit.owner.ranges, value.number)
         if unit.skeleton is not None:
-            cursor = seek(unit.skeleton.owner.ranges, unit.skeleton.split_ranges_base + value.number)
+            cursor = unit.skeleton.owner.ranges
+            cursor = seek(cursor, unit.skeleton.split_ranges_base + value.number)
         read_legacy_list(unit, &cursor, False, out)
     if cursor.overrun:
         raise DamagedError("a range list runs past the end of its section")

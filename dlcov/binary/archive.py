@@ -24,7 +24,7 @@ class Member:
 
 def members(data: memoryview) -> Iterator[Member]:
     """Yield an archive's members in order, without its indexes. Names may repeat."""
-    thin = data[:_MAGIC_SIZE] == b"!<thin>\n"
+    thin = bytes(data[:_MAGIC_SIZE]) == b"!<thin>\n"
     long_names = b""
     position = _MAGIC_SIZE
     for _ in range(MAX_ARCHIVE_MEMBERS + 1):

@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from dlcov.binary.extent import Extent
 from dlcov.binary.facts import SplitLink, Survey
@@ -129,8 +130,11 @@ class CompanionSearch:
 
 def _kinship(path: str, recorded: str, artifact: str) -> tuple[int, int]:
     """Rank a file by how much of its path ends as recorded, then by how near the artifact it is."""
-    common_end = os.path.commonprefix([path[::-1], os.path.normpath(recorded)[::-1]])
-    return common_end.count("/"), len(os.path.commonpath([path, artifact]))
+    backwards = zip(
+        path.split("/")[::-1], os.path.normpath(recorded).split("/")[::-1], strict=False
+    )
+    common_end = list(takewhile(lambda pair: pair[0] == pair[1], backwards))
+    return len(common_end), len(os.path.commonpath([path, artifact]))
 
 
 def _existing(paths: Iterable[str]) -> Iterator[Extent]:

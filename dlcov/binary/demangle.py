@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from multi_demangle import DemangleOptions, demangle_symbol
+from multi_demangle import DemangleOptions, demangle_symbol  # type: ignore[import-untyped]
 
 from dlcov.binary.limits import MAX_DEMANGLED_NAME
 
@@ -14,4 +14,4 @@ def demangle(name: str) -> str:
     """Return a C++ or Rust name demangled, and any other name as it is."""
     if not name.startswith(("_Z", "_R")) or len(name) > MAX_DEMANGLED_NAME:
         return name
-    return demangle_symbol(name, _WITHOUT_RETURN_TYPE)
+    return str(demangle_symbol(name, _WITHOUT_RETURN_TYPE))

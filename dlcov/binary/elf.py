@@ -90,7 +90,7 @@ class ElfFile:
         self.data = data
         if len(data) < 6:
             raise DamagedError("truncated: the file ends in its ELF header")
-        if data[:4] != b"\x7fELF" or data[4] not in (1, 2) or data[5] not in (1, 2):
+        if bytes(data[:4]) != b"\x7fELF" or data[4] not in (1, 2) or data[5] not in (1, 2):
             raise DamagedError("the ELF header is invalid")
         self.bits = 32 * data[4]
         self.big_endian = data[5] == 2
@@ -216,7 +216,7 @@ class ElfFile:
             if data and section.flags & SH_FLAGS.SHF_COMPRESSED:
                 layout = struct.Struct(self.byte_order + _COMPRESSION_HEADERS[self.bits])
                 method, size = layout.unpack_from(data)
-            elif data[:4] == b"ZLIB" and self.name_of(section).startswith(".zdebug"):
+            elif bytes(data[:4]) == b"ZLIB" and self.name_of(section).startswith(".zdebug"):
                 layout = _LEGACY_HEADER
                 method, size = _ZLIB, layout.unpack_from(data)[0]
             else:

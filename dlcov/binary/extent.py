@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from dlcov.binary.errors import DamagedError
 
-_CHUNK_BYTES = 2**20
+_CHUNK_BYTES = 2**17
 
 
 class Extent(Struct, frozen=True, gc=False):
@@ -45,8 +45,10 @@ class Extent(Struct, frozen=True, gc=False):
     def digest(self) -> str:
         """Return a hash of the bytes, read in pieces so that a large file costs no memory."""
         hasher = xxhash.xxh3_128()
+        chunk = memoryview(bytearray(min(_CHUNK_BYTES, self.size)))
         with open(self.file, "rb", buffering=0) as stream:
+            stream.seek(self.offset)
             for done in range(0, self.size, _CHUNK_BYTES):
-                size = min(_CHUNK_BYTES, self.size - done)
-                hasher.update(os.pread(stream.fileno(), size, self.offset + done))
+                size = stream.readinto(chunk[: self.size - done])
+                hasher.update(chunk[:size])
         return hasher.hexdigest()

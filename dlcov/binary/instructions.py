@@ -4,19 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import capstone as cs
+import capstone as cs  # type: ignore[import-untyped]
 
 from dlcov.binary.elf import ElfFile
+from dlcov.model.inspection import InstructionText
 
 _EF_MIPS_MICROMIPS = 0x02000000
-
-
-@dataclass(frozen=True)
-class Instruction:
-    address: int
-    size: int
-    text: str
-    is_call: bool
 
 
 @dataclass(frozen=True)
@@ -74,10 +67,10 @@ class Disassembler:
         self._is_call = re.compile(target.calls).match
         self._is_x86 = target.architecture == cs.CS_ARCH_X86
 
-    def instructions(self, code: bytes, address: int) -> Iterator[Instruction]:
+    def instructions(self, code: bytes, address: int) -> Iterator[InstructionText]:
         for start, size, mnemonic, operands in self._engine.disasm_lite(code, address):
             text = f"{mnemonic} {operands}"
-            yield Instruction(start, size, text.rstrip(), self._is_call(text) is not None)
+            yield InstructionText(start, size, text.rstrip(), self._is_call(text) is not None)
 
     def count_calls(self, pieces: list[bytes]) -> int:
         """Count the calls in some runs of whole instructions."""

@@ -44,12 +44,12 @@ class SplitFile:
     def _index(self) -> dict[int, dict[str, slice]]:
         """Each unit's share of each section, by the unit's id."""
         try:
-            return _read_index(self._image.load(".debug_cu_index"), self._image.elf.byte_order)
+            return read_index(self._image.load(".debug_cu_index"), self._image.elf.byte_order)
         except struct.error as error:
             raise DamagedError("the index of its .dwp file is cut short") from error
 
 
-def _read_index(data: Bytes, order: str) -> dict[int, dict[str, slice]]:
+def read_index(data: Bytes, order: str) -> dict[int, dict[str, slice]]:
     word, column_count, unit_count, slot_count = struct.unpack_from(order + "4I", data)
     # Version 2 takes four bytes, and version 5 two and some padding.
     version = word if word == 2 else struct.unpack_from(order + "H", data)[0]

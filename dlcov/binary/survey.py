@@ -87,7 +87,7 @@ def _build_id(elf: ElfFile) -> str:
                 break
             name_size, size, kind = header.unpack_from(notes)
             start = header.size + name_size + -name_size % 4
-            if kind == _NT_GNU_BUILD_ID and notes[header.size : start] == b"GNU\0":
+            if kind == _NT_GNU_BUILD_ID and bytes(notes[header.size : start]) == b"GNU\0":
                 return notes[start : start + min(size, 64)].hex()
             notes = notes[start + size + -size % 4 :]
     return ""

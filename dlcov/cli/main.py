@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dlcov.cli import bisect, gate, passes, runs
+from dlcov.cli import bisect, gate, history, lines, passes, runs
 from dlcov.errors import DlcovError
 from dlcov.report.plain import safe
 
@@ -23,7 +23,11 @@ app = typer.Typer(
 app.command()(gate.check)
 app.command()(gate.diff)
 app.command()(runs.accept)
+app.command()(history.history)
 app.command()(runs.export)
+app.command("import")(history.import_runs)
+app.command()(history.prune)
+app.command()(lines.lines)
 app.command(cls=passes.TakesCompileCommand)(passes.passes)
 app.command(cls=passes.TakesCompileCommand)(bisect.bisect)
 

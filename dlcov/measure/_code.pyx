@@ -57,7 +57,7 @@ cdef class CodeMap:
         """Share out the bytes. Return, by unit, where its sequences run into earlier ones."""
         cdef Vector order = Vector(sizeof(Claim*))
         cdef Claim* claim
-        cdef Interval previous = Interval(0, 0)
+        cdef Claim previous = Claim(0, 0, 0, NO_UNIT, False)
         cdef uint64_t reached = 0
         overlaps = {}
         for index in range(self.claims.count):
@@ -69,12 +69,13 @@ cdef class CodeMap:
         for index in range(order.count):
             claim = (<Claim**>item(order, index))[0]
             # A linker that folds functions or picks one COMDAT copy points all at the same code.
-            folded = self.linked and claim.start == previous.start and claim.end == previous.end
+            folded = claim.start == previous.start and claim.end == previous.end
+            folded = folded and (self.linked or claim.unit != previous.unit)
             if claim.start < reached and not folded:
                 overlaps.setdefault(claim.unit, []).append(claim.start)
             claim.owned_from = min(max(claim.start, reached), claim.end)
             reached = max(reached, claim.end)
-            previous = Interval(claim.start, claim.end)
+            previous = claim[0]
             self.cover(claim)
         return overlaps
 

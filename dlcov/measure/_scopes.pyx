@@ -155,9 +155,7 @@ cdef class ScopeWalker:
             frame.home = self.home_of(slot, self.origin_of(die), True)
         if frame.home == NONE or not self.with_variables:
             return 0
-        # A scope without ranges of its own has its parent's.
-        if self.ranges.count:
-            self.set_stretches(frame)
+        self.set_stretches(frame)
         if tag != TAG_LEXICAL_BLOCK:
             frame.instance = self.frames.count
             frame.unlocated = self.count_abstract_variables(die)
@@ -170,7 +168,9 @@ cdef class ScopeWalker:
         cdef uint64_t reached = 0
         frame.first_stretch += frame.stretch_count
         self.stretches.count = frame.first_stretch
-        frame.size = 0
+        # A scope without ranges has its parent's size, though no location list can cover it.
+        if self.ranges.count:
+            frame.size = 0
         sort_from(self.ranges, 0)
         for index in range(self.ranges.count):
             found = <Range*>item(self.ranges, index)

@@ -127,7 +127,9 @@ cdef class UnitTally:
             if claim.live:
                 self.add_sequence(table, <Sequence*>item(table.sequences, index), claim)
 
-    cdef int add_sequence(self, LineTable table, const Sequence* rows, const Claim* claim) except -1:
+    cdef int add_sequence(
+        self, LineTable table, const Sequence* rows, const Claim* claim
+    ) except -1:
         cdef Vector parts = self.code.parts
         cdef size_t index, last = rows.first_row + rows.row_count - 1
         cdef size_t part = first_part_after(self.code, rows.start)

@@ -40,7 +40,6 @@ def run_job(job: Job) -> Shard:
     """Measure a job's units. A job that has them all returns a finished measurement."""
     with Code.open(job.extent, job.companions, job.options) as code:
         shard = measure_shard(code, job.shard, job.shards)
-    shard.notes[:0] = job.companions.notes
     return join_shards([shard]) if job.shards == 1 else shard
 
 
@@ -67,7 +66,7 @@ def _units_of(code: Code, shard: int, shards: int) -> Iterator[int]:
 class _Sums:
     def __init__(self, code: Code) -> None:
         self.code = code
-        self.out = Shard(Measurement(Status.MEASURED))
+        self.out = Shard(Measurement(Status.MEASURED), notes=list(code.notes))
         self.totals: list[Totals] = []
         self.file_totals: dict[str, list[Totals]] = {}
         self.file_lines: dict[str, set[int]] = {}
@@ -121,6 +120,8 @@ class _Sums:
             result.ledgers.append(LedgerRef(ledger.unit, self.out.blobs.add(ledger)))
         for version in sorted(code.annotations.unsupported_versions):
             self.out.notes.append(f"version {version} of {SECTION} is not supported")
+        if code.image.load(".debug_line") and len(code.pieces_by_unit) == 1:
+            self.out.has_only_dead_rows = None in code.pieces_by_unit
         if self.is_lto and not code.pieces:
             self.out.notes.append("a slim LTO object: its code is made at link time")
 
@@ -211,6 +212,8 @@ def _detail(status: Status, shards: list[Shard]) -> str:
     lost = sorted({name for shard in shards for name in shard.lost_split_files})
     if lost:
         notes.append(f"split DWARF is missing or stale, so variables are left out: {some(lost)}")
+    if shards[-1].has_only_dead_rows:
+        notes.append("its line table has no rows for any of its functions")
     if not notes and status is Status.NO_DEBUG_INFO:
         return "its code has no line table: it was built without -g, or stripped"
     if not notes and status is Status.NO_CODE:

@@ -72,11 +72,11 @@ def _measure(
         extent = candidate.extent
         found = candidate.problem or outcomes[extent]
         if isinstance(found, MeasureError):
-            failures.append(_failure(candidate, Kind.OTHER, found))
+            failures.append(failure_of(candidate, Kind.OTHER, found))
             continue
         measurement = measured[programs.get(extent, extent)]
         if isinstance(measurement, MeasureError):
-            failures.append(_failure(candidate, found.kind, measurement))
+            failures.append(failure_of(candidate, found.kind, measurement))
         else:
             entries.append(Entry(candidate, str(scheduler.digests[extent]), found, measurement))
     by_extent = {entry.candidate.extent: entry for entry in entries}
@@ -100,25 +100,14 @@ def _programs_by_debug_file(
     return {extent: wanted[path] for extent, path in real_paths.items() if path in wanted}
 
 
-def _failure(candidate: Candidate, kind: Kind, problem: MeasureError) -> Artifact:
+def failure_of(candidate: Candidate, kind: Kind, problem: MeasureError) -> Artifact:
     status = Status.UNSUPPORTED if isinstance(problem, UnsupportedError) else Status.DAMAGED
     return Artifact(candidate.path, kind, status, str(problem))
 
 
 def _artifact(entry: Entry) -> Artifact:
-    measurement = entry.measurement
-    return Artifact(
-        path=entry.path,
-        kind=entry.survey.kind,
-        status=measurement.status,
-        detail=measurement.detail,
-        totals=measurement.totals,
-        contents=measurement.contents,
-        counted_in=None if entry.counted_in is None else entry.counted_entry().path,
-        producers=measurement.producers,
-        defects=measurement.defects,
-        annotated=measurement.annotated,
-    )
+    counted_in = None if entry.counted_in is None else entry.counted_entry().path
+    return entry.measurement.artifact(entry.path, entry.survey.kind, counted_in)
 
 
 def _add_up(snapshot: Snapshot, counted: list[Entry], has_variables: bool) -> None:
@@ -139,7 +128,7 @@ def _add_up(snapshot: Snapshot, counted: list[Entry], has_variables: bool) -> No
 
 
 def _ledgers(counted: list[Entry]) -> list[LedgerRef]:
-    """List each distinct ledger once. Where one source has several, the artifact tells them apart."""
+    """List each distinct ledger once. The artifact tells apart those of one source."""
     holders: dict[LedgerRef, str] = {}
     for entry in counted:
         for ledger in entry.measurement.ledgers:

@@ -31,6 +31,7 @@ class Code:
     def __init__(self, image: Image, companions: Companions, options: Options) -> None:
         self.image = image
         self.options = options
+        self.notes = companions.notes
         self.keys = SourceKeys.under(options.paths)
         self.dwarf = Dwarf(image, companions, options.reader, locations=options.variables)
         regions = merge_spans(region.span for region in image.regions)

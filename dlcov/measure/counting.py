@@ -39,7 +39,7 @@ def _still_counted(entries: Iterable[Entry]) -> Iterator[Entry]:
 
 
 def _preference(entry: Entry) -> tuple[object, ...]:
-    """Of several copies, the one with the most debug info stands for all; then the plainest path."""
+    """Of several copies, prefer the one with the most debug info, then the plainest path."""
     totals = entry.measurement.totals
     return (
         -totals.lines,

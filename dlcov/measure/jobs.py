@@ -50,6 +50,7 @@ class Shard:
     contents: Contents = field(default_factory=Contents)
     notes: list[str] = field(default_factory=list)
     lost_split_files: list[str] = field(default_factory=list)
+    has_only_dead_rows: bool = False
     blobs: Blobs = field(default_factory=Blobs)
 
 

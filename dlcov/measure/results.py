@@ -9,7 +9,7 @@ import zstandard
 from msgspec import Struct, structs
 
 from dlcov.model.counts import AnnotatedBytes, Totals
-from dlcov.model.snapshot import Defect, Diagnostic, LedgerRef, Status
+from dlcov.model.snapshot import Artifact, Defect, Diagnostic, Kind, LedgerRef, Status
 from dlcov.source.paths import is_system
 
 #: How many functions a summary names for each kind of diagnostic.
@@ -56,6 +56,20 @@ class Measurement(Struct, omit_defaults=True):
     diagnostic_counts: dict[str, int] = {}
     diagnostics: list[Diagnostic] = []
     identity: Identity = msgspec.field(default_factory=Identity)
+
+    def artifact(self, path: str, kind: Kind, counted_in: str | None = None) -> Artifact:
+        return Artifact(
+            path=path,
+            kind=kind,
+            status=self.status,
+            detail=self.detail,
+            totals=self.totals,
+            contents=self.contents,
+            counted_in=counted_in,
+            producers=self.producers,
+            defects=self.defects,
+            annotated=self.annotated,
+        )
 
     def pack(self) -> bytes:
         return zstandard.compress(msgspec.msgpack.encode(self), 1)

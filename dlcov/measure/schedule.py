@@ -20,7 +20,7 @@ from dlcov.workers import Workers
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-#: Raise it when the same file would give another survey or measurement, even under equal definitions.
+#: Raise it when the same file would give another survey or measurement.
 READER_VERSION = 1
 
 #: Opening a file costs about as much as reading this many bytes of it.

@@ -1,0 +1,65 @@
+"""`dlcov lines`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dlcov.cli import options
+from dlcov.cli.options import TextOrJson
+from dlcov.errors import MeasureError, UsageError
+from dlcov.report.plain import some
+
+
+def lines(
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A program, a library, an object or an archive.")
+    ],
+    functions: Annotated[
+        list[str] | None,
+        Option("--function", "-f", metavar="NAME", help="Only this function. May be a glob."),
+    ] = None,
+    disassemble: Annotated[
+        bool, Option("--disassemble", "-d", help="Show each row's instructions.")
+    ] = False,
+    variables: Annotated[
+        bool | None,
+        Option("--variables/--no-variables", help="List each variable, or measure none."),
+    ] = None,
+    summary: Annotated[
+        bool, Option("--summary", help="Leave out the rows: show only figures and problems.")
+    ] = False,
+    output_format: options.FormatOption = TextOrJson.TEXT,
+    reader: options.ReaderOption = None,
+    source_root: options.SourceRootOption = None,
+    path_map: options.PathMapOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Show a file's line table by function, and what in it misleads a debugger."""
+    from dlcov.measure.inspection import Request, inspect_file
+    from dlcov.model.snapshot import Status
+    from dlcov.report.lines import lines_json, lines_text
+    from dlcov.settings import load_settings
+
+    settings = load_settings(
+        config, reader=reader, variables=variables, source_root=source_root, path_map=path_map
+    )
+    request = Request(functions or (), rows=not summary, disassemble=disassemble)
+    inspections = inspect_file(file, settings, request)
+    artifacts = [inspection.artifact for inspection in inspections]
+    failed = [artifact for artifact in artifacts if artifact.status is Status.DAMAGED]
+    if not any(artifact.status is Status.MEASURED for artifact in artifacts):
+        failed = failed or artifacts
+        if not failed:
+            raise MeasureError(f"{file}: the archive holds no objects")
+    elif functions:
+        inspections = [inspection for inspection in inspections if inspection.functions]
+        if not inspections and not failed:
+            raise UsageError(f"{file} has no function {some(functions)}; it may have been inlined")
+    if output_format is TextOrJson.JSON:
+        options.print_json(lines_json(inspections))
+    elif len(failed) < len(artifacts):
+        for line in lines_text(inspections, bool(variables), summary and not functions):
+            print(line)
+    if failed:
+        raise MeasureError(some((f"{each.path}: {each.detail}" for each in failed), 1))

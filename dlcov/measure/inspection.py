@@ -1,0 +1,248 @@
+"""Looking into one file: its rows beside their source, reasons and instructions."""
+
+import codecs
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+
+from dlcov.binary.companions import CompanionSearch
+from dlcov.binary.demangle import demangle
+from dlcov.binary.discover import Candidate, discover
+from dlcov.binary.errors import UnsupportedError
+from dlcov.binary.facts import RowFlag, Span
+from dlcov.binary.instructions import Disassembler, can_disassemble
+from dlcov.errors import MeasureError, UsageError
+from dlcov.measure.artifact import join_shards, measure_shard
+from dlcov.measure.build import failure_of
+from dlcov.measure.code import Code
+from dlcov.measure.jobs import Options
+from dlcov.measure.listing import ListedFunction, ListedRow, list_functions
+from dlcov.measure.schedule import Scheduler
+from dlcov.measure.units import UnitMeter
+from dlcov.model.blobs import Blobs
+from dlcov.model.counts import Reason, Totals
+from dlcov.model.inspection import (
+    Annotation,
+    InspectedFunction,
+    InspectedRow,
+    InspectedVariable,
+    Inspection,
+    SourceFault,
+    SourceProblem,
+)
+from dlcov.model.snapshot import Contents, Kind
+from dlcov.model.unit import Function, Unit
+from dlcov.settings import Settings
+from dlcov.source.capture import MAX_SOURCE_BYTES
+from dlcov.source.paths import SourcePaths, is_system, text_of
+from dlcov.workers import LocalWorkers
+
+
+@dataclass(frozen=True)
+class Request:
+    functions: Sequence[str] = ()  # names or globs; none means every function
+    rows: bool = True
+    disassemble: bool = False
+
+    def wants(self, linkage_name: str) -> bool:
+        if not self.functions:
+            return True
+        readable = demangle(linkage_name)
+        qualified = readable.partition("(")[0]
+        names = (linkage_name, readable, qualified, qualified.rpartition("::")[2])
+        pairs = ((name, pattern) for name in names for pattern in self.functions)
+        return any(name == pattern or fnmatchcase(name, pattern) for name, pattern in pairs)
+
+
+def inspect_file(path: Path, settings: Settings, request: Request) -> list[Inspection]:
+    """Return the inspection of a file, or one for each member of an archive."""
+    if path.is_dir():
+        raise UsageError(
+            f"{path} is a directory; name a program, a library, an object or an archive"
+        )
+    inspections = []
+    for candidate in discover([path]):
+        try:
+            inspections.append(_inspect(candidate, settings, request))
+        except MeasureError as problem:
+            inspections.append(Inspection(failure_of(candidate, Kind.OTHER, problem)))
+    return inspections
+
+
+def _inspect(candidate: Candidate, settings: Settings, request: Request) -> Inspection:
+    options = Options.of(settings)
+    scheduler = Scheduler(options, LocalWorkers(1), None, Blobs())
+    survey = candidate.problem or scheduler.survey([candidate.extent])[0]
+    if isinstance(survey, MeasureError):
+        raise survey
+    search = CompanionSearch(scheduler.look, {}, settings.debug_dirs, settings.paths)
+    companions = search.find(candidate.extent, survey)
+    with Code.open(candidate.extent, companions, options) as code:
+        if request.disassemble and code.pieces and not can_disassemble(code.image.elf):
+            raise UnsupportedError(f"Capstone cannot disassemble {code.image.elf.machine} code")
+        whole = join_shards([measure_shard(code)])
+        result = whole.measurement
+        contents = Contents() if not result.contents else whole.blobs.get(result.contents, Contents)
+        sources = _Sources(settings.paths, contents)
+        return Inspection(
+            artifact=result.artifact(candidate.path, survey.kind),
+            functions=list(_Inspector(code, sources, request).functions()),
+            histogram=result.histogram if settings.variables else [],
+            diagnostic_counts=result.diagnostic_counts,
+            diagnostics=result.diagnostics,
+            source_problems=sources.problems(list(result.files)),
+        )
+
+
+class _Sources:
+    def __init__(self, paths: SourcePaths, contents: Contents) -> None:
+        self._paths = paths
+        self._checksums = contents.sources
+        self._read = cache(self._read_anew)
+
+    def _read_anew(self, key: str) -> list[bytes] | SourceFault:
+        file = self._paths.on_disk(key)
+        try:
+            if not file.is_file() or file.stat().st_size > MAX_SOURCE_BYTES:
+                return SourceFault.MISSING
+            data = file.read_bytes()
+        except OSError:
+            return SourceFault.MISSING
+        expected = self._checksums.get(key)
+        if expected not in (None, hashlib.md5(data, usedforsecurity=False).hexdigest()):
+            return SourceFault.CHECKSUM_MISMATCH
+        return data.removeprefix(codecs.BOM_UTF8).splitlines()
+
+    def text(self, key: str, line: int) -> str | None:
+        lines = self._read(key)
+        if isinstance(lines, SourceFault) or not 0 < line <= len(lines):
+            return None
+        return " ".join(text_of(lines[line - 1]).split())
+
+    def problems(self, keys: list[str]) -> list[SourceProblem]:
+        """The toolchain's own sources are seldom installed, and are left out."""
+        read = {key: self._read(key) for key in keys if not is_system(key) and key[:1] != "<"}
+        return [
+            SourceProblem(key, each) for key, each in read.items() if not isinstance(each, list)
+        ]
+
+
+class _Inspector:
+    def __init__(self, code: Code, sources: _Sources, request: Request) -> None:
+        self._code = code
+        self._sources = sources
+        self._request = request
+        self._disassembler = cache(lambda thumb: Disassembler(code.image.elf, thumb))
+
+    def functions(self) -> Iterator[InspectedFunction]:
+        """Yield the functions that were asked for, unit by unit and then by address."""
+        meter = UnitMeter(self._code)
+        for index in (*range(len(self._code.dwarf.units)), None):
+            unit = (meter.measure_undescribed() if index is None else meter.measure(index)).unit
+            wanted = {each.name: each for each in unit.functions if self._request.wants(each.name)}
+            for listed in list_functions(self._code, index) if wanted else ():
+                if listed.name in wanted:
+                    rows = self._rows(listed, wanted[listed.name]) if self._request.rows else []
+                    yield _inspected(unit, wanted[listed.name], rows)
+
+    def _rows(self, listed: ListedFunction, function: Function) -> list[InspectedRow]:
+        parts: list[ListedRow | Span] = [*listed.rows]
+        if function.unmapped_bytes:
+            parts += _unmapped(listed)
+        parts.sort(key=lambda part: part.start if isinstance(part, Span) else part.address)
+        return [self._row(part, listed, function) for part in parts]
+
+    def _row(
+        self, part: ListedRow | Span, listed: ListedFunction, function: Function
+    ) -> InspectedRow:
+        image = self._code.image
+        span = part if isinstance(part, Span) else _within(part, listed)
+        region = None if image.linked else image.region_at(span.start)
+        base = 0 if region is None else region.span.start
+        section = None if region is None else image.name_of(region)
+        row = InspectedRow(section, span.start - base, span.end - span.start)
+        if isinstance(part, ListedRow):
+            row.file, row.line, row.column = part.file, part.line, part.column
+            row.flags = [str(flag.name).lower() for flag in RowFlag(part.flags)]
+            row.source = None if part.file is None else self._sources.text(part.file, part.line)
+        if not row.line and function.annotated:
+            row.annotations = list(self._annotations(span, listed, base))
+        if self._request.disassemble and row.size:
+            thumb = any(piece.symbol.tagged for piece in listed.pieces)
+            decoded = self._disassembler(thumb).instructions(
+                bytes(image.code_in(span)), row.address
+            )
+            row.instructions = list(decoded)
+        return row
+
+    def _annotations(self, span: Span, listed: ListedFunction, base: int) -> Iterator[Annotation]:
+        """Yield a reason for each byte of a span."""
+        reached = span.start
+        for each in self._code.explainer.explanations(listed.pieces):
+            start, end = max(each.span.start, span.start), min(each.span.end, span.end)
+            if start >= end:
+                continue
+            if start > reached:
+                yield Annotation(reached - base, start - reached, Reason.UNEXPLAINED, "")
+            yield Annotation(start - base, end - start, each.reason, each.pass_name)
+            reached = end
+        if reached < span.end:
+            yield Annotation(reached - base, span.end - reached, Reason.UNEXPLAINED, "")
+
+
+def _within(row: ListedRow, listed: ListedFunction) -> Span:
+    """Return a row's bytes without the padding after its function."""
+    ends = (piece.end for piece in listed.pieces if piece.start <= row.address <= piece.end)
+    return Span(row.address, min(row.address + row.size, max(ends, default=row.address + row.size)))
+
+
+def _unmapped(listed: ListedFunction) -> Iterator[Span]:
+    covered = sorted(Span(row.address, row.address + row.size) for row in listed.rows)
+    for piece in listed.pieces:
+        reached = piece.start
+        for span in covered:
+            if span.start > reached and reached < piece.end:
+                yield Span(reached, min(span.start, piece.end))
+            reached = max(reached, span.end)
+        if reached < piece.end:
+            yield Span(reached, piece.end)
+
+
+def _inspected(unit: Unit, function: Function, rows: list[InspectedRow]) -> InspectedFunction:
+    origin = None if function.origin < 0 else unit.origins[function.origin]
+    variables = [
+        InspectedVariable(
+            name=each.name,
+            function=demangle(function.name if each.origin < 0 else unit.origins[each.origin].name),
+            parameter=each.parameter,
+            scope_bytes=each.scope_bytes,
+            covered_bytes=each.covered_bytes,
+            entry_value_bytes=each.entry_value_bytes,
+        )
+        for each in function.variables
+    ]
+    return InspectedFunction(
+        name=demangle(function.name),
+        linkage_name=function.name,
+        unit=unit.name,
+        file=None if origin is None else unit.files[origin.file],
+        line=None if origin is None else origin.line,
+        totals=Totals(
+            code_bytes=function.code_bytes,
+            located_bytes=function.located_bytes,
+            line_zero_bytes=function.line_zero_bytes,
+            unmapped_bytes=function.unmapped_bytes,
+            lines=sum(len(lines.statements) for lines in function.lines),
+            variable_scope_bytes=sum(each.scope_bytes for each in variables),
+            variable_covered_bytes=sum(each.covered_bytes for each in variables),
+            variable_entry_value_bytes=sum(each.entry_value_bytes for each in variables),
+        ),
+        annotated=function.annotated,
+        line_zero_calls=function.line_zero_calls,
+        backward_steps=function.backward_steps,
+        variables=variables,
+        rows=rows,
+    )

@@ -1,0 +1,1 @@
+"""Fuzzing of the parsers that this project wrote. fuzz/run.sh starts it."""

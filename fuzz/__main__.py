@@ -1,0 +1,19 @@
+"""python -m fuzz TARGET CORPUS SAMPLES [libFuzzer options]: seed a corpus and fuzz from it."""
+
+import resource
+import sys
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["dlcov", "compiler", "fuzz"]):
+    from fuzz.seeds import MAX_SEED_BYTES, seeds
+    from fuzz.targets import TARGETS
+
+target, corpus, samples, *options = sys.argv[1:]
+Path(corpus).mkdir(parents=True, exist_ok=True)
+for number, seed in enumerate(seeds(target, Path(samples).rglob("*"))):
+    Path(corpus, f"seed-{number}").write_bytes(seed)
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+atheris.Setup([sys.argv[0], corpus, f"-max_len={MAX_SEED_BYTES}", *options], TARGETS[target])
+atheris.Fuzz()

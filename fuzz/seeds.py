@@ -1,0 +1,34 @@
+"""Starting inputs for each target, taken from real files."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from dlcov.binary.annotations import SECTION
+from dlcov.binary.elf import ElfFile
+from dlcov.binary.image import Image
+from dlcov.binary.magic import Format, format_of
+from dlcov.errors import MeasureError
+from fuzz.targets import DIE_SECTIONS, LINE_SECTIONS, SEPARATOR
+
+MAX_SEED_BYTES = 24_000
+_SECTIONS = {"lines": LINE_SECTIONS, "dies": DIE_SECTIONS, "annotations": (SECTION,)}
+
+
+def seeds(target: str, files: Iterable[Path]) -> list[bytes]:
+    found = {seed for file in files if file.is_file() for seed in _seeds_in(target, file)}
+    return sorted(seed for seed in found if len(seed) <= MAX_SEED_BYTES)
+
+
+def _seeds_in(target: str, file: Path) -> Iterator[bytes]:
+    data = file.read_bytes()
+    found = format_of(data)
+    whole = {"elf": found is Format.ELF, "archive": found is Format.ARCHIVE}
+    if whole.get(target) or (target == "ir" and file.suffix == ".ll"):
+        yield data
+    elif target in _SECTIONS and found is Format.ELF:
+        with suppress(MeasureError):
+            image = Image(ElfFile(memoryview(data)))
+            sections = [image.load(name) for name in _SECTIONS[target]]
+            if sections[0]:
+                yield SEPARATOR.join(sections)

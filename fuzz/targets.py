@@ -1,0 +1,150 @@
+"""One function for each parser. Given any bytes, it returns or the parser has a bug."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from compiler.errors import CompileError
+from compiler.ir.parser import parse_module
+from compiler.ir.printer import print_module
+from compiler.ir.verifier import verify_module
+from dlcov.binary._dies import DebugInfo, DwarfUnit
+from dlcov.binary._lines import LineSection
+from dlcov.binary._ranges import subprograms
+from dlcov.binary.annotations import read_annotations
+from dlcov.binary.archive import members
+from dlcov.binary.companions import Companions
+from dlcov.binary.elf import ElfFile
+from dlcov.binary.facts import Binding, Span, Symbol
+from dlcov.binary.image import Image
+from dlcov.binary.magic import format_of
+from dlcov.binary.split import read_index
+from dlcov.binary.survey import survey
+from dlcov.errors import MeasureError
+from dlcov.measure._code import CodeMap
+from dlcov.measure._scopes import ScopeWalker
+from dlcov.measure._tally import UnitTally
+from dlcov.measure.artifact import join_shards, measure_shard
+from dlcov.measure.code import Code
+from dlcov.measure.explain import ledger_of
+from dlcov.measure.jobs import Options
+from dlcov.measure.pieces import Piece, merge_spans
+from dlcov.measure.sources import SourceKeys
+from dlcov.source.paths import SourcePaths
+
+#: An input for the DWARF targets is several sections with this between them.
+SEPARATOR = b"<|section|>"
+LINE_SECTIONS = (".debug_line", ".debug_str", ".debug_line_str")
+DIE_SECTIONS = (
+    ".debug_info",
+    ".debug_abbrev",
+    ".debug_str",
+    ".debug_line_str",
+    ".debug_str_offsets",
+    ".debug_addr",
+    ".debug_ranges",
+    ".debug_rnglists",
+    ".debug_loc",
+    ".debug_loclists",
+)
+_PATHS = SourcePaths("/src")
+_ALL_BITS = 2**64 - 1
+_ALL_ADDRESSES = [Span(0, _ALL_BITS)]
+
+
+def _sections(data: bytes, names: tuple[str, ...]) -> Callable[[str], bytes]:
+    """Give each section an allocation of its own, so that the sanitizer sees a read past it."""
+    parts = dict(zip(names, data.split(SEPARATOR), strict=False))
+    return lambda name: parts.get(name, b"")
+
+
+def _pieces(spans: list[Span]) -> list[Piece]:
+    symbol = Symbol(0, 0, "", Binding.GLOBAL)
+    return [Piece(span.start, span.end, f"f{span.start % 5}", False, symbol) for span in spans]
+
+
+_SOME_FUNCTIONS = _pieces([Span(start, start + 40) for start in range(4, 8192, 48)])
+
+
+def elf(data: bytes) -> None:
+    """Headers, symbols, relocations and compression, and then all that measuring does."""
+    with suppress(MeasureError):
+        file = ElfFile(memoryview(data))
+        msgspec.msgpack.encode(survey(file))
+        image = Image(file)
+        if ".debug_cu_index" in file.by_name:
+            read_index(image.load(".debug_cu_index"), file.byte_order)
+        with Code(image, Companions(), Options(_PATHS)) as code:
+            measurement = join_shards([measure_shard(code)]).measurement
+            measurement.pack()
+            assert measurement.totals.code_bytes == sum(p.end - p.start for p in code.pieces)
+
+
+def archive(data: bytes) -> None:
+    with suppress(MeasureError):
+        for member in members(memoryview(data)):
+            if member.offset is not None:
+                assert member.size >= 0 and member.offset + member.size <= len(data)
+                format_of(data[member.offset : member.offset + member.size])
+
+
+def lines(data: bytes) -> None:
+    """Line programs, and the count of their rows, which must give each byte to one class."""
+    sections = map(_sections(data, LINE_SECTIONS), LINE_SECTIONS)
+    section = LineSection(*sections, len(data) % 16 == 0, _ALL_BITS)
+    with suppress(MeasureError):
+        tables = [section.read(offset, b"/src") for offset in section.offsets()]
+        code = CodeMap(_ALL_ADDRESSES, _SOME_FUNCTIONS, True)
+        for table in tables:
+            code.add(table, 0)
+        code.settle()
+        owned = code.pieces_by_unit()
+        total = 40 * len(owned.get(None, []))
+        for index, table in enumerate(tables):
+            tally = UnitTally(code, index)
+            tally.add_pieces(owned.get(index, []))
+            tally.add_rows(table, [-1 if path is None else len(path) % 3 for path in table.paths])
+            tally.finish()
+            total += sum(function.code_bytes for function in tally.functions)
+        assert total == 40 * len(_SOME_FUNCTIONS)
+
+
+def dies(data: bytes) -> None:
+    """Units, DIEs and lists: as they stand, and then as a split file and a supplement."""
+    load = _sections(data, DIE_SECTIONS)
+    big_endian = len(data) % 16 == 0
+    with suppress(MeasureError):
+        info = DebugInfo(load, big_endian, _ALL_BITS, None, None)
+        try:
+            _walk(info.units)
+            for skeleton in info.units[:1]:
+                _walk(DebugInfo(load, big_endian, _ALL_BITS, info, skeleton).units)
+        finally:
+            info.close()
+
+
+def _walk(units: list[DwarfUnit]) -> None:
+    for unit in units:
+        spans = [span for found in subprograms(unit) for span in found.spans]
+        tally = UnitTally(CodeMap(_ALL_ADDRESSES, _pieces(merge_spans(spans)), False), None)
+        walker = ScopeWalker(tally, lambda _, number: number % 4 - 1, True)
+        walker.walk(unit)
+        assert all(count < 2**32 for count in walker.finish())
+        tally.finish()
+
+
+def annotations(data: bytes) -> None:
+    with suppress(MeasureError):
+        for contribution in read_annotations(data, False).contributions:
+            msgspec.json.encode(ledger_of(contribution, SourceKeys(_PATHS)))
+
+
+def ir(data: bytes) -> None:
+    with suppress(CompileError):
+        module = parse_module(data.decode("latin-1"))
+        verify_module(module)
+        print_module(module)
+
+
+TARGETS = {target.__name__: target for target in (elf, archive, lines, dies, annotations, ir)}
