@@ -34,7 +34,7 @@ class Symbolic(NamedTuple):
 
 
 class Die:
-    """Tags and attributes go without their `DW_TAG_` and `DW_AT_`. A value's type picks its form."""
+    """Names go without their `DW_TAG_` and `DW_AT_`. A value's type picks its form."""
 
     __slots__ = ("attributes", "children", "label", "tag")
 

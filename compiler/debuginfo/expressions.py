@@ -9,8 +9,10 @@ from compiler.ir.debug_records import Fragment, Operation
 from compiler.mir.function import FrameSlot, Record, Reg
 from compiler.mir.types import Bank
 from compiler.x86.abi import INCOMING_OFFSET
+from compiler.x86.call_sites import ArgumentValue
+from compiler.x86.machine import Memory
 from compiler.x86.registers import PhysReg
-from compiler.x86.variable_locations import Place
+from compiler.x86.variable_locations import EntryValue, Place
 
 _WHOLE_BYTES = (8, 16, 32, 64, 80, 128)
 _SIGNED_OPERANDS = ("DW_OP_consts",)
@@ -30,12 +32,10 @@ def describe(record: Record, place: Place) -> Code | None:
     operations, is_address = record.expression.operations, record.is_address
     if not is_address and not operations and record.bits in _WHOLE_BYTES:
         if isinstance(place, PhysReg):
-            return (
-                operation(f"reg{place.dwarf_number}") if place.dwarf_number < 32 else _regx(place)
-            )
+            return in_register(place)
         if isinstance(place, FrameSlot):
             return _frame_address(place, 0)
-        if place.constant is not None and record.bits > 64:
+        if isinstance(place, Reg) and place.constant is not None and record.bits > 64:
             return operation("implicit_value", uleb(16), place.constant.to_bytes(16, "little"))
     last = operations[-1].name if operations else ""
     if last == "DW_OP_stack_value" or (last == "DW_OP_deref" and not is_address):
@@ -82,8 +82,19 @@ def _piece(bits: int) -> Code:
     return operation("piece", uleb(bits // 8))
 
 
-def _regx(reg: PhysReg) -> Code:
-    return operation("regx", uleb(reg.dwarf_number))
+def in_register(reg: PhysReg) -> Code:
+    number = reg.dwarf_number
+    return operation(f"reg{number}") if number < 32 else operation("regx", uleb(number))
+
+
+def argument(value: ArgumentValue) -> Code | None:
+    """Computes, in the caller's frame, what a call passed."""
+    if isinstance(value, int):
+        return operation("consts", sleb(value))
+    if not isinstance(value, Memory):
+        return _push(value, 64)
+    assert isinstance(value.base, FrameSlot)
+    return _frame_address(value.base, value.displacement)
 
 
 def _frame_address(slot: FrameSlot, offset: int) -> Code:
@@ -103,6 +114,8 @@ def _push(place: Place, bits: int) -> Code | None:
         code = operation("addr", f"{base.name}{offset:+}")
     elif isinstance(place, FrameSlot):
         code = _frame_address(place, 0) + operation("deref")
+    elif isinstance(place, EntryValue):
+        code = operation("entry_value", uleb(1)) + in_register(place.reg)
     elif place.bank is Bank.GENERAL:
         code = operation(f"breg{place.dwarf_number}", sleb(0))
     else:

@@ -8,6 +8,7 @@ from compiler.debuginfo.types import Types
 from compiler.ir.debug_loc import InlineSite
 from compiler.ir.debug_records import VariableInstance
 from compiler.ir.metadata import Node
+from compiler.x86.call_sites import find_call_sites, has_tail_calls
 from compiler.x86.emit import Notes
 from compiler.x86.machine import MachineFunction, Op
 
@@ -39,6 +40,7 @@ class Functions:
         self.concrete: dict[Node, Die] = {}
         # Also has the lexical blocks and the locals of those functions.
         self.abstract: dict[Node, Die] = {}
+        self._calls: dict[str, list[Die]] = {}
         self._retained: dict[Node, dict[Node | None, list[Node]]] = {}
 
     def add(
@@ -51,6 +53,30 @@ class Functions:
         types = None if signature is None else signature.ref("types")
         if types is not None and len(types.items) > 1 and types.items[-1] is None:
             Die("unspecified_parameters", die)
+        if subprogram.has_flag("DISPFlagOptimized") and not has_tail_calls(function):
+            self._add_calls(die.set(call_all_tail_calls=True), function, notes)
+
+    def _add_calls(self, parent: Die, function: MachineFunction, notes: Notes) -> None:
+        for callee, position, arguments in find_call_sites(function):
+            die = Die("call_site", parent)
+            die.set(call_return_pc=Symbolic("addr", notes.label_at(position)))
+            self._calls.setdefault(callee, []).append(die)
+            for reg, value in arguments.items():
+                Die("call_site_parameter", die).set(
+                    location=expressions.in_register(reg), call_value=expressions.argument(value)
+                )
+
+    def link_calls(self, definitions: dict[str, Node]) -> None:
+        """Point each call at its callee. `definitions` are by the assembler's names."""
+        for name, calls in self._calls.items():
+            if name in definitions:
+                callee = self.concrete[definitions[name]]
+            else:
+                callee = Die("subprogram", self.unit).set(
+                    name=name, external=True, declaration=True
+                )
+            for die in calls:
+                die.set(call_origin=callee)
 
     def origin_of(self, node: Node) -> Die:
         """The abstract entry of an inlined function, or of a block or local in one."""

@@ -10,7 +10,7 @@ from compiler.x86.machine import MachineBlock, MachineFunction, Op
 
 
 def mark_statements(function: MachineFunction) -> Op | None:
-    """Set `is_stmt`, and give the op at which the prologue ends: the first with a line of its own."""
+    """Set `is_stmt`. Gives the op that ends the prologue: the first with a line of its own."""
     code = {block: [op for op in block.ops if not op.is_silent] for block in function.blocks}
     located = [op for ops in code.values() for op in ops if op.loc.line]
     if not located:

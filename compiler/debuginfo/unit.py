@@ -40,6 +40,7 @@ class Unit:
         self._sections = Sections()
         self._types = Types(self.files)
         self._functions = Functions(self._die, self._sections, self.files, self._types)
+        self._definitions: dict[str, Node] = {}
         self._gaps: list[annotations.FunctionGaps] = []
 
     def add_function(self, source: ir.Function, function: MachineFunction, notes: Notes) -> None:
@@ -54,6 +55,7 @@ class Unit:
         self.line_table.add_function(code, mark_statements(function), notes)
         self._gaps.append(annotations.find_gaps(source.name.removeprefix("\x01"), code, notes))
         if source.subprogram is not None:
+            self._definitions[self._symbols.of(source).name] = source.subprogram
             self._functions.add(source.subprogram, function, code, notes)
 
     def write(self, ledger: Ledger | None) -> list[str]:
@@ -64,6 +66,7 @@ class Unit:
             for variable, die in self._types.lengths.items()
             if variable.subprogram not in self._functions.abstract
         }
+        self._functions.link_calls(self._definitions)
         self._add_globals()
         for type in self._node.refs("enums") + self._node.refs("retainedTypes"):
             if type.kind != "DISubprogram":

@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments and arguments[0] == "opt":
         from compiler.driver import opt
 
-        return opt.main(arguments[1:])
+        return opt.main(list(arguments[1:]))
     try:
         _run(parse(arguments))
     except ToolFailed as error:

@@ -90,7 +90,7 @@ class _Assignment:
         for interval in dict.fromkeys(self.liveness.intervals.values()):
             (across_calls if _meets(interval, self.calls) else between_calls).append(interval)
         # The few callee-saved registers go to the intervals that would cost most to spill. The
-        # others go by cost per point, so that a long, idle interval doesn't push out many busy ones.
+        # others go by cost per point, so that one long, idle interval can't displace busy ones.
         across_calls.sort(key=lambda interval: -interval.weight)
         between_calls.sort(key=lambda item: (sum(item.ends) - sum(item.starts)) / item.weight)
         for interval in across_calls + between_calls:

@@ -9,12 +9,12 @@ After the pass that establishes it:
   - regalloc: no operand is a virtual register, and no op has two operands in memory.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from compiler.ir.debug_loc import DebugLoc
-from compiler.mir.function import FrameSlot, Function, Instr, Reg
+from compiler.mir.function import Block, FrameSlot, Function, Instr, Reg
 from compiler.mir.legalize import is_legal
-from compiler.x86.machine import MachineFunction, Memory, Op
+from compiler.x86.machine import MachineBlock, MachineFunction, Memory, Op
 from compiler.x86.spill import X87_COPY_SIZE
 from compiler.x86.syntax import spell
 
@@ -30,7 +30,8 @@ def listing(function: Function | MachineFunction) -> str:
     else:
         texts = [[(spell(x), x.loc) for x in b.ops if not x.is_silent] for b in function.blocks]
     lines = []
-    for block, instructions in zip(function.blocks, texts, strict=True):
+    blocks: Sequence[Block | MachineBlock] = function.blocks
+    for block, instructions in zip(blocks, texts, strict=True):
         lines.append(f"{block.label}:  -> {' '.join(item.label for item in block.successors)}")
         lines += [f"  {text:48} # {_describe(loc)}" for text, loc in instructions]
     return "\n".join(lines)

@@ -109,6 +109,8 @@ class MachineFunction:
         self.generic = generic
         self.blocks: list[MachineBlock] = []
         self.jump_tables: list[JumpTable] = []
+        # The parameters that arrive in registers.
+        self.parameters: dict[PhysReg, Reg] = {}
         # The bytes at the stack pointer in which calls pass arguments.
         self.outgoing_size = 0
         self.moves_stack_pointer = False

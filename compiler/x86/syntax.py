@@ -4,7 +4,7 @@ from compiler.mir.function import FrameSlot, Reg
 from compiler.mir.types import Bank
 from compiler.x86.forms import COPY, SPELLINGS
 from compiler.x86.machine import MachineBlock, Memory, Op, Operand
-from compiler.x86.registers import PhysReg
+from compiler.x86.registers import RBP, PhysReg
 
 _VECTOR_MOVES = {4: "movss", 8: "movsd", 16: "movups"}
 
@@ -52,6 +52,7 @@ def _memory(memory: Memory) -> str:
     if isinstance(base, str):
         return f"{base}{displacement:+}(%rip)" if displacement else f"{base}(%rip)"
     if isinstance(base, FrameSlot):
-        base, displacement = "%rbp", displacement + base.offset
+        displacement += base.offset
+        base = RBP
     index = "" if memory.index is None else f",{memory.index},{memory.scale}"
     return f"{displacement or ''}({base}{index})"

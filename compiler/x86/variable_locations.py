@@ -11,12 +11,20 @@ from typing import NamedTuple
 
 from compiler.ir.debug_records import VariableInstance
 from compiler.mir.function import FrameSlot, Record, Reg, postorder
+from compiler.x86.call_sites import has_tail_calls
 from compiler.x86.forms import COPY, USE
 from compiler.x86.machine import Location, MachineBlock, MachineFunction, Op
-from compiler.x86.registers import CALLEE_SAVED, CALLER_SAVED, PhysReg
+from compiler.x86.registers import CALLEE_SAVED, CALLER_SAVED, INTEGER_ARGUMENTS, PhysReg
 
-# A constant or an address is a place that nothing overwrites.
-Place = Location | Reg
+
+class EntryValue(NamedTuple):
+    """What a register held when the function was called. The caller may still know."""
+
+    reg: PhysReg
+
+
+# Nothing overwrites an entry value, a constant or an address.
+Place = Location | EntryValue | Reg
 # The names that each place holds, as bits.
 _State = dict[Place, int]
 
@@ -61,7 +69,7 @@ def locate_variables(function: MachineFunction) -> list[VariableRange]:
 
 def _solve(function: MachineFunction, names: "_Names") -> dict[MachineBlock, _State]:
     order = postorder(function.blocks)[::-1]
-    entry_states: dict[MachineBlock, _State] = {order[0]: {}}
+    entry_states = {order[0]: _initial_state(function, names)}
     stale = {order[0]}
     while stale:
         for block in order:
@@ -79,6 +87,16 @@ def _solve(function: MachineFunction, names: "_Names") -> dict[MachineBlock, _St
                     entry_states[successor] = joined
                     stale.add(successor)
     return entry_states
+
+
+def _initial_state(function: MachineFunction, names: "_Names") -> _State:
+    state: _State = {}
+    for reg, value in function.parameters.items():
+        if value in names.bits:
+            state[reg] = names.bits[value]
+            if reg in INTEGER_ARGUMENTS and not has_tail_calls(function):
+                state[EntryValue(reg)] = names.bits[value]
+    return state
 
 
 def _intersect(first: _State, second: _State) -> _State:
@@ -143,9 +161,10 @@ class _Names:
 
     def apply_op(self, op: Op, state: _State) -> None:
         names = 0 if op.result is None else self.bits.get(op.result, 0)
-        # A two-address op writes its register twice, and the first value may have been copied.
-        _forget(state, names)
-        if op.opcode == COPY:
+        if op.opcode != COPY:
+            # A two-address op writes its register twice, and the first value may have been copied.
+            _forget(state, names)
+        else:
             source, destination = op.operands
             assert isinstance(source, (PhysReg, FrameSlot))
             moved = state.get(source, 0)
@@ -183,8 +202,13 @@ class _Ranges:
         if state == self._state:
             return
         self._state = dict(state)
+        in_this_frame = 0
+        for place, held in state.items():
+            in_this_frame |= 0 if isinstance(place, EntryValue) else held
         for place, shown in list(self._shown.items()):
-            if lost := shown & ~state.get(place, 0):
+            # An entry value is a last resort, since the debugger may fail to get it.
+            kept = state.get(place, 0) & (~in_this_frame if isinstance(place, EntryValue) else -1)
+            if lost := shown & ~kept:
                 self._close(place, lost, point)
         hidden = self._names.variables & ~self._all_shown
         for place in sorted([place for place in state if state[place] & hidden], key=_volatility):
@@ -207,7 +231,7 @@ class _Ranges:
 def _volatility(place: Place) -> int:
     if isinstance(place, PhysReg):
         return 1 if place in CALLEE_SAVED else 2
-    return 0
+    return 3 if isinstance(place, EntryValue) else 0
 
 
 def _each_bit(bits: int) -> Iterator[int]:

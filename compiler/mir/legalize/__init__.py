@@ -81,8 +81,8 @@ class _Legalizer(Builder):
     def rewrite(self, block: Block) -> None:
         if all(map(is_legal, block.instructions)):
             if self._renamed:
-                for instr in block.instructions:
-                    self._rename_uses(instr)
+                for user in block.instructions:
+                    self._rename_uses(user)
             return
         self.open(block, 0)
         while (instr := self.take_next()) is not None:

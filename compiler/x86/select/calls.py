@@ -39,6 +39,7 @@ def _arguments(s: Selector, instr: Instr) -> None:
         for index, reg in enumerate(registers.FLOAT_ARGUMENTS):
             if index >= arguments.floats:
                 s.emit("movups", reg, Memory(area, abi.SAVED_INTEGERS_SIZE + 16 * index))
+    s.machine.parameters = arguments.in_registers
     _receive(s, arguments.in_registers)
     for value, offset, _ in arguments.on_stack:
         if value.address is not None and isinstance(slot := value.address.base, FrameSlot):

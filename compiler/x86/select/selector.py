@@ -67,7 +67,7 @@ class Selector:
         self.loc = function.entry_loc
         self.ops: list[Op] = []
         self.needed: set[Reg] = set()
-        # Operands that point just above the outgoing arguments, whose size is known only at the end.
+        # Operands that point just above the outgoing arguments, whose size is not known yet.
         self.above_outgoing: list[Memory] = []
         self.register_save_area: FrameSlot | None = None
         self._local: set[Instr] = set()

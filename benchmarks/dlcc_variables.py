@@ -1,0 +1,197 @@
+"""Check under gdb that an optimized variable is shown rightly or as optimized out.
+
+    python benchmarks/dlcc_variables.py --count 20
+    python benchmarks/dlcc_variables.py --count 20 --kind csmith
+    python benchmarks/dlcc_variables.py --count 20 --compiler clang-22
+
+Each random program calls an external `marker` function. At every call, gdb prints the caller's
+initialized scalar locals, pointers aside, once built at -O0 and once at -O2.
+"""
+
+import argparse
+import json
+import random
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+DLCC = str(Path(sys.executable).with_name("dlcc"))
+MAX_STOPS = 150
+TYPES = ["int", "int", "unsigned", "long", "unsigned char", "short", "double", "_Bool"]
+
+GDB_SCRIPT = f"""
+import json
+SCALARS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_FLT, gdb.TYPE_CODE_ENUM)
+
+def shown(symbol, frame):
+    try:
+        value = symbol.value(frame)
+        return None if value.is_optimized_out else str(value)
+    except gdb.error as error:
+        return None if "optimized out" in str(error) else str(error)
+
+def locals_of(frame):
+    values = {{}}
+    block, line = frame.block(), frame.find_sal().line
+    while block is not None:
+        for symbol in block:
+            is_local = symbol.is_argument or (symbol.is_variable and symbol.line < line)
+            if is_local and symbol.type.strip_typedefs().code in SCALARS:
+                values.setdefault(symbol.name, shown(symbol, frame))
+        block = None if block.function else block.superblock
+    return values
+
+gdb.execute("break stop")
+gdb.execute("run > /dev/null")
+for _ in range({MAX_STOPS}):
+    if not gdb.selected_inferior().pid:
+        break
+    print("STOP", json.dumps(locals_of(gdb.selected_frame().older().older())))
+    gdb.execute("continue")
+"""
+
+
+class Generator:
+    """Small functions with loops, branches, calls and locals that are computed, as most are."""
+
+    def __init__(self, seed: int) -> None:
+        self.random = random.Random(seed)
+        self.lines = ["void marker(void);", "volatile int input = 3;", "long table[8] = {5, 9, 2};"]
+        self.functions: dict[str, int] = {}
+        self.names = 0
+
+    def program(self) -> str:
+        for index in range(4):
+            self.function(f"f{index}")
+        calls = [self.call(name, ["input"]) for name in self.functions]
+        return "\n".join([*self.lines, f"int main(void) {{ table[0] = {' + '.join(calls)}; }}", ""])
+
+    def function(self, name: str) -> None:
+        parameters = [self.fresh() for _ in range(self.random.randint(1, 3))]
+        signature = ", ".join(f"{self.random.choice(TYPES)} {item}" for item in parameters)
+        self.lines.append(f"{self.random.choice(['static ', ''])}long {name}({signature}) {{")
+        visible = self.block(parameters, depth=0)
+        results = self.random.sample(visible, (len(visible) + 1) // 2)
+        self.lines += [f"return {' + '.join(f'(long){item}' for item in results)};", "}"]
+        self.functions[name] = len(parameters)
+
+    def block(self, outer: list[str], depth: int) -> list[str]:
+        visible = list(outer)
+        for _ in range(self.random.randint(3, 8 - 2 * depth)):
+            choice = self.random.random()
+            if choice < 0.3:
+                name = self.fresh()
+                self.lines.append(f"{self.random.choice(TYPES)} {name} = {self.value(visible)};")
+                visible.append(name)
+            elif choice < 0.5:
+                target = self.random.choice([item for item in visible if item[0] == "v"])
+                self.lines.append(f"{target} = {self.value([*visible, target])};")
+            elif choice < 0.6:
+                self.lines.append(f"table[{self.random.randrange(8)}] = {self.value(visible)};")
+            elif choice < 0.8 or depth == 2:
+                self.lines.append("marker();")
+            else:
+                self.compound(visible, depth + 1)
+        return visible
+
+    def compound(self, visible: list[str], depth: int) -> None:
+        if self.random.random() < 0.5:
+            counter = self.fresh("i")
+            self.lines.append(f"for (int {counter} = 0; {counter} < input; {counter}++) {{")
+            self.block([*visible, counter], depth)
+        else:
+            self.lines.append(f"if ({self.value(visible)} & 1) {{")
+            self.block(visible, depth)
+            self.lines.append("} else {")
+            self.block(visible, depth)
+        self.lines.append("}")
+
+    def value(self, visible: list[str]) -> str:
+        if self.functions and self.random.random() < 0.15:
+            return f"({self.call(self.random.choice(list(self.functions)), visible)} % 1000)"
+        constant = str(self.random.randint(1, 99))
+        left = self.random.choice([*visible, *visible, constant, "input", "table[1]"])
+        right = self.random.choice([*visible, constant, constant])
+        return f"((short){left} {self.random.choice('+-*^&')} (signed char){right})"
+
+    def call(self, name: str, visible: list[str]) -> str:
+        arguments = [f"(short){self.random.choice(visible)}" for _ in range(self.functions[name])]
+        return f"{name}({', '.join(arguments)})"
+
+    def fresh(self, prefix: str = "v") -> str:
+        self.names += 1
+        return f"{prefix}{self.names}"
+
+
+def csmith_program(seed: int, directory: Path) -> str:
+    """A csmith program with a call of `marker` after each assignment statement."""
+    command = ["csmith", "--seed", str(seed), "--max-funcs", "4", "--max-block-depth", "3"]
+    text = subprocess.run(command, cwd=directory, check=True, capture_output=True, text=True).stdout
+    # csmith declares its index variables without a value. Only `main` and array setup use them.
+    text = re.sub(r"^( +int [ijk](, [a-z])*);$", lambda m: _zeroed(m[1]), text, flags=re.MULTILINE)
+    statement = re.compile(r"^ {4,}[(*]*[gl]_\d+[^=\n]* [-+^|&]?= .*;$", re.MULTILINE)
+    return "void marker(void);\n" + statement.sub(r"\g<0>\nmarker();", text)
+
+
+def _zeroed(declaration: str) -> str:
+    return declaration.replace(",", " = 0,") + " = 0;"
+
+
+def observe(compiler: str, level: str, source: Path) -> list[dict[str, str | None]]:
+    """The caller's variables at each stop. None means optimized out."""
+    directory = source.parent
+    program = directory / "program"
+    flags = [level, "-g", "-w", "-fwrapv", "-fno-optimize-sibling-calls", "-I/usr/include/csmith"]
+    subprocess.run([compiler, *flags, source, directory / "marker.o", "-o", program], check=True)
+    command = ["gdb", "-batch", "-nx", "-x", directory / "observe.py", program]
+    output = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
+    return [json.loads(line[5:]) for line in output.splitlines() if line.startswith("STOP ")]
+
+
+def compare(compiler: str, source: Path) -> Counter[str]:
+    """Counts of the values that are right, optimized out and wrong. Prints the wrong ones."""
+    (source.parent / "observe.py").write_text(GDB_SCRIPT)
+    marker = ["gcc", "-x", "c", "-c", "-", "-o", source.parent / "marker.o"]
+    # The marker overwrites every register that a callee may, before gdb stops in it.
+    registers = ["rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11"]
+    body = "".join(f"mov $-77, %{name}; " for name in registers)
+    body += "".join(f"movq %rax, %xmm{number}; " for number in range(16))
+    text = f'void stop(void) {{}} void marker(void) {{ __asm__("{body}"); stop(); }}'
+    subprocess.run(marker, input=text, text=True, check=True)
+    counts: Counter[str] = Counter()
+    stops = zip(observe(compiler, "-O0", source), observe(compiler, "-O2", source), strict=True)
+    for number, (expected, shown) in enumerate(stops):
+        for name, value in expected.items():
+            verdict = {value: "right", None: "optimized out"}.get(shown.get(name), "wrong")
+            counts[verdict] += 1
+            if verdict == "wrong":
+                print(f"{source.name}, stop {number}: {name} is {value}, not {shown[name]}")
+    return counts
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--count", type=int, default=20)
+    parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--kind", choices=["computed", "csmith"], default="computed")
+    parser.add_argument("--compiler", default=DLCC)
+    options = parser.parse_args()
+    total: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as name:
+        for seed in range(options.first_seed, options.first_seed + options.count):
+            source = Path(name, f"seed{seed}.c")
+            if options.kind == "csmith":
+                source.write_text(csmith_program(seed, source.parent))
+            else:
+                source.write_text(Generator(seed).program())
+            total += compare(options.compiler, source)
+    share = total["right"] / total.total()
+    print(f"{total.total()} values: {share:.1%} available, {total['wrong']} wrong")
+    return 1 if total["wrong"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
