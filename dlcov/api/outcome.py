@@ -11,13 +11,21 @@ from dlcov.gate.verdict import judge
 from dlcov.model.finding import Finding, Rule
 from dlcov.model.result import Result
 from dlcov.model.run import Acceptance, Run, RunInfo, RunStatus
-from dlcov.model.snapshot import Snapshot
+from dlcov.model.snapshot import Snapshot, Status
 from dlcov.report.plain import plural, some
 from dlcov.settings import Settings
 from dlcov.source.git import Checkout
 from dlcov.source.scope import GatedSources
 
 _MAX_SETTLED = 200
+_FOR_C = (
+    "That needs a compile_commands.json: cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, or",
+    "bear -- make. Or replace -p and its path with `--` and the file's compile command.",
+)
+_FOR_RUST = (
+    "Cargo writes no compile_commands.json, so replace -p and its path with `--` and the",
+    "crate's rustc command, which `cargo build -v` prints.",
+)
 
 
 def new_run(snapshot: Snapshot, series: str, scope: str, checkout: Checkout) -> Run:
@@ -61,6 +69,7 @@ def conclude(
     run.settled = [*settled_by(baseline), *verdict.acceptances_used][-_MAX_SETTLED:]
     result.not_evaluated, result.causes = verdict.not_evaluated, verdict.causes
     _note_sources(result, settings)
+    _note_gaps(result)
     _advise(result, settings, paths)
 
 
@@ -89,6 +98,15 @@ def _note_sources(result: Result, settings: Settings) -> None:
             )
 
 
+def _note_gaps(result: Result) -> None:
+    """Say what was missing from an artifact that could still be measured, such as a .dwo."""
+    partial = [
+        one for one in result.snapshot.counted() if one.status is Status.MEASURED and one.detail
+    ]
+    if partial:
+        result.warnings.append(some((f"{one.path}: {one.detail}" for one in partial), 2))
+
+
 def _advise(result: Result, settings: Settings, paths: list[Path]) -> None:
     if not any(finding.lines or finding.artifacts for finding in result.findings):
         return
@@ -99,12 +117,9 @@ def _advise(result: Result, settings: Settings, paths: list[Path]) -> None:
     build = next(iter(traceable or paths), None)
     for finding in result.findings:
         finding.next_command = _next_command(finding, settings, build, paths)
-    wants_bisect = any(one.fails and "bisect" in one.next_command for one in result.findings)
-    if wants_bisect and not traceable and not is_exact:
-        result.advice.append(
-            "bisect needs a compile_commands.json (cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, or"
-            " bear -- make), or the file's compile command after `--` in place of -p."
-        )
+    files = [one.file or "" for one in result.findings if one.fails and one.lines]
+    if files and not traceable and not is_exact:
+        result.advice += _FOR_RUST if files[0].endswith(".rs") else _FOR_C
 
 
 def _next_command(
@@ -113,7 +128,13 @@ def _next_command(
     if finding.file is not None and finding.lines:
         source = _as_argument(settings.paths.on_disk(finding.file))
         where = "BUILD" if build is None else _as_argument(build)
-        return ["dlcov", "bisect", f"{source}:{finding.lines[0]}", "-p", where]
+        return [
+            "dlcov",
+            "bisect",
+            f"{source}:{finding.telling_line or finding.lines[0]}",
+            "-p",
+            where,
+        ]
     if finding.rule is Rule.MISSING_CODE or not finding.artifacts or not paths:
         return []
     # Artifacts are named from the checked directory, or from the one that holds all the paths.

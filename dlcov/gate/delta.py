@@ -21,6 +21,7 @@ class Loss:
     line: int
     function: str | None
     has_rows: bool  # it only lost is_stmt
+    is_edge: bool  # the first or last line of its function, which inlining always takes
     mark: str  # names the line whatever is edited around it
 
 
@@ -198,4 +199,5 @@ class Delta:
         has_rows = there is not None and line in there.other_lines
         text = self.before.sources.text(span.file)
         what = str(old_line - span.start) if text is None else text.hash_of(old_line).hex()
-        return Loss(placement.file, line, span.name, has_rows, f"{span.name or ''}:{what}")
+        is_edge = old_line in (min(span.lines), span.end)
+        return Loss(placement.file, line, span.name, has_rows, is_edge, f"{span.name or ''}:{what}")

@@ -76,11 +76,16 @@ def pair_targets(old: Snapshot, new: Snapshot) -> list[Pair]:
     after = targets(new)
     paths = {target.path for target in after}
     index = _UnitIndex(list(before.values()))
+    known = (one for one in after if one.linked and one.unit_names and one.path in before)
+    copies = {one.contents: before[one.path] for one in known}
     pairs = []
     for target in after:
         if not target.judged or target.status is Status.NO_CODE:
             continue
-        counterpart = before.get(target.path)
+        # Cargo keeps a program under a steady name, and a copy under one that changes.
+        counterpart = before.get(target.path) or (
+            copies.get(target.contents) if target.linked else None
+        )
         if counterpart is not None:
             pairs.append(Pair(counterpart, target))
             continue
@@ -111,9 +116,15 @@ class _UnitIndex:
         shared = Counter(holder for name in names for holder in self._holders.get(name, ()))
         digests = {ref.digest for ref in target.units}
 
-        def likeness(candidate: Target) -> tuple[float, int, bool]:
+        def likeness(candidate: Target) -> tuple[float, int, bool, int]:
             either = len(candidate.unit_names) + len(names) - shared[candidate]
             equal_units = sum(ref.digest in digests for ref in candidate.units)
-            return shared[candidate] / either, equal_units, candidate.linked == target.linked
+            same_kind = candidate.linked == target.linked
+            return (
+                shared[candidate] / either,
+                equal_units,
+                same_kind,
+                -abs(candidate.lines - target.lines),
+            )
 
         return max(shared, key=likeness, default=None)

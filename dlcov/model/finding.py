@@ -54,6 +54,7 @@ class Finding(Struct, kw_only=True):
     file: str | None = None
     function: str | None = None  # demangled; set when the finding is about one function
     lines: list[int] = []
+    telling_line: int | None = None  # the one of them that is best looked into first
     pass_name: str | None = None
     artifacts: list[str] = []
     amount: int = 0  # its size in the rule's own unit, for ranking

@@ -95,8 +95,11 @@ def _finding(finding: Finding, verbose: bool) -> Iterator[str]:
         if finding.next_command:
             yield f"       $ {shlex.join(finding.next_command)}"
     elif finding.losses and finding.waived is None:
-        more = [str(line) for line in finding.lines[1:]]
-        yield f"       {details[0]}{'; also ' + some(more, _DETAILS_SHOWN) if more else ''}"
+        telling = (one for one in finding.losses if one.line == finding.telling_line)
+        first = next(telling, finding.losses[0])
+        more = [str(line) for line in finding.lines if line != first.line]
+        also = f"; also {some(more, _DETAILS_SHOWN)}" if more else ""
+        yield f"       {_line(first, finding)}{also}"
     elif details and finding.waived is None:
         yield f"       {some(details, 2)}"
 

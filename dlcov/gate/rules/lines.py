@@ -83,6 +83,7 @@ def _finding(
         file=file,
         function=only_function(described),
         lines=[loss.line for loss in described],
+        telling_line=min(losses, key=lambda loss: (loss.is_edge, loss.line)).line,
         artifacts=difference.artifacts,
         amount=len(losses) - gained,
         losses=described,

@@ -1,0 +1,130 @@
+"""Which run a check is compared with, in real git repositories."""
+
+import shutil
+
+import pytest
+
+import dlcov
+from dlcov.errors import MeasureError, StoreError
+from dlcov.model.run import RunStatus
+from tests.project import Project, failures
+
+
+@pytest.fixture
+def project(tmp_path):
+    made = Project(tmp_path / "project")
+    made.commit("first")
+    made.build("-O0").check()
+    return made
+
+
+def test_a_run_records_its_commit_branch_and_flags(project):
+    info = dlcov.load_run(1, project.settings()).info
+    assert (info.commit, info.branch) == (project.git("rev-parse", "HEAD"), "main")
+    assert any("-O0" in compiler for compiler in info.compilers)
+
+
+def test_a_branch_is_compared_with_its_merge_base(project):
+    project.git("branch", "feature")
+    project.commit("on main")
+    assert project.check().baseline.info.id == 1
+    project.git("checkout", "feature")
+    project.commit("on feature")
+    assert project.check().baseline.info.id == 1
+
+
+def test_a_shallow_detached_clone_finds_its_parent_and_else_the_default_branch(
+    project, monkeypatch
+):
+    project.git("checkout", "-b", "unrelated")
+    project.commit("unrelated")
+    project.check()
+    project.git("checkout", "main")
+    origin = project.root
+    for name, commits in (("child", 1), ("descendant", 2)):
+        project.root = origin
+        for _ in range(commits):
+            project.commit(name)
+        project.git("clone", "--depth=1", f"file://{origin}", f"../{name}")
+        project.root = origin.with_name(name)
+        project.out = project.root / "build"
+        project.out.mkdir()
+        project.git("checkout", "--detach")
+        monkeypatch.setenv("GITHUB_HEAD_REF", name)
+        result = project.build("-O2").check()
+        assert (result.status, result.baseline.info.id) == (RunStatus.FAILED, 1)
+        assert result.run.info.branch == name
+
+
+def test_an_acceptance_survives_a_squash_and_is_then_spent(project):
+    project.git("checkout", "-b", "feature")
+    project.commit("optimize")
+    assert not project.build("-O2").check().passed
+    project.accept()
+
+    project.git("checkout", "main")
+    project.edit("main.c", "#include <stdio.h>", "/* Moved down. */\n#include <stdio.h>")
+    project.commit("squashed")
+    result = project.build("-O2").check()
+    assert (result.status, result.baseline.info.id) == (RunStatus.PASSED, 1)
+    assert {finding.waived for finding in result.findings} == {"accepted in run 2"}
+
+    project.commit("back to -O0")
+    project.build("-O0").check(rules={"lost-lines": "warn", "variables": "warn"})
+    project.commit("the same regression, anew")
+    assert not project.build("-O2").check().passed
+
+
+def test_an_uncommitted_change_that_was_accepted_passes_once_committed(project):
+    project.edit("main.c", "/* Print", "/* Show")
+    assert project.build("-O2").check().run.info.dirty
+    project.accept()
+    project.commit()
+    assert project.check().status is RunStatus.PASSED
+
+
+def test_checking_one_object_does_not_replace_the_builds_baseline(project):
+    project.build("-O2")
+    assert project.check(project.out / "main.o").status is RunStatus.NO_BASELINE
+    assert project.check().status is RunStatus.FAILED
+
+
+def test_no_baseline_is_loud_in_ci_and_can_be_required(project, monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    with pytest.raises(MeasureError, match="baseline is required"):
+        project.check(series="new", require_baseline=True)
+    result = project.check(series="new")
+    assert result.status is RunStatus.NO_BASELINE
+    assert any("NO BASELINE" in warning for warning in result.warnings)
+
+
+def test_an_export_is_the_baseline_of_a_machine_without_history(project, tmp_path):
+    file = tmp_path / "baseline.json"
+    project.build("-O2").check()
+    assert dlcov.export(file, settings=project.settings()).id == 1
+    dlcov.export(tmp_path / "failed.json", 2, project.settings())
+
+    project.db = str(tmp_path / "empty.db")
+    result = project.check(baseline=str(file))
+    assert ("lost-lines", "table.c") in failures(result)
+    project.accept()
+    assert project.check(baseline=str(file)).passed
+    with pytest.raises(StoreError, match="never a baseline"):
+        project.check(baseline=str(tmp_path / "failed.json"))
+
+
+def test_diff_compares_builds_or_runs_and_records_nothing(project):
+    old = shutil.copytree(project.out, project.root / "old")
+    checked = project.build("-O2").check()
+    for sides in ((old, project.out), (1, project.out), (1, 2)):
+        assert failures(dlcov.diff(*sides, project.settings())) == failures(checked)
+    assert dlcov.load_run(settings=project.settings()).info.id == 2
+
+
+def test_diff_knows_that_an_old_build_predates_an_edit(project):
+    old = shutil.copytree(project.out, project.root / "old")
+    text = (project.root / "table.c").read_text()
+    start, end = text.index("    if (word[0]"), text.index("    struct entry *slot = find_slot")
+    (project.root / "table.c").write_text(text[:start] + text[end:])
+    result = dlcov.diff(old, project.build("-O0").out, project.settings(strict=True))
+    assert failures(result) == set()

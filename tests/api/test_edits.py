@@ -1,0 +1,192 @@
+"""Ordinary edits pass, and real regressions fail, on builds by real compilers."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from dlcov.model.run import RunStatus
+from tests.project import Project, failures
+from tests.tools import need
+
+
+@pytest.fixture(params=["gcc", "clang-22"])
+def project(request, tmp_path):
+    return Project(tmp_path / "project", request.param)
+
+
+def rebuild(project):
+    project.build()
+
+
+def another_directory(project):
+    project.root = project.root.rename(project.root.with_name("elsewhere"))
+    project.out = project.root / "build"
+    project.build()
+
+
+def comments_and_crlf(project):
+    for file in project.sources():
+        file.write_bytes((b"// note\n" * 50 + file.read_bytes()).replace(b"\n", b"\r\n"))
+    project.build()
+
+
+def renamed_file(project):
+    (project.root / "table.c").rename(project.root / "counts.c")
+    project.build()
+
+
+def deleted_function(project):
+    text = (project.root / "table.c").read_text()
+    (project.root / "table.c").write_text(text[: text.index("static int comes_first")])
+    project.edit("main.c", "table_top(&table, best, 10)", "0")
+    project.build()
+
+
+def last_call_removed(project):
+    project.edit("table.c", "find_slot(table, word);", "table->slots;")
+    project.build()
+
+
+def constant_argument(project):
+    project.edit("main.c", "classify(c);", "classify('a');")
+    project.build()
+
+
+def edited_function(project):
+    project.edit("table.c", "int found = 0;", "int found = 0;\n    most = 1;")
+    project.build()
+
+
+def stripped_with_its_debug_file(project):
+    project.run("objcopy", "--only-keep-debug", "build/prog", "build/prog.debug")
+    project.run("objcopy", "--strip-all", "--add-gnu-debuglink=build/prog.debug", "build/prog")
+
+
+def sources_gone(project):
+    comments_and_crlf(project)
+    for file in project.sources():
+        file.unlink()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        rebuild,
+        another_directory,
+        comments_and_crlf,
+        renamed_file,
+        deleted_function,
+        last_call_removed,
+        constant_argument,
+        edited_function,
+        stripped_with_its_debug_file,
+        sources_gone,
+    ],
+)
+def test_an_ordinary_edit_passes_even_strictly(project, change):
+    assert project.build().check().status is RunStatus.NO_BASELINE
+    change(project)
+    result = project.check(strict=True)
+    assert (result.status, failures(result)) == (RunStatus.PASSED, set())
+
+
+def test_an_edit_that_is_built_only_later_is_still_an_edit(project):
+    project.build().check()
+    project.edit(
+        "table.c", "int found = 0;", "int found = 0;\n    most = 0;\n    if (!most) return 0;"
+    )
+    built = (project.out / "prog").stat().st_mtime
+    os.utime(project.root / "table.c", (built + 0.001, built + 0.001))
+    result = project.check(strict=True)
+    assert (result.status, result.stale_sources) == (RunStatus.PASSED, ["table.c"])
+    result = project.build().check(strict=True)
+    assert (result.status, result.stale_sources) == (RunStatus.PASSED, [])
+
+
+def one_file_without_g(project):
+    project.compile("table.c", "-O0")
+    project.link()
+    return {("no-debug-info", "table.c")}
+
+
+def stripped(project):
+    project.run("strip", "build/prog")
+    return {("no-debug-info", "prog")}
+
+
+def stopped_halfway(project):
+    (project.out / "prog").unlink()
+    (project.out / "table.o").unlink()
+    return {("missing-code", "table.c")}
+
+
+def optimized_beside_an_old_copy(project):
+    shutil.copy2(project.out / "prog", project.out / "prog.old")
+    project.build("-O2")
+    return {("lost-lines", "main.c"), ("lost-lines", "table.c")}
+
+
+def optimized_and_commented(project):
+    comments_and_crlf(project)
+    return {("lost-lines", "main.c"), ("lost-lines", "table.c")}
+
+
+def line_tables_only(project):
+    project.build("-O0", debug="-g1")
+    return {("variables", "main.c"), ("variables", "table.c")}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        one_file_without_g,
+        stripped,
+        stopped_halfway,
+        optimized_beside_an_old_copy,
+        optimized_and_commented,
+        line_tables_only,
+    ],
+)
+def test_a_regression_fails_until_it_is_accepted(project, change):
+    project.build("-O0").check()
+    culprits = change(project)
+    rules = {rule for rule, _ in culprits}
+    for _ in range(2):
+        result = project.check()
+        assert (result.status, result.baseline.info.id) == (RunStatus.FAILED, 1)
+        assert {found for found in failures(result) if found[0] in rules} == culprits
+    project.accept()
+    assert project.check().status is RunStatus.PASSED
+
+
+def gdb_landings(program, places):
+    """Return, for each place, the lines at which gdb sets a breakpoint."""
+    command = [need("gdb"), "--batch", "--nx", program]
+    for place in places:
+        for step in (f"break {place}", "echo <", "info breakpoints", "echo >", "delete"):
+            command += ["-ex", step]
+    output = subprocess.run(command, capture_output=True, text=True).stdout
+    tables = re.findall(r"^<(.*?)^>", output, re.DOTALL | re.MULTILINE)
+    return [{int(line) for line in re.findall(r"\.c:(\d+)", table)} or {None} for table in tables]
+
+
+def test_a_breakpoint_on_a_lost_line_goes_where_gdb_puts_it(project):
+    project.build("-O0").check()
+    losses = [loss for one in project.build("-O2").check().findings for loss in one.losses]
+    assert len(losses) > 10
+    landings = gdb_landings(project.out / "prog", [f"{one.file}:{one.line}" for one in losses])
+    wrong = [one for one, lines in zip(losses, landings, strict=True) if one.lands_on not in lines]
+    assert len(wrong) <= len(losses) // 10, wrong
+
+
+def test_line_coverage_against_a_reference(project):
+    reference = shutil.copytree(project.build("-O0").out, project.root / "O0")
+    whole = project.check(reference=str(reference), series="O0").snapshot
+    assert whole.summary.line_coverage.kept_lines == whole.totals.lines
+    result = project.build("-O2").check(reference=str(reference), fail_under={"line-coverage": 99})
+    coverage = result.snapshot.summary.line_coverage
+    assert 0 < coverage.kept_lines < coverage.reference_lines == whole.totals.lines
+    assert failures(result) == {("fail-under", None)}
