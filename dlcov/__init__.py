@@ -9,15 +9,24 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from dlcov.api.checking import check as check
+    from dlcov.api.checking import upload as upload
     from dlcov.api.diffing import diff as diff
+    from dlcov.api.formats import render as render
+    from dlcov.api.line_tracking import line_history as line_history
     from dlcov.api.measuring import measure_paths as measure_paths
+    from dlcov.api.reporting import show as show
+    from dlcov.api.reporting import write_report as write_report
     from dlcov.api.runs import accept as accept
     from dlcov.api.runs import export as export
     from dlcov.api.runs import load_run as load_run
+    from dlcov.api.trending import history as history
+    from dlcov.api.upkeep import import_runs as import_runs
+    from dlcov.api.upkeep import prune as prune
     from dlcov.blame.api import bisect as bisect
     from dlcov.blame.api import trace_passes as trace_passes
     from dlcov.errors import DlcovError as DlcovError
     from dlcov.model.finding import Finding as Finding
+    from dlcov.model.history import RunFilter as RunFilter
     from dlcov.model.ledger import Ledger as Ledger
     from dlcov.model.result import Result as Result
     from dlcov.model.snapshot import Snapshot as Snapshot
@@ -30,6 +39,7 @@ _MODULES = {
     "Finding": "dlcov.model.finding",
     "Ledger": "dlcov.model.ledger",
     "Result": "dlcov.model.result",
+    "RunFilter": "dlcov.model.history",
     "Settings": "dlcov.settings",
     "Snapshot": "dlcov.model.snapshot",
     "accept": "dlcov.api.runs",
@@ -37,10 +47,18 @@ _MODULES = {
     "check": "dlcov.api.checking",
     "diff": "dlcov.api.diffing",
     "export": "dlcov.api.runs",
+    "history": "dlcov.api.trending",
+    "import_runs": "dlcov.api.upkeep",
+    "line_history": "dlcov.api.line_tracking",
     "load_run": "dlcov.api.runs",
     "load_settings": "dlcov.settings",
     "measure_paths": "dlcov.api.measuring",
+    "prune": "dlcov.api.upkeep",
+    "render": "dlcov.api.formats",
+    "show": "dlcov.api.reporting",
     "trace_passes": "dlcov.blame.api",
+    "upload": "dlcov.api.checking",
+    "write_report": "dlcov.api.reporting",
 }
 
 __all__ = list(_MODULES)

@@ -19,3 +19,11 @@ class MeasureError(DlcovError):
 
 class StoreError(DlcovError):
     """A history database or an exported run could not be read or written."""
+
+
+class ServerError(StoreError):
+    """A server could not be reached, or refused. Without an HTTP status, it never answered."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status

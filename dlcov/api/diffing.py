@@ -68,9 +68,9 @@ def _rooted(side: PathLike | int, settings: Settings) -> Settings:
 def _load(side: PathLike | int, measurer: Measurer, baseline: Run | None) -> Run:
     settings = measurer.settings
     if isinstance(side, int):
-        from dlcov.store.history import Store
+        from dlcov.api.recording import open_records
 
-        with Store(settings.db) as store:
+        with open_records(settings) as store:
             return store.load(side)
     if _is_export(side):
         run = read_export(side)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from dlcov.cli import options
-from dlcov.cli.options import TextOrJson
+from dlcov.cli.outputs import FormatsOption, Output, parse_outputs, write_outputs
+from dlcov.cli.passes import TimeLimitOption
 
 if TYPE_CHECKING:
     from dlcov.model.result import Result
@@ -61,20 +62,31 @@ RequireBaselineOption = Annotated[
         help="Exit 3 if there is nothing to compare with.",
     ),
 ]
+UploadSourceOption = Annotated[
+    bool | None,
+    Option(
+        "--upload-source/--no-upload-source",
+        help="Send the project's source text to the server, for its pages. On by default.",
+    ),
+]
 
 
 def check(
     paths: Annotated[
         list[Path], Argument(metavar="PATH", help="Build directories, or files of a build.")
     ],
-    output_format: options.FormatOption = TextOrJson.TEXT,
+    formats: FormatsOption = None,
     verbose: options.VerboseOption = False,
     db: options.DbOption = None,
+    server: options.ServerOption = None,
+    token: options.TokenOption = None,
     series: options.SeriesOption = None,
+    upload_source: UploadSourceOption = None,
     baseline: BaselineOption = None,
     require_baseline: RequireBaselineOption = None,
     reference: ReferenceOption = None,
     passes: PassesOption = None,
+    time_limit: TimeLimitOption = None,
     variables: options.VariablesOption = None,
     strict: StrictOption = None,
     fail_under: FailUnderOption = None,
@@ -87,26 +99,38 @@ def check(
     debug_dirs: DebugDirOption = None,
     reader: options.ReaderOption = None,
     jobs: options.JobsOption = None,
+    cluster: options.ClusterOption = None,
     config: options.ConfigOption = None,
 ) -> None:
     """Measure a build, compare it with its baseline, record it, and pass or fail."""
-    settings = _settings(locals())
-    from dlcov.api.checking import check
-    from dlcov.workers import LocalWorkers
+    settings = settings_from(locals())
+    outputs = parse_outputs(formats)
+    from dlcov.api.checking import NotUploadedError, check
+    from dlcov.api.working import open_workers
 
-    workers = LocalWorkers(settings.jobs, progress=sys.stderr.isatty())
-    _finish(check(paths, settings, workers=workers), output_format, verbose)
+    try:
+        with open_workers(settings, progress=sys.stderr.isatty()) as workers:
+            result = check(paths, settings, workers=workers)
+    except NotUploadedError as error:
+        if error.result is not None:
+            _show(error.result, outputs, settings, verbose)
+        raise
+    _show(result, outputs, settings, verbose)
+    raise Exit(0 if result.passed else 1)
 
 
 def diff(
     old: Annotated[str, Argument(help="A build, a run's number, or an exported run.")],
     new: Annotated[str, Argument(help="The same, for the newer side.")],
-    output_format: options.FormatOption = TextOrJson.TEXT,
+    formats: FormatsOption = None,
     verbose: options.VerboseOption = False,
     db: options.DbOption = None,
+    server: options.ServerOption = None,
+    token: options.TokenOption = None,
     series: options.SeriesOption = None,
     reference: ReferenceOption = None,
     passes: PassesOption = None,
+    time_limit: TimeLimitOption = None,
     variables: options.VariablesOption = None,
     strict: StrictOption = None,
     fail_under: FailUnderOption = None,
@@ -119,22 +143,26 @@ def diff(
     debug_dirs: DebugDirOption = None,
     reader: options.ReaderOption = None,
     jobs: options.JobsOption = None,
+    cluster: options.ClusterOption = None,
     config: options.ConfigOption = None,
 ) -> None:
     """Compare two builds or two runs as check would. Records nothing."""
-    settings = _settings(locals())
+    settings = settings_from(locals())
+    outputs = parse_outputs(formats)
     from dlcov.api.diffing import diff
-    from dlcov.workers import LocalWorkers
+    from dlcov.api.working import open_workers
 
-    workers = LocalWorkers(settings.jobs, progress=sys.stderr.isatty())
-    _finish(diff(_side(old), _side(new), settings, workers=workers), output_format, verbose)
+    with open_workers(settings, progress=sys.stderr.isatty()) as workers:
+        result = diff(_side(old), _side(new), settings, workers=workers)
+    _show(result, outputs, settings, verbose)
+    raise Exit(0 if result.passed else 1)
 
 
 def _side(argument: str) -> str | int:
     return int(argument) if argument.isdecimal() and not os.path.exists(argument) else argument
 
 
-def _settings(arguments: dict[str, object]) -> "Settings":
+def settings_from(arguments: dict[str, object]) -> "Settings":
     """Load the settings, overridden by those arguments of a command that are named as one."""
     from dlcov.settings import Settings, load_settings, parse_pairs
 
@@ -149,15 +177,7 @@ def _settings(arguments: dict[str, object]) -> "Settings":
     return load_settings(config if isinstance(config, Path) else None, **flags)
 
 
-def _finish(result: "Result", output_format: TextOrJson, verbose: bool) -> None:
+def _show(result: "Result", outputs: list[Output], settings: "Settings", verbose: bool) -> None:
     for warning in result.warnings:
         options.warn(warning)
-    if output_format is TextOrJson.JSON:
-        from dlcov.report.result_json import result_json
-
-        options.print_json(result_json(result))
-    else:
-        from dlcov.report.result_text import result_text
-
-        print(result_text(result, verbose))
-    raise Exit(0 if result.passed else 1)
+    write_outputs(result, outputs, settings, verbose)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dlcov.cli import bisect, gate, history, lines, passes, runs
+from dlcov.cli import bisect, gate, history, lines, passes, reports, runs, service
 from dlcov.errors import DlcovError
 from dlcov.report.plain import safe
 
@@ -24,6 +24,10 @@ app.command()(gate.check)
 app.command()(gate.diff)
 app.command()(runs.accept)
 app.command()(history.history)
+app.command()(reports.show)
+app.command()(reports.report)
+app.command()(service.serve)
+app.command()(service.upload)
 app.command()(runs.export)
 app.command("import")(history.import_runs)
 app.command()(history.prune)

@@ -32,6 +32,15 @@ DbOption = Annotated[
     str | None,
     Option("--db", metavar="PATH|URL", help="The history. By default .dlcov/history.db."),
 ]
+ServerOption = Annotated[
+    str | None, Option("--server", metavar="URL", help="Use the history of this dlcov serve.")
+]
+TokenOption = Annotated[
+    str | None, Option("--token", metavar="TOKEN", help="The server's. Better: set DLCOV_TOKEN.")
+]
+ClusterOption = Annotated[
+    str | None, Option("--cluster", metavar="ADDRESS", help="Work on this Dask cluster.")
+]
 SeriesOption = Annotated[
     str | None, Option("--series", metavar="NAME", help="The name of this build configuration.")
 ]

@@ -48,6 +48,7 @@ def passes(
     output_format: options.FormatOption = TextOrJson.TEXT,
     verbose: options.VerboseOption = False,
     jobs: options.JobsOption = None,
+    cluster: options.ClusterOption = None,
     exclude: Annotated[
         list[str] | None, Option("--exclude", metavar="GLOB", help="Skip these sources.")
     ] = None,
@@ -60,29 +61,31 @@ def passes(
     This runs the compilers that compile_commands.json names, or the command after `--`.
     Nothing is written to the build.
     """
+    from dlcov.api.working import open_workers
     from dlcov.blame.api import trace_passes
     from dlcov.report.passes import passes_json, passes_text
     from dlcov.settings import load_settings
-    from dlcov.workers import LocalWorkers
 
     if build is not None and project is not None:
         raise UsageError("name one build")
     settings = load_settings(
         config,
         jobs=jobs,
+        cluster=cluster,
         exclude=exclude,
         source_root=source_root,
         path_map=path_map,
         time_limit=time_limit,
     )
-    trace = trace_passes(
-        build or project,
-        command=context.meta.get("command"),
-        machine=machine,
-        cache=cache,
-        settings=settings,
-        workers=LocalWorkers(settings.jobs, progress=sys.stderr.isatty()),
-    )
+    with open_workers(settings, progress=sys.stderr.isatty()) as workers:
+        trace = trace_passes(
+            build or project,
+            command=context.meta.get("command"),
+            machine=machine,
+            cache=cache,
+            settings=settings,
+            workers=workers,
+        )
     for note in trace.notes:
         options.warn(note)
     if output_format is TextOrJson.JSON:

@@ -16,6 +16,8 @@ def accept(
     run: Annotated[int | None, Argument(help="By default, the newest run of the series.")] = None,
     output_format: options.FormatOption = TextOrJson.TEXT,
     db: options.DbOption = None,
+    server: options.ServerOption = None,
+    token: options.TokenOption = None,
     series: options.SeriesOption = None,
     config: options.ConfigOption = None,
 ) -> None:
@@ -27,7 +29,8 @@ def accept(
     from dlcov.report.result_text import describe_run
     from dlcov.settings import load_settings
 
-    accepted = runs.accept(run, load_settings(config, db=db, series=series))
+    settings = load_settings(config, db=db, server=server, token=token, series=series)
+    accepted = runs.accept(run, settings)
     failing = [finding for finding in accepted.findings if finding.fails]
     for finding in failing:
         if finding.rule in (Rule.FAIL_UNDER, Rule.UNEXPLAINED):
@@ -55,6 +58,8 @@ def export(
         Path | None, Option("--output", "-o", metavar="FILE", help="Where to write it.")
     ] = None,
     db: options.DbOption = None,
+    server: options.ServerOption = None,
+    token: options.TokenOption = None,
     series: options.SeriesOption = None,
     config: options.ConfigOption = None,
 ) -> None:
@@ -73,7 +78,7 @@ def export(
     if not files and sys.stdout.isatty():
         raise UsageError("name a file to write, as in `dlcov export -o baseline.json`")
 
-    settings = load_settings(config, db=db, series=series)
+    settings = load_settings(config, db=db, server=server, token=token, series=series)
     run = runs.baseline_to_export(settings) if number is None else runs.load_run(number, settings)
     if to_stdout:
         sys.stdout.buffer.write(encode_run(run))

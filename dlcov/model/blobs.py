@@ -19,11 +19,21 @@ def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
+def inflated_size(packed: bytes) -> int:
+    """Return the size that a packed value states. `inflate` holds it to that."""
+    try:
+        size = zstandard.frame_content_size(packed)
+    except zstandard.ZstdError as error:
+        raise StoreError(f"a stored value is damaged: {error}") from error
+    if not 0 <= size <= MAX_BLOB_BYTES:
+        raise StoreError(f"a stored value is larger than {MAX_BLOB_BYTES >> 20} MiB")
+    return size
+
+
 def inflate(packed: bytes) -> bytes:
     """Return the JSON of a packed value."""
+    inflated_size(packed)
     try:
-        if not 0 <= zstandard.frame_content_size(packed) <= MAX_BLOB_BYTES:
-            raise StoreError(f"a stored value is larger than {MAX_BLOB_BYTES >> 20} MiB")
         return zstandard.decompress(packed)
     except zstandard.ZstdError as error:
         raise StoreError(f"a stored value is damaged: {error}") from error

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -72,12 +72,18 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         """Give one transaction. Writers take turns, so what one reads stays true until it ends."""
         if not self.exists() and self.file is not None:
-            _make_directory(self.file.parent)
+            make_directory(self.file.parent)
         with self._transaction(writing=True) as connection:
             if not self._current:
                 self._migrate(connection)
             yield connection
         self._current = True
+
+    def compact(self) -> None:
+        """Give the space of deleted rows back. PostgreSQL reuses it by itself."""
+        if self.file is not None:
+            with self._engine.connect() as connection, suppress(DBAPIError):
+                connection.exec_driver_sql("VACUUM")  # It may lack room; nothing is lost then.
 
     @contextmanager
     def _transaction(self, writing: bool) -> Iterator[Connection]:
@@ -140,7 +146,7 @@ def _holds_sqlite(file: Path) -> bool:
     return size > 0
 
 
-def _make_directory(directory: Path) -> None:
+def make_directory(directory: Path) -> None:
     directory.mkdir(parents=True, exist_ok=True)
     if directory.name == ".dlcov" and not (directory / ".gitignore").exists():
         (directory / ".gitignore").write_text("*\n")

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from dlcov.errors import StoreError
-from dlcov.model.blobs import Blobs, digest_of, inflate
+from dlcov.model.blobs import Blobs, digest_of, inflate, inflated_size
 from dlcov.model.finding import Finding
 from dlcov.model.ledger import Ledger
 from dlcov.model.run import Run, RunInfo
@@ -27,7 +27,7 @@ class _Header(Struct):
     version: int
 
 
-class _Export(_Header):
+class Export(_Header):
     run: RunInfo
     summary: Summary
     findings: list[Finding]
@@ -58,7 +58,7 @@ def referenced(snapshot: Snapshot) -> Iterator[tuple[str, type]]:
 def encode_run(run: Run) -> bytes:
     snapshot = run.snapshot
     digests = sorted({digest for digest, _ in referenced(snapshot)})
-    export = _Export(
+    export = Export(
         FORMAT,
         VERSION,
         run.info,
@@ -73,8 +73,11 @@ def encode_run(run: Run) -> bytes:
     return msgspec.json.encode(export) + b"\n"
 
 
-def decode_run(data: bytes, name: str) -> Run:
-    """Read an export, and check that every value it names is there and has its digest."""
+def decode_run(data: bytes, name: str, max_inflated: int | None = None) -> Run:
+    """Read an export, and check that every value it names is there and has its digest.
+
+    With `max_inflated`, refuse one whose values take more bytes than that when unpacked.
+    """
     data = data.removeprefix(codecs.BOM_UTF8)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise StoreError(f"{name} was saved as UTF-16; write it with `dlcov export -o FILE`")
@@ -87,13 +90,15 @@ def decode_run(data: bytes, name: str) -> Run:
                 f"{name} was exported by a newer dlcov (version {header.version}; this one"
                 f" reads up to {VERSION}): upgrade dlcov"
             )
-        export = msgspec.json.decode(data, type=_Export)
+        export = msgspec.json.decode(data, type=Export)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise StoreError(f"{name} is not a whole run from `dlcov export`: {error}") from error
     blobs = Blobs()
     blobs.held = export.blobs
     snapshot = Snapshot(export.summary, export.artifacts, export.files, export.ledgers, blobs)
     try:
+        if max_inflated is not None and sum(map(inflated_size, blobs.held.values())) > max_inflated:
+            raise StoreError(f"it unpacks to more than the limit of {max_inflated >> 20} MiB")
         blobs.held = {digest: _checked(blobs, digest) for digest in dict(referenced(snapshot))}
     except StoreError as error:
         raise StoreError(f"{name} is damaged: {error}") from error
@@ -118,8 +123,11 @@ def read_export(file: str | os.PathLike[str]) -> Run:
 
 
 def write_export(run: Run, file: str | os.PathLike[str]) -> None:
+    write_whole(encode_run(run), Path(file))
+
+
+def write_whole(data: bytes, path: Path) -> None:
     """Write the file whole, or leave what was there."""
-    path, data = Path(file), encode_run(run)
     if path.exists() and not path.is_file():
         path.write_bytes(data)  # A pipe or a device cannot be replaced.
         return

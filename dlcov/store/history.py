@@ -16,7 +16,7 @@ from dlcov.store.tables import blobs, runs
 
 #: How many of a series' accepted runs can still excuse a finding.
 MAX_ACCEPTANCES = 100
-_MAX_RUN_NUMBER = 2**31 - 1
+MAX_RUN_NUMBER = 2**31 - 1
 
 
 class Store:
@@ -24,6 +24,8 @@ class Store:
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self.database = Database(location)
+        self.name = self.database.name
+        self.warnings: list[str] = []
 
     def __enter__(self) -> Self:
         return self
@@ -37,6 +39,9 @@ class Store:
     def blobs(self) -> Blobs:
         """Return an empty Blobs that can fetch any value of this history."""
         return Blobs(self._fetch)
+
+    def new_cache(self) -> MeasurementCache:
+        return MeasurementCache(self.database)
 
     def record(self, run: Run, cache: MeasurementCache | None = None) -> int:
         """Store a run in one transaction, and return its number. A second time stores nothing."""
@@ -53,7 +58,7 @@ class Store:
     def load(self, number: int) -> Run:
         with self.database.reading() as connection:
             row = None
-            if 0 < number <= _MAX_RUN_NUMBER:
+            if 0 < number <= MAX_RUN_NUMBER:
                 row = connection.execute(select(runs).where(runs.c.id == number)).first()
             if row is None:
                 raise UsageError(f"{self.database.name} has no run {number}")
@@ -72,13 +77,15 @@ class Store:
             rows.preload(connection, values, (row.compilers for row in found))
         return [rows.read_info(row, values) for row in found]
 
-    def newest(self, series: str, *, failed: bool | None = None) -> RunInfo | None:
-        """Return the series' newest run, or its newest that did or did not fail."""
-        conditions = [runs.c.series == series]
+    def recent(
+        self, series: str | None, limit: int, *, failed: bool | None = None
+    ) -> list[RunInfo]:
+        """Return the newest runs of one series or of all, or those that did or did not fail."""
+        conditions = [] if series is None else [runs.c.series == series]
         if failed is not None:
             has_failed = runs.c.status == RunStatus.FAILED.value
             conditions.append(has_failed if failed else ~has_failed)
-        return next(iter(self.list_runs(*conditions, limit=1)), None)
+        return self.list_runs(*conditions, limit=limit)
 
     def baseline(self, query: BaselineQuery) -> Run | None:
         if not self.database.exists():

@@ -1,0 +1,247 @@
+"""`history --line`: follow one line back through edits and renames, to the run that lost it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from dlcov.api.source_files import read_source
+from dlcov.api.trending import find_file, open_recorded
+from dlcov.errors import UsageError
+from dlcov.gate.causes import toolchain_changes
+from dlcov.gate.rules.passes import lost_by_line
+from dlcov.gate.targets import pair_targets
+from dlcov.model.blobs import inflate
+from dlcov.model.history import LineHistory, LineState, LineStatus, RunFilter, Subject
+from dlcov.model.ledger import Fate
+from dlcov.model.unit import Unit
+from dlcov.settings import Settings, load_settings
+from dlcov.source.git import Checkout, read_checkout
+from dlcov.source.text import SourceText, hash_source, match_lines
+from dlcov.store import trends
+from dlcov.store.history import Store
+from dlcov.store.trends import RunKey
+from dlcov.store.walking import RunWalker
+
+#: A file that vanished is taken to be renamed if this share of its lines is in a new one.
+_RENAME_LIKENESS = 0.5
+
+
+def line_history(
+    file: str, line: int, which: RunFilter | None = None, settings: Settings | None = None
+) -> LineHistory:
+    """Find where a line, numbered as in today's source, stopped taking a breakpoint."""
+    settings = settings or load_settings()
+    with open_recorded(settings) as store:
+        key = find_file(store, file, settings.paths)
+        checkout = read_checkout(Path(settings.paths.root), settings.default_branch)
+        data = read_source(settings.paths, key)
+        today = None if data is None else hash_source(data)
+        which = which or RunFilter(series=settings.series)
+        return track_line(store, key, line, which, checkout, today)
+
+
+def track_line(
+    store: Store,
+    file: str,
+    line: int,
+    which: RunFilter,
+    checkout: Checkout | None = None,
+    today: SourceText | None = None,
+) -> LineHistory:
+    """Without `today`, the line is numbered as in the newest run."""
+    checkout = checkout or Checkout()
+    newest = trends.Figures(store, Subject(file)).newest(replace(which, limit=1))
+    if not newest:
+        raise UsageError(f"no run that matches has the source {file}")
+    which = replace(which, series=newest[0].run.series, scope=newest[0].run.scope)
+    keys = trends.run_keys(store, which)
+    lineage = [] if which.branches else _by_ancestry(keys, checkout)
+    tracker = _Tracker(store, lineage or _by_branch(keys, newest[0].run.id or 0))
+    tracker.start(file, line, today)
+    tracker.search(which.limit)
+
+    states = tracker.states()
+    found = LineHistory(file, line, LineStatus.PRESENT, states, sampled=tracker.sampled)
+    if not states[-1].present:
+        found.status = LineStatus.NEVER_PRESENT
+        had_it = [at for at, state in enumerate(states) if state.present]
+        if had_it:
+            found.status = LineStatus.LOST
+            found.last_present, found.lost_in = states[had_it[-1] : had_it[-1] + 2]
+        _explain(found, store, checkout)
+    return found
+
+
+def _by_ancestry(keys: list[RunKey], checkout: Checkout) -> list[int]:
+    """Return the runs at this commit and its ancestors, in git's order, if git knows them all."""
+    if checkout.truncated:
+        return []
+    depth = {commit: at for at, commit in enumerate(checkout.ancestors)}
+    related = [key for key in keys if key.commit in depth]
+    related.sort(key=lambda key: depth[key.commit or ""])
+    # Edits that were never committed are no part of the story, unless they are its end.
+    return [key.id for key in related if not key.dirty or key.commit == checkout.commit]
+
+
+def _by_branch(keys: list[RunKey], newest: int) -> list[int]:
+    """Return the runs of the newest one's branch, then those of the branch that it left."""
+    position = {key.id: at for at, key in enumerate(keys)}
+    lineage: list[RunKey] = []
+    start: int | None = position[newest]
+    while start is not None:
+        branch = keys[start].branch
+        lineage += [key for key in keys[start:] if key.branch == branch]
+        fork = position.get(lineage[-1].baseline or 0)
+        start = fork if fork is not None and fork > position[lineage[-1].id] else None
+    return [key.id for key in lineage]
+
+
+@dataclass(frozen=True)
+class _Sighting:
+    """The line in one run."""
+
+    file: str
+    line: int
+    text: str | None  # the digest of the file's text
+    holders: frozenset[str] = frozenset()  # the artifacts that have the line
+    lacking: frozenset[str] = frozenset()  # those that have other lines of the file
+
+
+class _Tracker:
+    """Looks at the runs of a lineage, which are addressed by their age: 0 is the newest."""
+
+    def __init__(self, store: Store, lineage: list[int]) -> None:
+        self._store, self._lineage = store, lineage
+        self._walker = RunWalker(store)
+        self._seen: dict[int, _Sighting] = {}
+        self._lines: dict[tuple[str, str], set[int]] = {}
+        self.sampled = False
+
+    def start(self, file: str, line: int, today: SourceText | None) -> None:
+        digest = self._walker.texts(self._lineage[0], file).get(file)
+        recorded = None if digest is None else self._text(digest)
+        text = today or recorded
+        if text is not None and not text.hash_of(line):
+            raise UsageError(f"{file} has no line {line}")
+        if today is not None and recorded is not None and today.hashes != recorded.hashes:
+            then = match_lines(today, recorded).get(line)
+            if then is None:
+                raise UsageError(
+                    f"{file}:{line} holds no code that run {self._lineage[0]} saw;"
+                    " build it and run `dlcov check`"
+                )
+            line = then
+        self._seen[0] = self._look(0, _Sighting(file, line, digest))
+
+    def search(self, limit: int | None) -> None:
+        """Look at the newest runs one by one; then, if none has the line, bisect the rest."""
+        oldest = len(self._lineage) - 1
+        age = 0
+        while age < (oldest if limit is None else min(oldest, limit - 1)):
+            if not self._follow(age, age + 1):
+                return
+            age += 1
+        if any(map(self._is_present, self._seen.values())):
+            return
+        # `age` lacks the line. Find an older run that has it, or that is older than its text.
+        bound = oldest + 1
+        while age + 1 < bound:
+            probe = min(2 * age + 1, (age + bound) // 2 if bound <= oldest else oldest)
+            self.sampled |= probe > age + 1
+            if self._follow(age, probe) and not self._is_present(self._seen[probe]):
+                age = probe
+            else:
+                bound = probe
+
+    def states(self) -> list[LineState]:
+        numbers = [self._lineage[age] for age in self._seen]
+        infos = trends.run_infos(self._store, numbers)
+        return [
+            LineState(infos[self._lineage[age]], one.file, one.line, self._is_present(one))
+            for age, one in sorted(self._seen.items(), reverse=True)
+        ]
+
+    def _is_present(self, sighting: _Sighting) -> bool:
+        """An artifact that still has the line must not hide its loss from another that had it."""
+        had_it = set[str]().union(*(one.holders for one in self._seen.values()))
+        losers = self._seen[0].lacking & had_it
+        if losers and self._seen[0].holders:
+            return not losers.isdisjoint(sighting.holders)
+        return bool(sighting.holders)
+
+    def _follow(self, known: int, age: int) -> bool:
+        """Find the line in an older run. Tell whether its text is there."""
+        later = self._seen[known]
+        texts = self._walker.texts(self._lineage[age], later.file)
+        if not texts:
+            texts = self._before_rename(later, known, age)
+        for file, digest in texts.items():
+            line: int | None = later.line
+            if digest is not None and later.text is not None and digest != later.text:
+                line = match_lines(self._text(later.text), self._text(digest)).get(later.line)
+            if line is not None:
+                self._seen[age] = self._look(age, _Sighting(file, line, digest or later.text))
+        return age in self._seen
+
+    def _before_rename(self, later: _Sighting, known: int, age: int) -> dict[str, str | None]:
+        if later.text is None:
+            return {}
+        text = self._text(later.text)
+        remaining = self._walker.texts(self._lineage[known])
+        likeness = {
+            (file, digest): len(match_lines(text, self._text(digest)))
+            for file, digest in self._walker.texts(self._lineage[age]).items()
+            if digest is not None and remaining.get(file) is None
+        }
+        best = max(likeness, key=likeness.__getitem__, default=None)
+        if best is None or likeness[best] < _RENAME_LIKENESS * len(text.numbers):
+            return {}
+        return {best[0]: best[1]}
+
+    def _look(self, age: int, place: _Sighting) -> _Sighting:
+        holders, lacking = set(), set()
+        for artifact in self._walker.outline(self._lineage[age]).artifacts:
+            units = self._walker.units_of(artifact, place.file)
+            lines = [self._lines_in(unit, place.file) for unit in units]
+            if any(place.line in one for one in lines):
+                holders.add(artifact.path)
+            elif any(lines):
+                lacking.add(artifact.path)
+        return replace(place, holders=frozenset(holders), lacking=frozenset(lacking))
+
+    def _lines_in(self, digest: str, file: str) -> set[int]:
+        if (digest, file) not in self._lines:
+            lines = self._lines[digest, file] = set()
+            if msgspec.json.encode(file) in inflate(self._walker.blobs.packed(digest)):
+                unit = self._walker.blobs.get(digest, Unit)
+                for entry in (entry for function in unit.functions for entry in function.lines):
+                    if unit.files[entry.file] == file:
+                        lines.update(entry.statements)
+        return self._lines[digest, file]
+
+    def _text(self, digest: str) -> SourceText:
+        return self._walker.blobs.get(digest, SourceText)
+
+
+def _explain(found: LineHistory, store: Store, checkout: Checkout) -> None:
+    state = found.lost_in or found.states[-1]
+    run = store.load(state.run.id or 0)
+    fates: list[Fate | None] = [
+        loss.fate
+        for finding in run.findings
+        for loss in finding.losses
+        if (loss.file, loss.line) == (state.file, state.line)
+    ]
+    found.fate = next(iter(fates), None)
+    if (lost := lost_by_line(run.snapshot).get((state.file, state.line))) is not None:
+        found.pass_name, found.fate = lost.pass_name, lost.fate
+    if found.last_present is None:
+        return
+    before = found.last_present.run
+    found.causes = toolchain_changes(
+        pair_targets(store.load(before.id or 0).snapshot, run.snapshot)
+    )
+    if before.commit in checkout.ancestors and state.run.commit in checkout.ancestors:
+        gap = checkout.ancestors.index(before.commit) - checkout.ancestors.index(state.run.commit)
+        found.unchecked_commits = max(gap - 1, 0)

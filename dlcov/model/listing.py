@@ -1,0 +1,89 @@
+"""A build laid over its source: what `show`, the pages and LCOV present."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from dlcov.model.counts import Totals
+from dlcov.model.history import History
+from dlcov.model.ledger import Fate
+from dlcov.model.run import PassFigures, Run
+from dlcov.model.snapshot import SourceFile
+
+
+class Mark(StrEnum):
+    BREAKABLE = "breakable"
+    LOST = "lost"
+
+
+@dataclass(frozen=True, slots=True)
+class LineMark:
+    mark: Mark
+    new: bool = False  # the baseline had this line
+    pass_name: str | None = None
+    fate: Fate | None = None
+    lands_on: int | None = None
+
+
+@dataclass
+class SourceFunction:
+    """A function's text, with the lines that it has wherever it was emitted or inlined."""
+
+    names: list[str]  # linkage names; several for a template
+    file: str
+    line: int
+    lines: set[int] = field(default_factory=set)
+    #: The bytes are those of its own symbols; the variables are those that it declares.
+    totals: Totals = field(default_factory=Totals)
+    lost: int = 0
+
+
+@dataclass
+class FileListing:
+    file: SourceFile
+    marks: dict[int, LineMark] = field(default_factory=dict)
+    functions: list[SourceFunction] = field(default_factory=list)
+    stale: bool = False  # its recorded text may not be what was compiled
+
+    @property
+    def lost(self) -> list[int]:
+        return sorted(line for line, one in self.marks.items() if one.mark is Mark.LOST)
+
+    @property
+    def newly_lost(self) -> int:
+        return sum(one.new for one in self.marks.values())
+
+
+@dataclass
+class SourceView:
+    """A listing with text to show. Marks are numbered as that text is."""
+
+    path: str
+    listing: FileListing
+    text: list[str] | None  # None if it is not to be had
+    marks: dict[int, LineMark]
+    edited: bool = False  # since the run; marks have followed their lines
+    exact: bool = False  # the compiler recorded the fates; otherwise they are inferred
+
+
+@dataclass(frozen=True)
+class Waterfall:
+    """front end - lost + added = final, summed over the traced units."""
+
+    front_end_lines: int
+    added_lines: int
+    final_lines: int
+    passes: list[PassFigures]  # in pipeline order
+    exact: bool
+
+
+@dataclass
+class RunReport:
+    """All that the pages of one run show, but for source text."""
+
+    run: Run
+    baseline: Run | None
+    listings: dict[str, FileListing]
+    history: History | None  # the runs that lead up to it
+    waterfall: Waterfall | None
+    old_waterfall: Waterfall | None  # the baseline's
+    causes: list[str]

@@ -1,0 +1,1 @@
+"""The client of `dlcov serve`: a history on another machine. It needs no extra."""

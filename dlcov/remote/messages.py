@@ -1,0 +1,45 @@
+"""What client and server say to each other, beyond the exported run. Add fields, but keep them."""
+
+import ipaddress
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+API = "/api/v1"
+
+
+class Receipt(Struct):
+    """The answer to an upload."""
+
+    run: int
+    #: The digests of the run's sources whose text the server lacks.
+    wanted_sources: list[str] = []
+
+
+class Choice(Struct):
+    """The answer to a BaselineQuery."""
+
+    run: int | None
+
+
+class Sources(Struct):
+    texts: list[bytes]
+
+
+class AcceptanceQuery(Struct):
+    series: str
+    scope: str
+    settled: list[str] = []
+
+
+class RunQuery(Struct):
+    series: str | None = None
+    failed: bool | None = None
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 50
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

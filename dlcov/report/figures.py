@@ -1,0 +1,43 @@
+"""How a metric's values and a run's name are written, in the terminal and on the pages."""
+
+from msgspec import structs
+
+from dlcov.model.history import Counts, Metric
+from dlcov.model.listing import LineMark
+from dlcov.model.run import RunInfo
+from dlcov.report.plain import share
+
+
+def figure(metric: Metric, counts: Counts) -> str:
+    if metric.of(counts) is None:
+        return "-"
+    if metric.whole is None:
+        return f"{counts[metric.part]:,}"
+    return share(counts[metric.part], counts[metric.whole])
+
+
+def value_text(metric: Metric, value: float) -> str:
+    return f"{value:,.0f}" if metric.whole is None else share(round(value * 1e6), 10**8)
+
+
+def change_text(metric: Metric, change: float) -> str:
+    """A change in a share is in points. One that would round to nothing keeps its digits."""
+    if metric.whole is None:
+        return f"{change:+,.0f}"
+    return f"{change:+.1f}" if abs(change) >= 0.05 else f"{change:+.1g}"
+
+
+def commit_text(info: RunInfo) -> str:
+    """A trailing + marks modified tracked files."""
+    return "-" if info.commit is None else info.commit[:8] + ("+" if info.dirty else "")
+
+
+def loss_text(mark: LineMark) -> str:
+    cause = ", ".join(filter(None, (mark.pass_name, mark.fate)))
+    landing = "no breakpoint" if mark.lands_on is None else f"breakpoint lands on {mark.lands_on}"
+    return f"{cause}; {landing}" if cause else landing
+
+
+def run_counts(info: RunInfo) -> Counts:
+    reference = {"reference_lines": info.reference_lines or 0, "kept_lines": info.kept_lines or 0}
+    return {**structs.asdict(info.totals), **reference}

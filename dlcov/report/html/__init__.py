@@ -1,0 +1,1 @@
+"""The pages, which `report` writes to files and `serve` renders live."""

@@ -1,0 +1,101 @@
+"""The geometry of the charts, which the templates draw as SVG."""
+
+from dataclasses import dataclass
+
+from dlcov.model.history import Metric, Point
+from dlcov.model.listing import Waterfall
+from dlcov.report.figures import figure, value_text
+
+WIDTH, HEIGHT, MARGIN = 300, 72, 6
+#: With more runs than this, only the failed ones and the last get a visible dot.
+_MOST_DOTS = 20
+_MOST_PASSES = 14
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    point: Point
+    text: str
+    marked: bool
+
+
+@dataclass(frozen=True)
+class Chart:
+    dots: list[Dot]
+    low: str
+    high: str
+
+    @property
+    def line(self) -> str:
+        return " ".join(f"{dot.x},{dot.y}" for dot in self.dots)
+
+    @property
+    def area(self) -> str:
+        return f"{self.dots[0].x},{HEIGHT} {self.line} {self.dots[-1].x},{HEIGHT}"
+
+
+def trend_chart(points: list[Point], metric: Metric) -> Chart | None:
+    """Return the chart of a metric, from its least value to its greatest; None for one run."""
+    known = [(point, value) for point in points if (value := metric.of(point.counts)) is not None]
+    if len(known) < 2:
+        return None
+    low, high = min(value for _, value in known), max(value for _, value in known)
+    dots = []
+    for at, (point, value) in enumerate(known):
+        x = MARGIN + (WIDTH - 2 * MARGIN) * at / (len(known) - 1)
+        height = 0.5 if low == high else (value - low) / (high - low)
+        y = HEIGHT - 2 * MARGIN - (HEIGHT - 3 * MARGIN) * height
+        marked = len(known) <= _MOST_DOTS or at == len(known) - 1 or point.run.status == "failed"
+        dots.append(Dot(round(x, 1), round(y, 1), point, figure(metric, point.counts), marked))
+    return Chart(dots, value_text(metric, low), value_text(metric, high))
+
+
+@dataclass(frozen=True)
+class Step:
+    """One bar of the waterfall. Its left edge and its width are in percent."""
+
+    name: str
+    lines: int
+    change: int | None  # since the baseline
+    suspect_drops: int
+    left: float
+    width: float
+    is_pass: bool = True
+
+
+def waterfall_steps(waterfall: Waterfall, old: Waterfall | None) -> list[Step]:
+    """Return the passes that lose most, in pipeline order, and then the rest as one.
+
+    The bars span the lost lines only: against all lines, most would be too thin to see.
+    """
+    before = {} if old is None else {one.name: one.lines_lost for one in old.passes}
+    losing = [one for one in waterfall.passes if one.lines_lost or one.suspect_drops]
+    # A pass that got worse is what the reader came for, however little it loses.
+    ranked = sorted(
+        losing,
+        key=lambda one: (old is None or one.lines_lost <= before.get(one.name, 0), -one.lines_lost),
+    )
+    rest = ranked[_MOST_PASSES:] if len(ranked) > _MOST_PASSES + 1 else []
+    groups = [[one] for one in losing if one not in rest] + ([rest] if rest else [])
+    total = max(sum(one.lines_lost for one in losing), 1)
+    steps = []
+    remaining = total
+    for group in groups:
+        lines = sum(one.lines_lost for one in group)
+        remaining -= lines
+        steps.append(
+            Step(
+                name=f"{len(rest)} other passes" if group is rest else group[0].name,
+                lines=lines,
+                change=None
+                if old is None
+                else lines - sum(before.get(one.name, 0) for one in group),
+                suspect_drops=sum(one.suspect_drops for one in group),
+                left=round(100 * remaining / total, 2),
+                width=round(100 * lines / total, 2),
+                is_pass=group is not rest,
+            )
+        )
+    return steps

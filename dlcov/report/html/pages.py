@@ -1,0 +1,111 @@
+"""Rendering. Every value that a template prints is escaped, and its control characters spelt."""
+
+import functools
+import posixpath
+import re
+import shlex
+from importlib import resources
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from dlcov.binary.demangle import demangle
+from dlcov.model.blobs import digest_of
+from dlcov.model.counts import percent
+from dlcov.model.history import CODE_METRICS
+from dlcov.model.listing import RunReport, SourceView
+from dlcov.report import figures, plain
+from dlcov.report.html import charts
+from dlcov.report.html.highlight import highlight
+from dlcov.report.source_text import source_notes
+
+ASSET_TYPES = {"dlcov.css": "text/css", "dlcov.js": "text/javascript"}
+#: A browser sorts a longer table too slowly.
+MAX_FUNCTIONS = 5000
+
+
+def source_page_name(path: str) -> str:
+    """Name a source's page. Whatever the path holds, this is a plain file name."""
+    readable = re.sub(r"[^A-Za-z0-9_]", "_", posixpath.basename(path))[:60]
+    return f"source-{readable}-{digest_of(path.encode())[:12]}.html"
+
+
+@functools.cache
+def assets() -> dict[str, str]:
+    static = resources.files(__package__) / "static"
+    return {name: (static / name).read_text(encoding="utf-8") for name in ASSET_TYPES}
+
+
+def _printable(value: object) -> object:
+    return plain.safe(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@functools.cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("dlcov.report.html"),
+        autoescape=True,
+        finalize=_printable,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        number="{:,}".format,
+        signed=lambda change: f"{change:+,}".replace("-", "\N{MINUS SIGN}"),
+        command=shlex.join,
+        demangle=demangle,
+        page=source_page_name,
+        shorten=plain.shorten,
+    )
+    environment.globals.update(
+        CODE_METRICS=CODE_METRICS,
+        charts=charts,
+        figures=figures,
+        percent=percent,
+        plural=plain.plural,
+        share=plain.share,
+        some=plain.some,
+    )
+    return environment
+
+
+def render_page(template: str, *, root: str | None = None, **values: object) -> str:
+    """`root` is the way from this page to a server's first one, and None in a static report."""
+    page = _environment().get_template(template)
+    return page.render({"report": None, **values}, live=root is not None, root=root or "")
+
+
+class RunPages:
+    """The pages of one run. They link to each other by name, in one directory."""
+
+    def __init__(self, report: RunReport, root: str | None = None) -> None:
+        self.report = report
+        self._render = functools.partial(render_page, root=root, report=report)
+
+    def overviews(self) -> dict[str, str]:
+        pages = {"index.html": self.summary(), "functions.html": self.functions()}
+        if self.report.history is not None:
+            pages["history.html"] = self._render("history.html", history=self.report.history)
+        return pages
+
+    def summary(self) -> str:
+        baseline = self.report.baseline
+        old_files = {} if baseline is None else {one.path: one for one in baseline.snapshot.files}
+        listings = sorted(
+            self.report.listings.values(), key=lambda one: (-one.newly_lost, -len(one.lost))
+        )
+        return self._render("summary.html", listings=listings, old_files=old_files)
+
+    def functions(self) -> str:
+        every = [one for listing in self.report.listings.values() for one in listing.functions]
+        every.sort(key=lambda one: (-one.lost, -one.totals.lines))
+        return self._render("functions.html", functions=every[:MAX_FUNCTIONS], count=len(every))
+
+    def source(self, view: SourceView) -> str:
+        if view.text is None:
+            lines = dict.fromkeys(sorted(view.marks), Markup())
+        else:
+            lines = dict(enumerate(highlight(view.path, view.text), 1))
+        return self._render("source.html", view=view, lines=lines, notes=list(source_notes(view)))

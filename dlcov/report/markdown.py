@@ -1,0 +1,103 @@
+"""`check` and `diff` as Markdown: a short, ranked summary for a pull request."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from dlcov.model.finding import Finding
+from dlcov.model.history import CODE_METRICS
+from dlcov.model.result import Result
+from dlcov.report.figures import change_text, figure, run_counts
+from dlcov.report.plain import plural, safe, shorten, some
+from dlcov.report.result_text import describe_run
+
+_FINDINGS_SHOWN = 10
+_LINES_SHOWN = 5
+_LONGEST_TEXT = 300
+
+# An underscore inside a word marks nothing up.
+_MARKUP = re.compile(r"[\\*\[\]~$#!]|(?<![^\W_])_|_(?![^\W_])")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "|": "&#124;", "`": "&#96;"})
+# The forges link mentions, addresses and emoji after they have parsed the Markdown. An invisible
+# word joiner is all that stops them. A line that holds "::" could also command a CI runner.
+_LINKED = re.compile(r"(?<=@)|(?<=#)|(?<=www)(?=\.)|(?<=:)(?=//|[\w+-]+:(?!:))")
+
+
+def escape(text: str) -> str:
+    """Return Markdown that shows exactly this text, in a paragraph or in a table's cell."""
+    unlinked = _LINKED.sub("\u2060", safe(shorten(text, _LONGEST_TEXT)))
+    return _MARKUP.sub(r"\\\g<0>", unlinked).translate(_ENTITIES).replace("\u2060", "&#8288;")
+
+
+def result_markdown(result: Result) -> str:
+    sections = (_heading(result), _figures(result), _findings(result), _notes(result))
+    return "\n\n".join(filter(None, ("\n".join(section) for section in sections))) + "\n"
+
+
+def _heading(result: Result) -> Iterator[str]:
+    run = describe_run(result.name, result.run.info)
+    verdict = "✅ dlcov passed" if result.passed else "❌ dlcov failed"
+    against = "with no baseline, so nothing was compared"
+    if result.baseline is not None:
+        against = f"against {describe_run(result.baseline_name or '', result.baseline.info)}"
+    elif result.passed:
+        verdict = "⚠️ dlcov has no baseline"
+    yield f"### {verdict}"
+    yield ""
+    yield f"Series {escape(result.run.info.series)}: {escape(run)} {escape(against)}."
+
+
+def _figures(result: Result) -> Iterator[str]:
+    now = run_counts(result.run.info)
+    then = {} if result.baseline is None else run_counts(result.baseline.info)
+    metrics = [metric for metric in CODE_METRICS if metric.of(now) is not None]
+    cells = []
+    for metric in metrics:
+        before, after = metric.of(then), metric.of(now) or 0
+        change = (
+            "" if before in (None, after) else f" ({change_text(metric, after - (before or 0))})"
+        )
+        cells.append(figure(metric, now) + change)
+    yield _row([metric.label.capitalize() for metric in metrics])
+    yield _row(["---:"] * len(metrics))
+    yield _row(cells)
+
+
+def _row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _findings(result: Result) -> Iterator[str]:
+    if not result.findings:
+        return
+    yield _row(["", "Rule", "Where", "What changed"])
+    yield _row(["---"] * 4)
+    for finding in result.findings[:_FINDINGS_SHOWN]:
+        level = "❌" if finding.fails else "⚠️" if finding.waived is None else "✅"
+        message = finding.message + ("" if finding.waived is None else f" ({finding.waived})")
+        yield _row([level, finding.rule.value, escape(_place(finding)), escape(message)])
+    if hidden := result.findings[_FINDINGS_SHOWN:]:
+        yield ""
+        failing = sum(finding.fails for finding in hidden)
+        yield f"And {plural(len(hidden), 'more finding')}, {failing:,} of them failing."
+
+
+def _place(finding: Finding) -> str:
+    place = finding.file or some(finding.artifacts, 2)
+    if finding.lines:
+        place += ":" + some(map(str, finding.lines), _LINES_SHOWN)
+    return place if finding.function is None else f"{place} in {shorten(finding.function, 60)}"
+
+
+def _notes(result: Result) -> Iterator[str]:
+    notes = [f"Not evaluated: {rule}, since {why}." for rule, why in result.not_evaluated.items()]
+    notes += result.causes if result.findings else []
+    yield from (f"- {escape(note)}" for note in notes)
+    commands = (one.next_command for one in result.findings if one.fails and one.next_command)
+    if (command := next(commands, None)) is not None:
+        # Indented, so that no text in it can end the block.
+        yield from [""] * bool(notes) + [
+            "To find the cause:",
+            "",
+            f"    {safe(shlex.join(command))}",
+        ]

@@ -1,0 +1,178 @@
+"""The JSON API. A route's docstring is its OpenAPI description."""
+
+from dataclasses import replace
+from http import HTTPStatus
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
+from fastapi.security import HTTPBearer
+
+from dlcov.api.line_tracking import track_line
+from dlcov.api.source_files import text_digest
+from dlcov.api.trending import find_file, read_history
+from dlcov.errors import StoreError
+from dlcov.model.history import DEFAULT_LIMIT, RunFilter, Subject
+from dlcov.model.result import Result
+from dlcov.model.run import BaselineQuery
+from dlcov.remote.messages import API, AcceptanceQuery, Choice, RunQuery, Sources
+from dlcov.report.history_data import history_json, line_history_json
+from dlcov.report.result_json import SCHEMA, result_json, run_json
+from dlcov.server.access import read_body
+from dlcov.server.service import Served, reader, run_filter, writer
+from dlcov.store.export import Export, encode_run
+from dlcov.store.sources import save_sources
+from dlcov.store.validation import check_plain
+
+T = TypeVar("T")
+
+BODIES = (Export, Sources, BaselineQuery, AcceptanceQuery, RunQuery)
+_MAX_QUERY_BYTES = 2 * 2**20
+
+# This only documents the token; `reader` and `writer` check it.
+_bearer = Depends(HTTPBearer(auto_error=False))
+reading = APIRouter(prefix=API, dependencies=[_bearer, Depends(reader)])
+writing = APIRouter(prefix=API, dependencies=[_bearer, Depends(writer)])
+
+
+async def _upload(request: Request, service: Served) -> bytes:
+    return await read_body(request, service.max_upload_bytes)
+
+
+async def _question(request: Request) -> bytes:
+    return await read_body(request, _MAX_QUERY_BYTES)
+
+
+def _filter(
+    series: Annotated[str | None, Query(description="Only this series.")] = None,
+    branch: Annotated[str | None, Query(description="Only this branch.")] = None,
+    since: Annotated[str | None, Query(description="A date, a time, or an age: 30d.")] = None,
+    until: Annotated[str | None, Query(description="A date, a time, or an age: 30d.")] = None,
+    limit: Annotated[
+        int, Query(ge=1, le=10_000, description="The newest so many.")
+    ] = DEFAULT_LIMIT,
+) -> RunFilter:
+    asked = {"series": series, "branch": branch, "since": since, "until": until}
+    return replace(run_filter(asked), limit=limit)
+
+
+Upload = Annotated[bytes, Depends(_upload)]
+Question = Annotated[bytes, Depends(_question)]
+Which = Annotated[RunFilter, Depends(_filter)]
+RunNumber = Annotated[int, Path(description="The run's number.")]
+
+
+def _takes(kind: type) -> dict[str, Any]:
+    schema = {"$ref": f"#/components/schemas/{kind.__name__}"}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+def _decode(body: bytes, kind: type[T]) -> T:
+    try:
+        value = msgspec.json.decode(body, type=kind)
+        check_plain(value)
+    except (msgspec.DecodeError, UnicodeError, RecursionError, StoreError) as error:
+        raise HTTPException(
+            HTTPStatus.UNPROCESSABLE_ENTITY, f"bad request body: {error}"
+        ) from error
+    return value
+
+
+def _json(value: object) -> Response:
+    return Response(msgspec.json.encode(value), media_type="application/json")
+
+
+@reading.get("/runs")
+def history(
+    service: Served,
+    which: Which,
+    file: Annotated[str | None, Query(description="Follow one source.")] = None,
+    function: Annotated[str | None, Query(description="Follow one function.")] = None,
+    pass_name: Annotated[str | None, Query(alias="pass", description="Follow one pass.")] = None,
+) -> Response:
+    """Runs, trends and past findings, as `dlcov history --format json` gives them."""
+    subject = Subject(file or None, function or None, pass_name or None)
+    return _json(history_json(read_history(service.store, which, subject)))
+
+
+@reading.get("/line")
+def line_history(
+    service: Served,
+    which: Which,
+    file: Annotated[str, Query(description="A source of the newest run.")],
+    line: Annotated[int, Query(ge=1, le=2**32, description="As that run numbers it.")],
+) -> Response:
+    """The run that lost a line, as `dlcov history --line` gives it."""
+    key = find_file(service.store, file, None)
+    return _json(line_history_json(track_line(service.store, key, line, which)))
+
+
+@reading.get("/runs/{run}")
+def recorded_run(service: Served, run: RunNumber) -> Response:
+    """One run, as `dlcov check --format json` gave it."""
+    found = service.load(run)
+    result = Result(found, f"run {run}")
+    if found.info.baseline is not None:
+        result.baseline = service.load(found.info.baseline)
+        result.baseline_name = f"run {found.info.baseline}"
+    return _json(result_json(result))
+
+
+@reading.get("/runs/{run}/export")
+def export(service: Served, run: RunNumber) -> Response:
+    """One run, as `dlcov export` writes it."""
+    return Response(encode_run(service.load(run)), media_type="application/json")
+
+
+@reading.get("/compare")
+def compare(
+    service: Served,
+    old: Annotated[int, Query(description="The baseline's number.")],
+    new: Annotated[int, Query(description="The number of the run to judge.")],
+) -> Response:
+    """Any two runs, as `dlcov diff --format json` compares them, by the server's settings."""
+    return _json(result_json(service.compare(old, new)))
+
+
+@reading.post("/baseline", openapi_extra=_takes(BaselineQuery))
+def baseline(service: Served, body: Question) -> Response:
+    """The number of the baseline for a commit with these ancestors, or null. Changes nothing."""
+    found = service.store.baseline(_decode(body, BaselineQuery))
+    return _json(Choice(None if found is None else found.info.id))
+
+
+@reading.post("/acceptances", openapi_extra=_takes(AcceptanceQuery))
+def acceptances(service: Served, body: Question) -> Response:
+    """The accepted findings that can excuse a check's own. Changes nothing."""
+    query = _decode(body, AcceptanceQuery)
+    return _json(service.store.acceptances(query.series, query.scope, query.settled))
+
+
+@reading.post("/recent", openapi_extra=_takes(RunQuery))
+def recent(service: Served, body: Question) -> Response:
+    """The newest runs, each as the `run` key of an export. Changes nothing."""
+    query = _decode(body, RunQuery)
+    return _json(service.store.recent(query.series, query.limit, failed=query.failed))
+
+
+@writing.post("/runs", openapi_extra=_takes(Export))
+def upload(service: Served, body: Upload) -> Response:
+    """Record an exported run, once however often it is sent. The answer has its number, and
+    the digests of the sources whose text the server lacks."""
+    return _json(service.receive(body))
+
+
+@writing.post("/sources", openapi_extra=_takes(Sources))
+def upload_sources(service: Served, body: Upload) -> Response:
+    """Keep source texts, in base64, for the pages. They are found by content, never by name."""
+    texts = {text_digest(text): text for text in _decode(body, Sources).texts}
+    save_sources(service.store, texts)
+    return _json({"digests": list(texts)})
+
+
+@writing.post("/runs/{run}/accept")
+def accept(service: Served, run: RunNumber) -> Response:
+    """Make a failed run a baseline."""
+    service.info(run)
+    service.store.accept(run)
+    return _json({"schema": SCHEMA, **run_json(service.info(run))})

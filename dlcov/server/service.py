@@ -1,0 +1,120 @@
+"""What the routes share: the history, and the work that is worth keeping between requests."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from http import HTTPStatus
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+
+from dlcov.api.diffing import compare_runs
+from dlcov.api.naming import parse_moment
+from dlcov.api.reporting import report_on
+from dlcov.errors import StoreError
+from dlcov.model.history import RunFilter
+from dlcov.model.listing import RunReport
+from dlcov.model.result import Result
+from dlcov.model.run import Run, RunInfo
+from dlcov.model.snapshot import SourceFile
+from dlcov.remote.messages import Receipt
+from dlcov.server.access import Access
+from dlcov.server.checkout import SourceIndex
+from dlcov.settings import Settings
+from dlcov.store import sources, trends
+from dlcov.store.export import decode_run
+from dlcov.store.history import Store
+from dlcov.store.validation import validate_run
+
+#: An upload may unpack to this many times the limit on its size. Real ones take about 3.
+_INFLATION = 8
+_REPORTS_KEPT = 4
+_UPLOADS_AT_ONCE = 2
+
+
+@dataclass
+class Service:
+    settings: Settings
+    access: Access
+    max_upload_bytes: int
+
+    def __post_init__(self) -> None:
+        self.store = Store(self.settings.db)
+        self.store.database.exists()  # Refuse a foreign or unreachable one now.
+        self._checkout = SourceIndex(Path(self.settings.paths.root))
+        self._unpacking = threading.Semaphore(_UPLOADS_AT_ONCE)
+        self._reports = lru_cache(_REPORTS_KEPT)(self._report)
+
+    def info(self, number: int) -> RunInfo:
+        found = trends.run_infos(self.store, [number])
+        if number not in found:
+            raise HTTPException(HTTPStatus.NOT_FOUND, f"there is no run {number}")
+        return found[number]
+
+    def load(self, number: int) -> Run:
+        self.info(number)
+        return self.store.load(number)
+
+    def report(self, number: int) -> RunReport:
+        """Return a run's report, without a history. Only its status and baseline can change."""
+        info = self.info(number)
+        report = self._reports(number, info.baseline)
+        return replace(report, run=replace(report.run, info=info))
+
+    def _report(self, number: int, baseline: int | None) -> RunReport:
+        old = None if baseline is None else self.load(baseline)
+        return report_on(self.load(number), old, None, self.settings.exclude)
+
+    def compare(self, old: int, new: int) -> Result:
+        result = compare_runs(self.load(old), self.load(new), self.settings)
+        for finding in result.findings:
+            finding.next_command = []  # It would name the server's directories.
+        return result
+
+    def source(self, file: SourceFile) -> bytes | None:
+        if file.text is None:
+            return None
+        return sources.load_source(self.store, file.text) or self._checkout.read(file.text)
+
+    def receive(self, body: bytes) -> Receipt:
+        with self._unpacking:
+            try:
+                run = decode_run(body, "the upload", _INFLATION * self.max_upload_bytes)
+                validate_run(run, "the upload")
+            except StoreError as error:
+                raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from error
+        if run.info.baseline not in trends.run_infos(self.store, [run.info.baseline or 0]):
+            run.info.baseline = None
+        number = self.store.record(run)
+        files = run.snapshot.files
+        shown = [one.text for one in files if one.text and (one.totals.lines or one.reference)]
+        return Receipt(number, sources.lacking_sources(self.store, shown))
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Served = Annotated[Service, Depends(_service)]
+
+
+async def reader(request: Request, service: Served) -> None:
+    await service.access.reader(request)
+
+
+async def writer(request: Request, service: Served) -> None:
+    await service.access.writer(request)
+
+
+def run_filter(asked: Mapping[str, str | None]) -> RunFilter:
+    """Read a filter from parameters. A form sends its empty fields too."""
+    branch, since, until = (asked.get(name) for name in ("branch", "since", "until"))
+    return RunFilter(
+        series=asked.get("series") or None,
+        branches=(branch,) if branch else (),
+        since=parse_moment(since) if since else None,
+        until=parse_moment(until, end_of_day=True) if until else None,
+    )

@@ -1,0 +1,28 @@
+"""The full text of sources, which a server keeps for its pages. A run itself holds only hashes."""
+
+import zstandard
+from sqlalchemy import insert, select
+
+from dlcov.model.blobs import inflate
+from dlcov.store.history import Store
+from dlcov.store.rows import absent
+from dlcov.store.tables import sources
+
+
+def lacking_sources(store: Store, digests: list[str]) -> list[str]:
+    with store.database.reading() as connection:
+        return absent(connection, sources.c.text, digests)
+
+
+def save_sources(store: Store, texts: dict[str, bytes]) -> None:
+    """Keep each text under the digest of its line hashes, which the caller has checked."""
+    packed = {digest: zstandard.compress(text) for digest, text in texts.items()}
+    with store.database.writing() as connection:
+        for digest in absent(connection, sources.c.text, packed):
+            connection.execute(insert(sources).values(text=digest, data=packed[digest]))
+
+
+def load_source(store: Store, digest: str) -> bytes | None:
+    with store.database.reading() as connection:
+        packed = connection.scalar(select(sources.c.data).where(sources.c.text == digest))
+    return None if packed is None else inflate(packed)
