@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 FRONT_END = "front-end"
 
 _IR_DIRECTORY = str(Path(__file__).parent)
+_COMPILER = Path(__file__).parents[1]
+# What runs the passes is the same in every stack, so a stack ends there.
+_RUNNERS = (str(_COMPILER / "passes" / "pipeline.py"), str(_COMPILER / "driver"))
 _ORIGIN_FRAMES = 8
 
 
@@ -53,6 +56,8 @@ def python_stack() -> str:
     frame: FrameType | None = sys._getframe(1)
     while frame is not None and len(lines) < _ORIGIN_FRAMES:
         code = frame.f_code
+        if code.co_filename.startswith(_RUNNERS):
+            break
         if not code.co_filename.startswith(_IR_DIRECTORY):
             lines.append(f"{code.co_filename}:{frame.f_lineno} in {code.co_name}")
         frame = frame.f_back

@@ -57,7 +57,8 @@ def _inline_all(module: Module, only_forced: bool) -> None:
     for caller in _callees_first(module):
         cost = _cost(caller)
         is_free = not (only_forced or "optnone" in caller.attributes or may_return_twice(caller))
-        for call in _direct_calls(caller):
+        # Last call first: splitting a block then moves only what follows up to the previous split.
+        for call in reversed(_direct_calls(caller)):
             summary = summaries.get(call.callee)
             if summary is None or not summary.is_possible or not _matches_callee(call):
                 continue

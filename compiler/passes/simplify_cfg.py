@@ -23,7 +23,7 @@ from compiler.ir.values import Value
 from compiler.passes import block_utils
 from compiler.passes.block_copy import copy_into_predecessor
 from compiler.passes.block_utils import can_redirect, is_jump, replace_terminator
-from compiler.passes.folding import fold_compare, only_incoming_value
+from compiler.passes.folding import fold, fold_compare, only_incoming_value
 from compiler.passes.records import erase_and_salvage, move_records_to_join
 
 _CHEAP = frozenset(
@@ -50,11 +50,17 @@ def _simplify_blocks(function: Function) -> bool:
         for target in block.terminator.targets
         if position[target] <= position[block]
     }
-    changed = False
+    changed = edges_were_cut = False
     for block in blocks:
-        if block.first is None or not (block.edges or block is function.entry):
+        if block.first is None:
             continue
-        changed |= fold_terminator(block)
+        if not block.edges and block is not function.entry:
+            block_utils.make_unreachable(block)
+            continue
+        if edges_were_cut:
+            _propagate_constants(block)
+        if fold_terminator(block):
+            changed = edges_were_cut = True
         if block_utils.can_merge_into_predecessor(block):
             block_utils.merge_into_predecessor(block)
             changed = True
@@ -68,6 +74,14 @@ def _simplify_blocks(function: Function) -> bool:
         for block in blocks:
             changed |= block not in loop_headers and _thread_jumps(block)
     return changed
+
+
+def _propagate_constants(block: Block) -> None:
+    """With fewer ways in, a phi may be a constant, and that may decide the next branch."""
+    for inst in block.instructions():
+        value = only_incoming_value(inst) if isinstance(inst, Phi) else fold(inst)
+        if isinstance(value, Constant):
+            inst.replace_with(value)
 
 
 def _outcome(terminator: Terminator, condition: Value | None) -> Block | None:

@@ -1,9 +1,7 @@
 """Restores SSA form after a block was copied, so that each of its values has two definitions."""
 
 from collections.abc import Mapping
-from functools import cached_property
 
-from compiler.analysis.dominators import DominatorTree
 from compiler.ir.block import Block
 from compiler.ir.builder import Builder
 from compiler.ir.constants import poison
@@ -12,6 +10,52 @@ from compiler.ir.instruction import Instruction, at_start
 from compiler.ir.instructions import Phi
 from compiler.ir.values import Value
 from compiler.passes.records import make_optimized_out, records_in
+
+
+class _ReachingDefinitions:
+    """For a block, where the value at its end is defined: in one of two blocks, or by a phi.
+
+    It looks only at the blocks between a use and the definitions. A dominator tree for each copy
+    would be quadratic in a function with many loops.
+    """
+
+    def __init__(self, *defining: Block) -> None:
+        # A block leads to an earlier one with the same value, or to itself. None: no definition.
+        self._same_as: dict[Block, Block | None] = {block: block for block in defining}
+
+    def defining_block(self, block: Block) -> Block | None:
+        if block not in self._same_as:
+            self._solve(block)
+        return self._follow(block)
+
+    def _solve(self, start: Block) -> None:
+        """Assume a phi in each block on the way, then take out those that merge only one value."""
+        region = [start]
+        self._same_as[start] = start
+        for block in region:
+            for source in block.predecessors:
+                if source not in self._same_as:
+                    self._same_as[source] = source
+                    region.append(source)
+        phis = region[::-1]
+        while len(needed := [block for block in phis if not self._drop_phi(block)]) < len(phis):
+            phis = needed
+
+    def _drop_phi(self, block: Block) -> bool:
+        incoming = {self._follow(source) for source in block.predecessors} - {block}
+        if len(incoming) > 1:
+            return False
+        self._same_as[block] = next(iter(incoming), None)
+        return True
+
+    def _follow(self, start: Block) -> Block | None:
+        path = []
+        block: Block | None = start
+        while block is not None and self._same_as[block] is not block:
+            path.append(block)
+            block = self._same_as[block]
+        self._same_as.update(dict.fromkeys(path, block))
+        return block
 
 
 class SSAUpdater:
@@ -24,16 +68,9 @@ class SSAUpdater:
         self._original = original
         self._copy = copy
         self._values = values
+        self._reaching = _ReachingDefinitions(original, copy)
         self._phis: dict[tuple[Instruction, Block], Phi] = {}
         self._unfilled: list[tuple[Instruction, Phi]] = []
-
-    @cached_property
-    def _tree(self) -> DominatorTree:
-        return DominatorTree(self._original.function)
-
-    @cached_property
-    def _joins(self) -> set[Block]:
-        return set(self._tree.iterated_frontier([self._original, self._copy]))
 
     def update(self) -> None:
         """Give every use beyond the original block the definition that reaches it."""
@@ -45,8 +82,7 @@ class SSAUpdater:
             definition, phi = self._unfilled.pop()
             for source in phi.block.predecessors:
                 phi.add_incoming(self._require(definition, source), source)
-        if any(definition.debug_users for definition in definitions):
-            self._update_records(definitions)
+        self._update_records(definitions)
 
     def phi_for(self, definition: Value, block: Block) -> Phi | None:
         """The phi that `update` made for a value in a block, if the code needed one."""
@@ -63,31 +99,24 @@ class SSAUpdater:
 
     def _update_records(self, definitions: list[Instruction]) -> None:
         """A record takes a definition or a phi that is there. It never causes a phi."""
-        moved: set[Value] = set(definitions)
-        inside = set(records_in(self._original))
-        if all(record in inside for value in moved for record in value.debug_users or ()):
-            return
-        for block in self._original.function.blocks:
-            if block is self._original or block is self._copy:
-                continue
+        pending = {record: inst for inst in definitions for record in inst.debug_users or ()}
+        # A record doesn't know its block, so search outwards until all are found.
+        blocks = [self._original, self._copy]
+        seen = set(blocks)
+        for block in blocks:
             for record in records_in(block):
-                if record.value in moved:
-                    assert isinstance(record.value, Instruction)
-                    value = self._find(record.value, self._defining_block(block))
-                    if value is None:
-                        make_optimized_out(record)
-                    else:
-                        record.set_value(value)
-
-    def _defining_block(self, block: Block) -> Block | None:
-        """The nearest dominator, or the block itself, with a definition or room for a phi."""
-        ends = (self._original, self._copy)
-        if block in ends:
-            return block
-        current = block if self._tree.is_reachable(block) else None
-        while current is not None and current not in ends and current not in self._joins:
-            current = self._tree.parent(current)
-        return current
+                definition = pending.pop(record, None)
+                if definition is None or block in (self._original, self._copy):
+                    continue
+                value = self._find(definition, self._reaching.defining_block(block))
+                if value is None:
+                    make_optimized_out(record)
+                else:
+                    record.set_value(value)
+            if not pending:
+                return
+            blocks += [successor for successor in block.successors if successor not in seen]
+            seen.update(block.successors)
 
     def _find(self, definition: Instruction, block: Block | None) -> Value | None:
         if block is None:
@@ -99,7 +128,7 @@ class SSAUpdater:
         return self._phis.get((definition, block))
 
     def _require(self, definition: Instruction, at_end_of: Block) -> Value:
-        block = self._defining_block(at_end_of)
+        block = self._reaching.defining_block(at_end_of)
         value = self._find(definition, block)
         if value is None:
             assert block is not None

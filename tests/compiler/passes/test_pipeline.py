@@ -98,7 +98,7 @@ def test_a_forgotten_location_names_pass_function_line_and_origin(source, write_
     output = run_opt("--load-pass", path, "--track-origins", source)
     assert "!dbg unexplained(mine)" in output
     assert "warning: /src/a.c:3: pass 'mine' left 'add' in 'f' with neither" in output
-    assert f"from {path}:6 in run" in output
+    assert output.endswith(f"a reason\n    from {path}:6 in run\n")
 
 
 def test_the_example_pass_keeps_its_lines(source):

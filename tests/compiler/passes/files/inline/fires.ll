@@ -33,8 +33,8 @@ entry:
 ; CHECK: declare void @use(ptr)
 ; CHECK: define i32 @f(i1 %c, ptr %p, i64 %n) {
 ; CHECK-NEXT: entry:
-; CHECK-NEXT:   %fixed = alloca i32, align 4, !dbg compiler_generated(inline)
 ; CHECK-NEXT:   %0 = alloca i64, align 8, !dbg compiler_generated(inline)
+; CHECK-NEXT:   %fixed = alloca i32, align 4, !dbg compiler_generated(inline)
 ; CHECK-NEXT:   call void @llvm.memcpy.p0.p0.i64(ptr %0, ptr %p, i64 8, i1 false)
 ; CHECK-NEXT:   br label %entry.1
 ; CHECK: entry.1:
@@ -56,6 +56,6 @@ entry:
 ; CHECK-NEXT:   call void @llvm.stackrestore.p0(ptr %2)
 ; CHECK-NEXT:   ret i32 %1
 ; CHECK-NEXT: }
-; CHECK: declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 ; CHECK: declare ptr @llvm.stacksave.p0()
 ; CHECK: declare void @llvm.stackrestore.p0(ptr)
+; CHECK: declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)

@@ -16,6 +16,22 @@ done:
   ret i32 %r
 }
 
+define i32 @one_decision_leads_to_the_next(i32 %n) {
+entry:
+  br i1 true, label %test, label %never
+never:
+  br label %test
+test:
+  %x = phi i32 [ 1, %entry ], [ %n, %never ]
+  %y = add i32 %x, 1
+  %c = icmp eq i32 %y, 2
+  br i1 %c, label %yes, label %no
+yes:
+  ret i32 %y
+no:
+  ret i32 %n
+}
+
 define void @bypass(i1 %c) {
 entry:
   %not = xor i1 %c, true
@@ -52,6 +68,10 @@ done:
 ; CHECK: define i32 @known() {
 ; CHECK-NEXT: entry:
 ; CHECK-NEXT:   ret i32 1
+; CHECK-NEXT: }
+; CHECK: define i32 @one_decision_leads_to_the_next(i32 %n) {
+; CHECK-NEXT: entry:
+; CHECK-NEXT:   ret i32 2
 ; CHECK-NEXT: }
 ; CHECK: define void @bypass(i1 %c) {
 ; CHECK-NEXT: entry:
