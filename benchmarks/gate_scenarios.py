@@ -4,8 +4,8 @@
     python benchmarks/gate_scenarios.py LUA_SOURCES --random 60
 
 LUA_SOURCES is the directory of Lua 5.4's *.c and *.h. Each scenario starts from a copy of one
-checked build, changes something, rebuilds with make, and runs `dlcov check`. With --random, each step
-deletes or disables one statement or makes one condition constant, and every step should pass.
+checked build, changes something, rebuilds with make, and runs `dlcov check`. With --random, each
+step deletes one statement or makes one condition constant, and every step should pass.
 """
 
 import argparse
@@ -27,7 +27,7 @@ build/lua: build/lua.o build/liblua.a
 build/liblua.a: $(OBJECTS)
 \trm -f $@; ar rcs $@ $^
 build/%.o: %.c
-\t$(CC) $(FLAGS) -std=gnu99 -w -c $< -o $@
+\t$(CC) $(FLAGS) -std=gnu99 -DLUA_USE_POSIX -w -c $< -o $@
 """
 
 

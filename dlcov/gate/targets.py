@@ -31,6 +31,11 @@ class Target:
         contents = (self.snapshot.contents(one) for one in self.artifacts)
         return {key: md5 for one in contents for key, md5 in one.sources.items()}
 
+    @cached_property
+    def function_names(self) -> set[str]:
+        units = (self.snapshot.unit(ref) for ref in self.units)
+        return {function.name for unit in units for function in unit.functions} - {"", "main"}
+
     @property
     def contents(self) -> tuple[str | None, ...]:
         return tuple(artifact.contents for artifact in self.artifacts)
@@ -78,6 +83,9 @@ def pair_targets(old: Snapshot, new: Snapshot) -> list[Pair]:
     index = _UnitIndex(list(before.values()))
     known = (one for one in after if one.linked and one.unit_names and one.path in before)
     copies = {one.contents: before[one.path] for one in known}
+    orphans = _Orphans(
+        [one for one in before.values() if one.path not in paths], len(before) == len(after) == 1
+    )
     pairs = []
     for target in after:
         if not target.judged or target.status is Status.NO_CODE:
@@ -89,7 +97,7 @@ def pair_targets(old: Snapshot, new: Snapshot) -> list[Pair]:
         if counterpart is not None:
             pairs.append(Pair(counterpart, target))
             continue
-        counterpart = index.closest(target)
+        counterpart = index.closest(target) or orphans.renamed_to(target)
         replaces = (
             counterpart is not None
             and counterpart.path not in paths
@@ -97,6 +105,32 @@ def pair_targets(old: Snapshot, new: Snapshot) -> list[Pair]:
         )
         pairs.append(Pair(counterpart, target, replaces))
     return pairs
+
+
+class _Orphans:
+    """The old targets whose path is gone, for new ones that share no unit with any."""
+
+    def __init__(self, candidates: list[Target], sole: bool) -> None:
+        self._candidates = [one for one in candidates if one.status is Status.MEASURED]
+        self._sole = sole  # each build is one file, as in `diff prog prog.stripped`
+
+    @cached_property
+    def _holders(self) -> dict[str, Target]:
+        objects = (one for one in self._candidates if not one.linked)
+        return {name: one for one in objects for name in one.function_names}
+
+    def renamed_to(self, target: Target) -> Target | None:
+        """Find the object that was renamed along with its source, by its functions."""
+        if self._sole:
+            return next(iter(self._candidates), None)
+        if target.linked or not self._candidates:
+            return None
+        names = sorted(target.function_names)
+        shared = Counter(self._holders[name] for name in names if name in self._holders)
+        for candidate, count in shared.most_common(1):
+            if 2 * count > max(len(names), len(candidate.function_names)):
+                return candidate
+        return None
 
 
 class _UnitIndex:

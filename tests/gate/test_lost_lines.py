@@ -2,6 +2,7 @@ import pytest
 
 from dlcov.model.finding import Rule
 from dlcov.model.run import Acceptance
+from dlcov.model.snapshot import Kind
 from dlcov.settings import Thresholds
 from tests.gate.builds import Build, Fn, failing, findings, text
 
@@ -182,6 +183,20 @@ def test_a_renamed_program_is_paired_by_its_units():
     new = Build(F_AND_G)
     new.link("renamed", new.unit("a.c", Fn("f"), Fn("g", SIX_LOST)))
     assert len(failing(before(), new)) == 1
+
+
+def test_an_object_renamed_with_its_source_is_paired_by_its_functions():
+    def build(name, lines):
+        made = Build({f"{name}.c": text("f", "g"), "main.c": text("h")})
+        made.link(f"{name}.o", made.unit(f"{name}.c", Fn("f"), Fn("g", lines)), kind=Kind.OBJECT)
+        return made.link("main.o", made.unit("main.c", Fn("h")), kind=Kind.OBJECT)
+
+    assert findings(build("a", range(20)), build("b", range(20))) == []
+    assert [file for _, file, _ in failing(build("a", range(20)), build("b", SIX_LOST))] == ["b.c"]
+
+
+def test_two_single_files_are_compared_whatever_their_names():
+    assert failing(before(), Build(F_AND_G).link("stripped")) == [("no-debug-info", "stripped", [])]
 
 
 def test_a_new_program_may_link_fewer_functions():

@@ -64,6 +64,12 @@ def only_function(losses: list[LineLoss]) -> str | None:
     return functions.pop() if len(functions) == 1 else None
 
 
+def _telling(losses: list[Loss]) -> Loss:
+    """Choose a line from inside a function, lost in the way that most of them were."""
+    most_have_rows = 2 * sum(loss.has_rows for loss in losses) > len(losses)
+    return min(losses, key=lambda loss: (loss.is_edge, loss.has_rows != most_have_rows, loss.line))
+
+
 def _finding(
     difference: Difference, file: str, losses: list[Loss], fails: bool, near_edits: bool
 ) -> Finding:
@@ -83,7 +89,7 @@ def _finding(
         file=file,
         function=only_function(described),
         lines=[loss.line for loss in described],
-        telling_line=min(losses, key=lambda loss: (loss.is_edge, loss.line)).line,
+        telling_line=_telling(losses).line,
         artifacts=difference.artifacts,
         amount=len(losses) - gained,
         losses=described,

@@ -135,7 +135,7 @@ def _kind(drop: Drop) -> tuple[str, str, str]:
 
 def _describe(drop: Drop) -> str:
     line = "" if drop.line is None else f" of line {drop.line}"
-    origin = "" if drop.origin is None else f", made at {drop.origin}"
+    origin = f", made at {drop.origin.splitlines()[0]}" if drop.origin else ""
     return f"`{drop.opcode}`{line} in {demangle(drop.function)}{origin}"
 
 
