@@ -1,7 +1,7 @@
 """An ELF file's headers and the bytes of its sections.
 
-pyelftools parses the headers that a file has one of. Section headers are unpacked in bulk: a C++
-library has tens of thousands, and parsing each in turn would take longer than measuring it.
+pyelftools parses the headers that a file has one of. Its parser would take longer over a C++
+library's section headers than measuring the library does, so those are read by compiled code.
 """
 
 import struct
@@ -17,6 +17,7 @@ from elftools.elf.constants import P_FLAGS, SH_FLAGS, SHN_INDICES
 from elftools.elf.structs import ELFStructs
 
 from dlcov.binary import limits
+from dlcov.binary._sections import Section, check_sections, read_sections
 from dlcov.binary.errors import DamagedError, UnsupportedError
 from dlcov.binary.facts import Span
 from dlcov.source.paths import text_of
@@ -28,45 +29,21 @@ SHT_SYMTAB = 2
 SHT_RELA = 4
 SHT_DYNAMIC = 6
 SHT_NOTE = 7
-SHT_NOBITS = 8
 SHT_REL = 9
+SHT_GROUP = 17
 SHT_SYMTAB_SHNDX = 18
 SHT_CREL = 0x40000014
 
-_CODE_FLAGS = SH_FLAGS.SHF_ALLOC | SH_FLAGS.SHF_EXECINSTR
-_SECTION_HEADERS = {32: "10I", 64: "IIQQQQIIQQ"}
+_SECTION_HEADER_SIZES = {32: 40, 64: 64}
+_KINDS_NOT_NAMED = frozenset((SHT_NULL, SHT_RELA, SHT_REL, SHT_GROUP, SHT_CREL))
+#: Of the sections that a program loads, we look up only these by name.
+_LOADED_NAMES = (b".interp\0", b".opd\0")
 _ZLIB, _ZSTD = 1, 2
 _COMPRESSION_HEADERS = {32: "II4x", 64: "I4xQ8x"}
 _LEGACY_HEADER = struct.Struct(">4xQ")
 #: No name that we look for is longer, and showing more of a name helps no one.
 _MAX_NAME_BYTES = 512
 _ADDRESS_SPACE = 2**64
-
-
-class Section(NamedTuple):
-    number: int
-    name_offset: int
-    kind: int
-    flags: int
-    address: int
-    offset: int
-    size: int
-    link: int
-    info: int
-    alignment: int
-    entry_size: int
-
-    @property
-    def is_code(self) -> bool:
-        return self.flags & _CODE_FLAGS == _CODE_FLAGS
-
-    @property
-    def is_loaded(self) -> bool:
-        return bool(self.flags & SH_FLAGS.SHF_ALLOC)
-
-    @property
-    def has_bytes(self) -> bool:
-        return self.kind not in (SHT_NULL, SHT_NOBITS)
 
 
 class _Packing(NamedTuple):
@@ -122,22 +99,22 @@ class ElfFile:
             if self.relocatable:
                 raise DamagedError("the object has no section table")
             return []
-        layout = struct.Struct(self.byte_order + _SECTION_HEADERS[self.bits])
-        if self.header.e_shentsize != layout.size:
+        entry_size = _SECTION_HEADER_SIZES[self.bits]
+        if self.header.e_shentsize != entry_size:
             raise DamagedError(f"its section headers are {self.header.e_shentsize} bytes each")
+
+        def read(count: int) -> list[Section]:
+            table = self._slice(start, count * entry_size, "section table")
+            return read_sections(table, self.big_endian, self.bits // 8)
+
         # A count that the ELF header has no room for is in the first section's header.
-        first = Section(0, *layout.unpack(self._slice(start, layout.size, "section table")))
-        count = self.header.e_shnum or first.size
+        count = self.header.e_shnum or read(1)[0].size
         if count > limits.MAX_SECTIONS:
             raise DamagedError(
                 f"it claims {count:,} sections; the limit is {limits.MAX_SECTIONS:,}"
             )
-        table = layout.iter_unpack(self._slice(start, count * layout.size, "section table"))
-        sections = [Section(number, *fields) for number, fields in enumerate(table)]
-        stored = [section for section in sections if section.has_bytes and section.size]
-        self._slice(max((each.offset + each.size for each in stored), default=0), 0, "sections")
-        if sum(section.size for section in stored) > 2 * len(self.data):
-            raise DamagedError("its sections overlap")
+        sections = read(count)
+        check_sections(sections, len(self.data))
         return sections
 
     def section(self, number: int) -> Section:
@@ -158,20 +135,20 @@ class ElfFile:
 
     @cached_property
     def by_name(self) -> dict[str, list[Section]]:
-        """The sections that are neither code nor relocations. .zdebug_x is under .debug_x."""
+        """The sections that are known by their names. .zdebug_x is under .debug_x."""
         found: dict[str, list[Section]] = {}
         for section in self.sections:
-            if section.kind not in (SHT_RELA, SHT_REL, SHT_NULL) and not section.is_code:
+            if section.is_code or section.kind in _KINDS_NOT_NAMED:
+                continue
+            is_loaded = section.flags & SH_FLAGS.SHF_ALLOC
+            if not is_loaded or self._names.startswith(_LOADED_NAMES, section.name_offset):
                 name = self.name_of(section).replace(".zdebug_", ".debug_")
                 found.setdefault(name, []).append(section)
         return found
 
     @cached_property
     def code_sections(self) -> list[Section]:
-        found = [section for section in self.sections if section.is_code]
-        if any(section.address + section.size >= _ADDRESS_SPACE for section in found):
-            raise DamagedError("a code section ends beyond the address space")
-        return found
+        return [section for section in self.sections if section.is_code]
 
     def of_kind(self, kind: int) -> Iterator[Section]:
         return (section for section in self.sections if section.kind == kind)

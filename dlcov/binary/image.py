@@ -5,11 +5,11 @@ sections out side by side, as a linker would, and from there on an object reads 
 """
 
 from bisect import bisect_right
-from dataclasses import dataclass
 from functools import cached_property
 
-from msgspec import structs
+from msgspec import Struct, structs
 
+from dlcov.binary._sections import Section
 from dlcov.binary._symbols import SymbolTable
 from dlcov.binary.elf import (
     SHT_CREL,
@@ -19,7 +19,6 @@ from dlcov.binary.elf import (
     SHT_SYMTAB_SHNDX,
     Bytes,
     ElfFile,
-    Section,
 )
 from dlcov.binary.errors import DamagedError
 from dlcov.binary.facts import Placement, Span, Symbol
@@ -32,8 +31,7 @@ _MAX_OBJECT_CODE = 2**48
 _UNPLACED = Placement(0, False, False)
 
 
-@dataclass(frozen=True)
-class Region:
+class Region(Struct, frozen=True):
     """An executable section, or in a file without sections a segment."""
 
     span: Span
@@ -66,14 +64,14 @@ class Image:
                 address += section.size + _GAP + -section.size % _GAP
             if not self.linked and address > _MAX_OBJECT_CODE:
                 raise DamagedError("its code sections are impossibly large")
-        return sorted(found, key=lambda region: region.span)
+        return sorted(found, key=lambda region: region.span) if self.linked else found
 
     def _code(self) -> list[memoryview]:
         """Return each code section's bytes. Stripping renumbers sections but keeps their order."""
         sizes = [section.size for section in self.elf.code_sections]
-        if [section.size for section in self.program.code_sections] != sizes:
-            return [self.elf.raw(section) for section in self.elf.code_sections]
-        return [self.program.raw(section) for section in self.program.code_sections]
+        matches = [section.size for section in self.program.code_sections] == sizes
+        holder = self.program if matches else self.elf
+        return list(map(holder.raw, holder.code_sections))
 
     @cached_property
     def _region_starts(self) -> list[int]:

@@ -1,6 +1,5 @@
 """Measuring one artifact: its units added up, and its status."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import structs
@@ -101,8 +100,16 @@ class _Sums:
             self.file_lines.setdefault(key, set()).update(share.lines)
         for function in unit.functions:
             self.annotated += function.annotated
-            if function.line_zero_calls or function.backward_steps:
-                self.diagnostics += _diagnostics(unit, function)
+            if function.line_zero_calls and function.name:
+                self._add_diagnostic(LINE_ZERO_CALLS, function.line_zero_calls, unit, function)
+            if function.backward_steps and function.name:
+                self._add_diagnostic(BACKWARD_STEPS, function.backward_steps, unit, function)
+
+    def _add_diagnostic(self, kind: str, count: int, unit: Unit, function: Function) -> None:
+        counts = self.out.measurement.diagnostic_counts
+        counts[kind] = counts.get(kind, 0) + count
+        file = unit.name if function.origin < 0 else unit.files[unit.origins[function.origin].file]
+        self.diagnostics.append(Diagnostic(kind, function.name, file, count))
 
     def add_whole_file_facts(self) -> None:
         code, result = self.code, self.out.measurement
@@ -138,10 +145,6 @@ class _Sums:
         }
         result.histogram = add_histograms(self.histograms)
         result.annotated = add_annotated(self.annotated)
-        counts = Counter[str]()
-        for diagnostic in self.diagnostics:
-            counts[diagnostic.kind] += diagnostic.count
-        result.diagnostic_counts = dict(counts)
         result.diagnostics = worst_diagnostics(self.diagnostics)
         self.checksums.pop("", None)
         self.out.contents.sources.update(self.checksums)
@@ -161,13 +164,6 @@ def totals_of(measured: MeasuredUnit) -> Totals:
         line_zero_bytes=line_zero,
         unmapped_bytes=unmapped,
     )
-
-
-def _diagnostics(unit: Unit, function: Function) -> list[Diagnostic]:
-    file = unit.name if function.origin < 0 else unit.files[unit.origins[function.origin].file]
-    counts = {LINE_ZERO_CALLS: function.line_zero_calls, BACKWARD_STEPS: function.backward_steps}
-    named = counts.items() if function.name else ()
-    return [Diagnostic(kind, function.name, file, count) for kind, count in named if count]
 
 
 def join_shards(shards: list[Shard]) -> Shard:

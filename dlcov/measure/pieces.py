@@ -20,6 +20,7 @@ _CLONE = (
 _SUFFIX = re.compile(f"(?:{_PART}|{_CLONE})$")
 _ONLY_PARTS = re.compile(f"(?:{_PART})+")
 _MAX_SUFFIXES = 16
+_LOCAL = Binding.LOCAL.value
 _BINDING_RANKS: dict[int, int] = {Binding.LOCAL: 2, Binding.WEAK: 1}
 
 
@@ -36,7 +37,9 @@ class Piece(Struct, frozen=True, gc=False):
 def base_name(symbol: str) -> str:
     """Return a symbol's name less its version and its clone and part suffixes."""
     name = symbol.partition("@")[0] or symbol
-    for _ in range(_MAX_SUFFIXES if "." in name else 0):
+    if "." not in name:
+        return name
+    for _ in range(_MAX_SUFFIXES):
         suffix = _SUFFIX.search(name, 1)
         if suffix is None:
             break
@@ -84,25 +87,35 @@ def _symbol(span: Span, name: str) -> Symbol:
     return Symbol(span.start, span.end - span.start, name, Binding.GLOBAL)
 
 
-def _precedence(symbol: Symbol) -> tuple[int, int, int, int, str]:
-    """Of several names for one range, the most public and then the shortest stands for it."""
-    rank = _BINDING_RANKS.get(symbol.binding, 0)
-    return symbol.address, -symbol.size, rank, len(symbol.name), symbol.name
+def _precedence(symbol: Symbol) -> tuple[int, int, int, str]:
+    """Of several names at one address, the most public and then the shortest stands for it."""
+    return -symbol.size, _BINDING_RANKS.get(symbol.binding, 0), len(symbol.name), symbol.name
+
+
+def _one_per_address(symbols: list[Symbol]) -> list[Symbol]:
+    chosen: dict[int, Symbol] = {}
+    for symbol in symbols:
+        rival = chosen.setdefault(symbol.address, symbol)
+        if rival is not symbol:
+            chosen[symbol.address] = min(rival, symbol, key=_precedence)
+    return [chosen[address] for address in sorted(chosen)]
 
 
 def _disjoint(symbols: list[Symbol], regions: list[Span]) -> list[Piece]:
+    """Clip each symbol to its section, and to what the symbols before it leave."""
     pieces = []
     remaining = iter(regions)
     region = next(remaining, None)
     reached = 0
-    for symbol in sorted(symbols, key=_precedence):
-        while region is not None and region.end <= symbol.address:
+    for symbol in _one_per_address(symbols):
+        start, end = symbol.address, symbol.address + symbol.size
+        while region is not None and region.end <= start:
             region = next(remaining, None)
-        if region is None:
-            break
-        start = max(symbol.address, reached)
-        end = min(symbol.address + symbol.size, region.end)
-        if symbol.address >= region.start and start < end:
+        if region is None or start < region.start:
+            continue
+        if start < reached or end > region.end:
+            start, end = max(start, reached), min(end, region.end)
+        if start < end:
             name = base_name(symbol.name)
             pieces.append(Piece(start, end, name, _is_local(symbol, name), symbol))
             reached = end
@@ -113,4 +126,4 @@ def _is_local(symbol: Symbol, name: str) -> bool:
     if len(name) < len(symbol.name) and symbol.name[len(name)] == ".":
         # A cold part's symbol is local whatever the function is.
         return _ONLY_PARTS.fullmatch(symbol.name, len(name)) is None
-    return symbol.binding == Binding.LOCAL
+    return symbol.binding == _LOCAL
