@@ -1,6 +1,6 @@
 """What dlcc -O2 keeps of a program's debug info, how fast its code is, and how long it takes.
 
-    python benchmarks/dlcc_optimizer.py CORPUS accounts identity lines speed build-time
+    python benchmarks/dlcc_optimizer.py CORPUS programs ir accounts identity lines speed build-time
 
 CORPUS holds lua/ (5.4, with testes/), lz4/ and duktape/. Line tables are read with pyelftools.
 Exits with 1 if a figure misses its target.
@@ -8,12 +8,12 @@ Exits with 1 if a figure misses its target.
 
 import argparse
 import json
+import re
 import resource
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -21,11 +21,15 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
+from dlcov.binary.annotations import Contribution, read_annotations
+
 DLCC = str(Path(sys.executable).with_name("dlcc"))
 DLCOV = str(Path(sys.executable).with_name("dlcov"))
 CLANG = "clang-22"
 PROJECTS = ("lua", "lz4", "duktape")
-SUITE_RUNS = 3
+DRIVERS = Path(__file__).with_name("drivers")
+SUITE = ("-e_U=true", "all.lua")
+SUITE_RUNS = 5
 
 Line = tuple[str, int]
 
@@ -45,6 +49,7 @@ class Bench:
     corpus: Path
     scratch: Path
     projects: tuple[str, ...]
+    level: str
 
 
 def cpu_seconds(command: list[str | Path], directory: Path) -> float:
@@ -89,55 +94,68 @@ def dlcov(*arguments: str | Path) -> dict:
     return json.loads(result.stdout)
 
 
+def ledger_of(path: Path) -> Contribution:
+    (data,) = sections(path, ".debug_dlcov").values()
+    (contribution,) = read_annotations(data, big_endian=False).contributions
+    return contribution
+
+
+def booked_lines(ledger: Contribution) -> set[Line]:
+    """Front-end lines, less the lost ones, and the added ones."""
+    front_end, added = (
+        {(Path(file).name, line) for file, numbers in table.items() for line in numbers}
+        for table in (ledger.front_end, ledger.added)
+    )
+    return front_end - {(Path(lost.file).name, lost.line) for lost in ledger.lost} | added
+
+
 def accounts(bench: Bench) -> bool:
     """At least 85% located, nothing unexplained, under 0.5% unknown, and an exact ledger."""
     is_met = True
     for project in bench.projects:
-        optimized = build(bench, project, DLCC, "-O2", "-g")
+        optimized = build(bench, project, DLCC, bench.level, "-g")
         database = optimized.directory / "history.db"
         totals = dlcov("check", *optimized.objects, "--db", database)["totals"]
         located = totals["located_bytes"] / totals["code_bytes"]
         unknown = totals["annotations"]["unknown"] / totals["code_bytes"]
         unexplained = totals["annotations"]["unexplained"]
-        ledger = dlcov("passes", optimized.directory)
-        tables = [lines_of(path, statements=True, owning_code=False) for path in optimized.objects]
-        lost = sum(entry["lines_lost"] for entry in ledger["passes"])
-        booked = ledger["front_end_lines"] - lost + ledger["added_lines"]
-        actual = len(set().union(*tables))
+        ledgers = {path: ledger_of(path) for path in optimized.objects}
+        drops = sum(len(ledger.drops) for ledger in ledgers.values())
+        disagreements = sum(
+            len(booked_lines(ledger) ^ lines_of(path, statements=True, owning_code=False))
+            for path, ledger in ledgers.items()
+        )
         print(
             f"{project}: {located:.1%} located, {unknown:.1%} unknown, {unexplained} unexplained "
-            f"bytes, {len(ledger['drops'])} drops; ledger {ledger['front_end_lines']} - {lost} + "
-            f"{ledger['added_lines']} = {booked}, line table {actual}"
+            f"bytes, {drops} drops; ledger and line table differ on {disagreements} lines"
         )
-        is_met &= located >= 0.85 and unknown < 0.005 and booked == actual
-        is_met &= not unexplained and not ledger["drops"]
+        is_met &= located >= 0.85 and unknown < 0.005 and not (unexplained + drops + disagreements)
     return is_met
 
 
-def sections(path: Path, is_wanted: Callable[[str], bool]) -> dict[str, bytes]:
+def sections(path: Path, names: str) -> dict[str, bytes]:
+    """The contents of the sections whose names match a pattern."""
     with path.open("rb") as stream:
-        wanted = [item for item in ELFFile(stream).iter_sections() if is_wanted(item.name)]
+        wanted = [
+            item for item in ELFFile(stream).iter_sections() if re.fullmatch(names, item.name)
+        ]
         return {section.name: section.data() for section in wanted}
 
 
 def identity(bench: Bench) -> bool:
     """The same code and data without -g; the same line table too without tracking."""
-    code = (".text", ".rodata", ".data", ".eh_frame")
-    variants = {("-O2",): code, ("-O2", "-g", "--no-tracking"): (*code, ".debug_line")}
+    code = r"\.(text|rodata|data|eh_frame).*"
+    variants = {(bench.level,): code, (bench.level, "-g", "--no-tracking"): code + r"|\.debug_line"}
     differing = 0
     for project in bench.projects:
-        reference = build(bench, project, DLCC, "-O2", "-g").objects
-        for flags, prefixes in variants.items():
+        reference = build(bench, project, DLCC, bench.level, "-g").objects
+        for flags, names in variants.items():
             others = build(bench, project, DLCC, *flags).objects
-
-            # Without its own directory's name, which .debug_line_str holds.
-            def is_compared(name: str, prefixes: tuple[str, ...] = prefixes) -> bool:
-                return name.startswith(prefixes) and name != ".debug_line_str"
 
             changed = [
                 first.name
                 for first, second in zip(reference, others, strict=True)
-                if sections(first, is_compared) != sections(second, is_compared)
+                if sections(first, names) != sections(second, names)
             ]
             print(f"{project} {' '.join(flags)}: {len(changed)} of {len(others)} differ", *changed)
             differing += len(changed)
@@ -163,11 +181,55 @@ def lines(bench: Bench) -> bool:
     return shares[DLCC, True] >= 0.75
 
 
+def programs(bench: Bench) -> bool:
+    """With the verifier on between passes, each project does its job as it does with gcc."""
+    is_met = True
+    for project in bench.projects:
+        outputs = []
+        for compiler, *flags in ([DLCC, bench.level, "-g", "--verify-each"], ["gcc", "-O0", "-g"]):
+            objects = build(bench, project, compiler, *flags)
+            outputs.append(exercise(bench, project, objects))
+        print(f"{project}: {outputs[0]!r}, and with gcc {outputs[1]!r}")
+        is_met &= outputs[0] == outputs[1]
+    return is_met
+
+
+def exercise(bench: Bench, project: str, objects: Build) -> str:
+    """Link and run a project, and give the line of its output that sums it up."""
+    sources = bench.corpus / project
+    program = objects.directory / project
+    driver = [] if project == "lua" else [f"-I{sources}", DRIVERS / f"{project}.c"]
+    link = ["gcc", *driver, *objects.objects, "-o", program, "-lm", "-ldl", "-Wl,-E"]
+    subprocess.run(link, check=True)
+    if project != "lua":
+        return subprocess.check_output([program, sources / f"{project}.c"], text=True).strip()
+    tests = shutil.copytree(sources / "testes", objects.directory / "testes", dirs_exist_ok=True)
+    result = subprocess.run([program, *SUITE], cwd=tests, capture_output=True, check=True)
+    return "final OK" if b"final OK" in result.stdout else "no final OK"
+
+
+def ir(bench: Bench) -> bool:
+    """LLVM's verifier accepts what we print for each file, as parsed and as optimized."""
+    rejected = []
+    sources = [path for name in bench.projects for path in (bench.corpus / name).glob("*.c")]
+    front_end = [CLANG, "-O2", "-g", "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o-"]
+    for source in sorted(sources):
+        text = subprocess.check_output([*front_end, source])
+        for passes in ("--passes=verify", "-O2"):
+            printed = subprocess.check_output([DLCC, "opt", passes, "--no-annotations"], input=text)
+            verify = ["opt-22", "-passes=verify", "-disable-output"]
+            result = subprocess.run(verify, input=printed, capture_output=True)
+            if result.returncode or result.stderr:
+                rejected.append(f"{source.name} ({passes})")
+    print(f"LLVM rejects {len(rejected)} of {2 * len(sources)} printed modules", *rejected)
+    return not rejected
+
+
 def suite_seconds(bench: Bench, objects: Build) -> float:
-    tests = shutil.copytree(bench.corpus / "lua" / "testes", objects.directory / "testes")
-    program = objects.directory / "lua"
-    subprocess.run(["gcc", *objects.objects, "-o", program, "-lm", "-ldl", "-Wl,-E"], check=True)
-    return min(cpu_seconds([program, "-e_U=true", "all.lua"], tests) for _ in range(SUITE_RUNS))
+    if exercise(bench, "lua", objects) != "final OK":
+        sys.exit("Lua's test suite failed")
+    command = [objects.directory / "lua", *SUITE]
+    return min(cpu_seconds(command, objects.directory / "testes") for _ in range(SUITE_RUNS))
 
 
 def speed(bench: Bench) -> bool:
@@ -179,22 +241,29 @@ def speed(bench: Bench) -> bool:
 
 
 def build_time(bench: Bench) -> bool:
-    """Lua builds in at most 20 times the time of clang -O2."""
-    ours, theirs = (build(bench, "lua", name, "-O2", "-g").seconds for name in (DLCC, CLANG))
-    print(f"building Lua: dlcc -O2 {ours:.1f} s, clang -O2 {theirs:.1f} s: {ours / theirs:.1f}x")
-    return ours / theirs <= 20
+    """Lua builds in at most 20 times the time that clang takes, or 30 times at -O0."""
+    ours, theirs = (build(bench, "lua", name, bench.level, "-g").seconds for name in (DLCC, CLANG))
+    print(
+        f"building Lua at {bench.level}: dlcc {ours:.1f} s, clang {theirs:.1f} s: {ours / theirs:.1f}x"
+    )
+    return ours / theirs <= (30 if bench.level == "-O0" else 20)
 
 
 def main() -> int:
-    functions = (accounts, identity, lines, speed, build_time)
+    functions = (programs, ir, accounts, identity, lines, speed, build_time)
     measures = {function.__name__.replace("_", "-"): function for function in functions}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("corpus", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)
     parser.add_argument("--projects", nargs="+", choices=PROJECTS, default=PROJECTS)
+    parser.add_argument(
+        "-O", dest="level", choices="012", default="2", help="not for lines or speed"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(options.corpus.resolve(), Path(scratch), tuple(options.projects))
+        bench = Bench(
+            options.corpus.resolve(), Path(scratch), tuple(options.projects), f"-O{options.level}"
+        )
         missed = [name for name in options.measures if not measures[name](bench)]
     if missed:
         print("missed:", *missed)

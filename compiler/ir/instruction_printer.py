@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Sequence
+from decimal import Decimal
 
 from compiler.ir import constants, floats
 from compiler.ir import instructions as insts
@@ -121,7 +122,12 @@ class InstructionPrinter:
         type = constant.type
         match constant:
             case constants.ConstantInt():
-                return ("false", "true")[constant.value] if type is I1 else str(constant.signed)
+                # str() refuses an int with as many digits as a wide _BitInt has.
+                return (
+                    ("false", "true")[constant.value]
+                    if type is I1
+                    else str(Decimal(constant.signed))
+                )
             case Global():
                 return "@" + quote_name(constant.name)
             case constants.ConstantFloat():

@@ -38,9 +38,13 @@ class _Locations:
         return loc._replace(inlined_at=self._site(loc.inlined_at))
 
     def _site(self, site: InlineSite | None) -> InlineSite:
-        if site not in self._sites:
-            assert site is not None
-            self._sites[site] = InlineSite(self(site.loc))
+        new_sites = []
+        outer = site
+        while outer is not None and outer not in self._sites:
+            new_sites.append(outer)
+            outer = outer.loc.inlined_at
+        for inner in reversed(new_sites):
+            self._sites[inner] = InlineSite(self(inner.loc))
         return self._sites[site]
 
 

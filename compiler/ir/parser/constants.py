@@ -2,6 +2,7 @@
 
 import re
 import struct
+from decimal import Decimal
 
 from compiler.ir import constants, floats
 from compiler.ir.block import Block
@@ -10,7 +11,7 @@ from compiler.ir.escapes import unquote_bytes
 from compiler.ir.instructions import CASTS
 from compiler.ir.module import Function, Global
 from compiler.ir.parser.keywords import FLAGS
-from compiler.ir.parser.tokens import is_integer, is_string, name_of
+from compiler.ir.parser.tokens import is_string, name_of
 from compiler.ir.parser.types import TypeParser
 from compiler.ir.type_rules import cast_problem, gep_problem
 from compiler.ir.types import (
@@ -30,6 +31,7 @@ from compiler.ir.types import (
     VectorType,
 )
 
+_INTEGER = re.compile(r"-?[0-9]{1,20000}")
 _DECIMAL_FLOAT = re.compile(r"-?[0-9]+\.[0-9]*([eE][-+]?[0-9]+)?")
 _HEX_FLOAT = re.compile(r"0x([KLHR]?)([0-9A-Fa-f]+)")
 _HEX_FORMATS = {"": DOUBLE, "K": X86_FP80, "L": FP128, "H": HALF, "R": BFLOAT}
@@ -67,9 +69,10 @@ class ConstantParser(TypeParser):
     def parse_constant(self, type: Type) -> Constant:
         start = self.position
         token = self.tokens[start]
-        if isinstance(type, IntType) and is_integer(token):
+        if isinstance(type, IntType) and _INTEGER.fullmatch(token):
             self.position += 1
-            return constants.const_int(type, int(token))
+            # int() refuses a string with as many digits as a wide _BitInt has.
+            return constants.const_int(type, int(Decimal(token)))
         constant = self.parse_global() if token.startswith("@") else self._parse_literal(type)
         if constant is None or constant.type is not type:
             raise self.expected(f"a value of type {type}", start)

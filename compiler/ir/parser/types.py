@@ -11,7 +11,7 @@ from compiler.ir.types import FloatType, FunctionType, IntType, PointerType, Str
 
 _INT_TYPE = re.compile(r"i[1-9][0-9]{0,6}")
 _WORD = re.compile(r"[a-z_][a-z_0-9]*")
-_MAX_INT_BITS = 1 << 23
+_MAX_INT_BITS = 1 << 16
 _MAX_VECTOR_LENGTH = 1 << 16
 _KEYWORD_TYPES = [
     *(types.VOID, types.LABEL, types.TOKEN, types.METADATA, types.PTR, types.HALF, types.BFLOAT),
@@ -64,7 +64,9 @@ class TypeParser(TokenParser):
     def _parse_new_type(self) -> Type:
         start = self.position
         token = self.peek()
-        if _INT_TYPE.fullmatch(token) and int(token[1:]) <= _MAX_INT_BITS:
+        if _INT_TYPE.fullmatch(token):
+            if int(token[1:]) > _MAX_INT_BITS:
+                raise self.error(f"an integer may have up to {_MAX_INT_BITS} bits")
             self.position += 1
             return self._known_types.setdefault(token, types.int_type(int(token[1:])))
         if token.startswith("%"):

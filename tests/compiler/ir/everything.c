@@ -31,6 +31,7 @@ _Float16 half = 0.5;
 __bf16 brain;
 __int128 large = (__int128)-1 << 100;
 _BitInt(300) odd = -5;
+unsigned _BitInt(20000) huge = (unsigned _BitInt(20000))1 << 19000;
 v4 vector = {1, 2, 3, 4};
 int matrix[2][3] = {{1}};
 enum sign sign;

@@ -50,9 +50,11 @@ def test_errors_point_at_the_fault(text, line, column, reason):
     assert str(caught.value).startswith(f"a.ll:{line}:{column}: ")
 
 
-def test_deep_nesting_is_an_error():
+def test_nesting_is_an_error_before_it_is_too_deep_to_print():
     with pytest.raises(ParseError, match="nested too deeply"):
-        parse_module("@a = external global " + "[1 x " * 5000)
+        for depth in range(1, 1000):
+            constant = "getelementptr (i8, ptr " * depth + "@a" + ", i8 1)" * depth
+            print_module(parse_module(f"@a = global ptr {constant}"))
 
 
 def test_a_byte_order_mark_and_crlf_change_nothing():

@@ -1,7 +1,8 @@
-"""The whole pipeline on C programs. LLVM compiles the result, so only our passes are on trial."""
+"""The whole pipeline on C programs. Where LLVM compiles the result, only passes are on trial."""
 
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,16 @@ def test_the_program_prints_what_it_does_with_gcc(source, clang, level, tmp_path
     module = optimized(front_end(source, f"-O{level}", "-g", clang=clang), level)
     expected = subprocess.check_output([tmp_path / "reference"], text=True)
     assert run_with_llvm(module, tmp_path) == expected
+
+
+@pytest.mark.parametrize("source", PROGRAMS, ids=lambda path: path.stem)
+def test_our_back_end_gives_the_same_output(source, tmp_path):
+    need("clang-22")
+    outputs = []
+    for compiler in ([need("gcc")], [Path(sys.executable).with_name("dlcc"), "-O2", "-g"]):
+        subprocess.run([*compiler, "-w", source, "-o", tmp_path / "program"], check=True)
+        outputs.append(subprocess.check_output([tmp_path / "program"]))
+    assert outputs[0] == outputs[1]
 
 
 @each_source
