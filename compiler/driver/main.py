@@ -169,10 +169,11 @@ def _build(invocation: Invocation, tools: Tools, source: Source, output: str, ta
 
 def _dependency_flags(flags: list[str], target: str) -> list[str]:
     """The front end writes to a pipe, so it can't derive these from the name of its output."""
-    if "-MD" not in flags and "-MMD" not in flags:
+    names_file = ("-Wp,-MD,", "-Wp,-MMD,")
+    if not any(flag in ("-MD", "-MMD") or flag.startswith(names_file) for flag in flags):
         return []
     added = []
-    if not any(flag.startswith("-MF") for flag in flags):
+    if not any(flag.startswith(("-MF", *names_file)) for flag in flags):
         added += ["-MF", os.path.splitext(target)[0] + ".d"]
     if not any(flag.startswith(("-MT", "-MQ")) for flag in flags):
         added += ["-MQ", target]

@@ -87,12 +87,11 @@ class Symbols:
             left.offset + right.offset, left.added + right.added, left.subtracted + right.subtracted
         )
 
-    @staticmethod
-    def _is_direct(value: Global) -> bool:
+    def _is_direct(self, value: Global) -> bool:
         # An absent weak symbol is 0, which position-independent code can't reach by an offset.
         if value.linkage == "extern_weak" or getattr(value, "keyword", "") == "ifunc":
             return False
-        if isinstance(value, Function) and value.is_declaration:
+        if isinstance(value, Function) and not self.is_defined(value):
             return value.visibility == "hidden"
         return value.dso_local or value.is_local or value.visibility in ("hidden", "protected")
 

@@ -2,7 +2,7 @@
 
 from compiler.ir import constants
 from compiler.ir.constants import Constant
-from compiler.ir.module import Alias, Function, Global, GlobalVariable
+from compiler.ir.module import Alias, Function, Global, GlobalVariable, Module
 from compiler.ir.types import AggregateType, VectorType
 from compiler.mir.errors import UnsupportedFeature
 from compiler.mir.symbols import LinkTimeValue, Symbols, quote
@@ -49,11 +49,20 @@ def binding(value: Global, name: str) -> list[str]:
 class DataWriter:
     """Appends to `lines`. With `own_sections`, a linker can discard each variable separately."""
 
-    def __init__(self, lines: list[str], symbols: Symbols, own_sections: bool) -> None:
+    def __init__(
+        self, lines: list[str], module: Module, symbols: Symbols, own_sections: bool
+    ) -> None:
         self._lines = lines
         self._symbols = symbols
         self._own_sections = own_sections
-        self._has_relocations = False
+        # A section has one set of flags, whatever the source puts in it.
+        self._flags = {
+            variable.section: "aw"
+            for variable in module.variables
+            if variable.section and not variable.thread_local and _is_written(variable)
+        }
+        self._flags |= {function.section: "ax" for function in module.functions if function.section}
+        self._flags |= {".text": "ax", ".data": "aw", ".bss": "aw", ".rodata": "a"}
 
     def write_variable(self, variable: GlobalVariable) -> None:
         value = variable.initializer
@@ -69,7 +78,6 @@ class DataWriter:
         if variable.linkage == "common":
             self._lines.append(f"\t.comm {name},{size},{align}")
             return
-        self._has_relocations = False
         contents: list[str] = []
         self._add_constant(contents, value, size)
         self._lines += [self._section_of(variable, value), f"\t.balign {align}", f"{name}:"]
@@ -90,13 +98,13 @@ class DataWriter:
             name, flags = ".tbss" if is_zero else ".tdata", "awT"
         elif not variable.is_constant:
             name, flags = ".bss" if is_zero else ".data", "aw"
-        elif self._has_relocations:
+        elif _has_addresses(value):
             name, flags = ".data.rel.ro", "aw"
         else:
             name, flags = ".rodata", "a"
         if self._own_sections or variable.comdat:
             name += f".{variable.name}"
-        return section(variable.section or name, flags, variable)
+        return section(variable.section or name, self._flags.get(variable.section, flags), variable)
 
     def _write_function_array(self, kind: str, entries: Constant) -> None:
         for entry in getattr(entries, "elements", ()):
@@ -133,12 +141,22 @@ class DataWriter:
         sum: LinkTimeValue | None = self._symbols.evaluate(value)
         if sum is None:
             raise UnsupportedFeature("an initializer that the linker can't compute")
-        self._has_relocations |= bool(sum.added)
         terms = [f"+{item.name}" for item in sum.added]
         terms += [f"-{item.name}" for item in sum.subtracted]
         if sum.offset or not terms:
             terms.append(f"{sum.offset:+}")
         return "".join(terms).removeprefix("+")
+
+
+def _is_written(variable: GlobalVariable) -> bool:
+    """By the program, or by the loader as it relocates."""
+    return not variable.is_constant or _has_addresses(variable.initializer)
+
+
+def _has_addresses(value: Constant | None) -> bool:
+    if isinstance(value, constants.ConstantAggregate):
+        return any(map(_has_addresses, value.elements))
+    return isinstance(value, constants.LinkedConstant)
 
 
 def _is_zero(value: Constant) -> bool:

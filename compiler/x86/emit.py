@@ -78,7 +78,9 @@ class Emitter:
             lines.append(f"{notes.labels[position]}:")
 
     def write_data(self) -> None:
-        writer = data.DataWriter(self.lines, self._symbols, self._sections.per_variable)
+        writer = data.DataWriter(
+            self.lines, self._module, self._symbols, self._sections.per_variable
+        )
         for value in self._module.globals.values():
             try:
                 self._write_global(writer, value)

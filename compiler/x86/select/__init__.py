@@ -6,7 +6,7 @@ conditions, or that has no user, is never asked for and so never selected.
 
 from collections.abc import Callable
 
-from compiler.ir.debug_records import Operation
+from compiler.ir.debug_records import Expression, Fragment, Operation
 from compiler.mir import opcodes as G
 from compiler.mir.errors import UnsupportedFeature
 from compiler.mir.function import Block, Function, Instr, Record, postorder
@@ -35,7 +35,8 @@ def select(function: Function, pool: ConstantPool) -> MachineFunction:
         operand.displacement = selector.machine.outgoing_size
     for op in selector.machine.ops():
         if op.records:
-            op.records = [_salvage(selector, record) for record in op.records]
+            parts = [part for record in op.records for part in _split(record)]
+            op.records = [_salvage(selector, part) for part in parts]
     return selector.machine
 
 
@@ -62,6 +63,19 @@ def _is_wanted(s: Selector, instr: Instr) -> bool:
     result = instr.defs[0]
     # The input of a phi is copied in a loop before the phi is seen, so it has to be assumed used.
     return result in s.needed or result.definition is None
+
+
+def _split(record: Record) -> list[Record]:
+    """A wide integer is in several registers, so its variable gets a fragment for each."""
+    merge = None if record.value is None else record.value.definition
+    if merge is None or merge.opcode != G.MERGE or record.bits % 64 or record.expression.operations:
+        return [record]
+    start = 0 if record.expression.fragment is None else record.expression.fragment.offset
+    fragments = [Fragment(start + offset, 64) for offset in range(0, record.bits, 64)]
+    return [
+        Record(record.instance, Expression((), fragment), limb)
+        for fragment, limb in zip(fragments, merge.uses, strict=True)
+    ]
 
 
 def _salvage(s: Selector, record: Record) -> Record:

@@ -13,6 +13,7 @@ from compiler.mir.types import F80, LowType
 from compiler.x86 import registers
 from compiler.x86.machine import Field, Memory
 from compiler.x86.registers import BY_NAME, PhysReg
+from compiler.x86.select import x87_operands
 from compiler.x86.select.memory import store
 from compiler.x86.select.selector import Selector
 
@@ -32,6 +33,9 @@ _CONSTANT_CODES = frozenset("insgXeZIJKLMNO")
 _SIZE_MODIFIERS = {"b": 1, "w": 2, "k": 4, "q": 8}
 _REFERENCE = re.compile(r"\$(?:(\d+)|\{(\d*)(?::(\w+))?\}|([$(|)]))")
 _DIALECTS = re.compile(r"(\$\$)|\$\((.*?)(?:\$\|.*?)?\$\)", re.DOTALL)
+
+# A Reg is a constant, and a str is a register of the x87 stack.
+_Place = PhysReg | Memory | Reg | str
 
 
 def _named_register(operand: G.AsmOperand) -> str | None:
@@ -62,7 +66,8 @@ class _Registers:
         self._taken = {*self.clobbered, *(BY_NAME[name] for name in named if name in BY_NAME)}
         self.outputs: dict[int, PhysReg] = {}
         for number, operand in enumerate(assembly.operands):
-            if operand.is_output and not operand.is_indirect:
+            is_on_stack = x87_operands.depth_of(assembly, operand) is not None
+            if operand.is_output and not operand.is_indirect and not is_on_stack:
                 type = assembly.results[operand.position].type
                 is_flag = _flag_of(operand) is not None
                 self.outputs[number] = (
@@ -97,12 +102,16 @@ class _Statement:
         self.inputs = instr.uses
         self.registers = _Registers(self.assembly)
         self.loads: dict[PhysReg, Reg] = {}
-        self.places: list[PhysReg | Memory | Reg] = []
+        self.places: list[_Place] = []
         self.uid = s.function.new_label().removeprefix(".L$")
         for number, operand in enumerate(self.assembly.operands):
-            self.places.append(self.registers.outputs.get(number) or self._place_input(operand))
+            depth = x87_operands.depth_of(self.assembly, operand)
+            if depth is None:
+                self.places.append(self.registers.outputs.get(number) or self._place_input(operand))
+            else:
+                self.places.append(f"%st({depth})")
 
-    def _place_input(self, operand: G.AsmOperand) -> PhysReg | Memory | Reg:
+    def _place_input(self, operand: G.AsmOperand) -> _Place:
         value, codes, tie = self.inputs[operand.position], _letters(operand), _tie_of(operand)
         if operand.is_indirect:
             if _MEMORY_CODES.isdisjoint(codes):
@@ -159,6 +168,8 @@ class _Statement:
         if number >= len(self.places):
             return self.assembly.labels[number - len(self.places)].label
         place = self.places[number]
+        if isinstance(place, str):
+            return place
         if isinstance(place, Memory):
             return Field(Memory(place.base, place.displacement + (8 if modifier == "H" else 0)))
         if isinstance(place, Reg):
@@ -189,6 +200,7 @@ def _spell_constant(value: Reg, modifier: str) -> str:
 
 def _statement(s: Selector, instr: Instr) -> None:
     statement = _Statement(s, instr)
+    x87_operands.push_inputs(s, instr.detail, instr.uses)
     for reg, value in statement.loads.items():
         if value.type.is_float == (reg in registers.XMM):
             s.move(value, reg)
@@ -210,6 +222,7 @@ def _results(s: Selector, instr: Instr) -> None:
             s.copy(reg, result, result.type)
         else:
             s.emit("movq_between_banks", reg, result)
+    x87_operands.pop_outputs(s, assembly, instr.defs)
 
 
 PATTERNS: dict[str, Callable[[Selector, Instr], None]] = {

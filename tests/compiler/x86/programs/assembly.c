@@ -30,6 +30,13 @@ int main(int argc, char **argv) {
   __asm__("{movb $1, %h0|mov %h0, 1}; addb %h0, %b0; jmp 1f; label%=: ud2; 1:" : "+Q"(small));
   __asm__ volatile("xorl %%ebx, %%ebx; xorl %%r12d, %%r12d" ::: "rbx", "r12", "memory");
   __asm__("" : "+r"(real));
+  long double angle = 0;
+  float root;
+  for (int i = 0; i < 20; i++) {
+    __asm__("fpatan" : "=t"(angle) : "0"(real), "u"(angle + 1) : "st(1)");
+    __asm__("fsqrt; fadd %2, %0" : "=t"(root) : "0"(16.0f), "u"(real));
+  }
+  printf("%Lg %g\n", angle, root);
   register long fourth __asm__("r10") = 5;
   __asm__("leaq %c2(%%r10), %0" : "=r"(result) : "r"(fourth), "n"(7));
   printf("%lx %ld %d %d %d %d %g %c %ld\n", a, high, local, global, either, carry, real, small, result);

@@ -21,6 +21,8 @@ static int (*resolve(void))(void) { return original; }
 int chosen(void) __attribute__((ifunc("resolve")));
 
 __attribute__((section("entries"), used)) static const int entry = 11;
+__attribute__((section("mixed"), used)) static const long plain = 1;
+__attribute__((section("mixed"), used)) static const int *const relocated = &entry;
 extern const int __start_entries[];
 __attribute__((constructor(200))) static void later(void) { puts("later"); }
 __attribute__((constructor(101))) static void sooner(void) { puts("sooner"); }
