@@ -1,6 +1,6 @@
 """Time `dlcov check` beside `llvm-dwarfdump --statistics` on the same files.
 
-    python benchmarks/reader_speed.py DIRECTORY [--repeat 3] [-- CHECK OPTIONS]
+    python benchmarks/reader_speed.py DIRECTORY [--repeat 3] [OPTIONS OF dlcov check]
 
 llvm-dwarfdump gets every ELF file and archive that has a line table in one command, so that it
 starts only once. Memory is the peak, over time, of the sum over all of a command's processes.
@@ -71,11 +71,10 @@ def inputs_of(directory):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("directory", type=Path)
-    parser.add_argument("options", nargs="*", help="passed to dlcov check")
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--dwarfdump", default="llvm-dwarfdump-22")
     parser.add_argument("--without-llvm", action="store_true")
-    arguments = parser.parse_args()
+    arguments, check_options = parser.parse_known_args()
     directory = arguments.directory.resolve()
     files, debug_bytes = inputs_of(directory)
     file_bytes = sum(map(os.path.getsize, files))
@@ -88,7 +87,7 @@ def main():
                 dwarfdump = [arguments.dwarfdump, "--statistics", *files]
                 # It exits 1, having read everything, if any relocation was not to its liking.
                 timings["llvm-dwarfdump"].append(run(dwarfdump, scratch, allowed=(0, 1)))
-            check = [sys.executable, "-m", "dlcov", "check", directory, *arguments.options]
+            check = [sys.executable, "-m", "dlcov", "check", directory, *check_options]
             timings["check, empty database"].append(run(check, scratch))
             timings["check again"].append(run(check, scratch))
 

@@ -319,7 +319,9 @@ cdef DwarfUnit describe(DwarfUnit unit, const Die* die, Declaration* out):
             out.line = number_of(die, DECL_LINE)
         link = ABSTRACT_ORIGIN if has(die.shape, ABSTRACT_ORIGIN) else SPECIFICATION
         unit = follow(unit, &die.values[<int>link], &cursor) if has(die.shape, link) else None
-        shape = NULL if unit is None else read_shape(unit, &cursor)
+        if unit is None:
+            break
+        shape = read_shape(unit, &cursor)
         if shape == NULL:
             break
         spend(unit.owner, shape.attribute_count)

@@ -6,10 +6,11 @@ from typing import Literal, Protocol
 
 from dlcov.binary._dies import DebugInfo, DwarfUnit
 from dlcov.binary._lines import LineSection, LineTable
+from dlcov.binary._ranges import subprograms
 from dlcov.binary.companions import Companions
 from dlcov.binary.elf import Bytes, ElfFile
 from dlcov.binary.extent import Extent
-from dlcov.binary.facts import SplitLink
+from dlcov.binary.facts import SplitLink, Subprogram
 from dlcov.binary.image import Image
 from dlcov.binary.split import SplitFile
 
@@ -116,6 +117,13 @@ class Dwarf:
         """By line table. The partial units that dwz makes share a table but name no directory."""
         with_tables = (unit for unit in self.units if unit.line_offset is not None)
         return {unit.line_offset or 0: unit.directory for unit in with_tables}
+
+    def subprograms(self, unit: CompilationUnit) -> list[Subprogram]:
+        found = []
+        for root in unit.roots:
+            found += subprograms(self.complete(root))
+            self.release(root)
+        return found
 
     def complete(self, root: DwarfUnit) -> DwarfUnit:
         """Return the unit with the DIEs: for a skeleton its split unit, if that can be found."""

@@ -31,6 +31,7 @@ cdef struct Claim:
 @cython.final
 cdef class CodeMap:
     cdef readonly list pieces
+    cdef public str name_at_zero  # of the live subprogram at address 0, if one is known
     cdef Vector regions, parts, claims
     cdef list first_claims
     cdef bint linked

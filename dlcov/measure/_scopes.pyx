@@ -146,7 +146,7 @@ cdef class ScopeWalker:
         if self.with_variables or tag == TAG_SUBPROGRAM:
             read_ranges(self.unit, die, self.ranges)
         if tag == TAG_SUBPROGRAM and self.ranges.count:
-            slot = self.tally.claim_subprogram((<Range*>item(self.ranges, 0)).start)
+            slot = self.claim(die, (<Range*>item(self.ranges, 0)).start)
             frame.home = NONE if slot < 0 else self.home_of(slot, self.origin_of(die), False)
         elif tag == TAG_SUBPROGRAM:
             frame.home = NONE
@@ -161,6 +161,15 @@ cdef class ScopeWalker:
             frame.unlocated = self.count_abstract_variables(die)
             self.histogram[0] += frame.unlocated
         return 0
+
+    cdef int64_t claim(self, const Die* die, uint64_t address) except -2:
+        """Return a subprogram's slot, or NONE. At address 0, only its name shows it to be live."""
+        cdef Declaration declared
+        if address == 0 and self.tally.code.name_at_zero is not None:
+            describe(self.unit, die, &declared)
+            if name_of(self.unit, linkage_name(&declared)) != self.tally.code.name_at_zero:
+                return NONE
+        return self.tally.claim_subprogram(address)
 
     cdef int set_stretches(self, Frame* frame) except -1:
         cdef Stretch* stretch

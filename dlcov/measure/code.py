@@ -1,28 +1,20 @@
 """An artifact opened for measuring: its functions, its units, and which of their rows are live."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 from dlcov.binary import annotations
-from dlcov.binary._ranges import subprograms
 from dlcov.binary.companions import Companions
 from dlcov.binary.dwarf import Dwarf
 from dlcov.binary.elf import ElfFile
 from dlcov.binary.extent import Extent
-from dlcov.binary.facts import Span
 from dlcov.binary.image import Image
 from dlcov.measure._code import CodeMap
+from dlcov.measure.address_zero import live_at_zero
 from dlcov.measure.explain import Explainer
 from dlcov.measure.jobs import Options
-from dlcov.measure.pieces import base_name, find_pieces, merge_spans
+from dlcov.measure.pieces import find_pieces, merge_spans
 from dlcov.measure.sources import SourceKeys
-
-
-@dataclass(frozen=True)
-class _SequenceAtZero:
-    unit: int
-    sequence: int
 
 
 class Code:
@@ -37,7 +29,8 @@ class Code:
         regions = merge_spans(region.span for region in image.regions)
         self.pieces = find_pieces(self.dwarf, regions)
         self.map = CodeMap(regions, self.pieces, image.linked)
-        zero = self._live_at_zero()
+        zero = live_at_zero(self.dwarf, self.pieces)
+        self.map.name_at_zero = None if zero is None else zero.subprogram
         for index, unit in enumerate(self.dwarf.units):
             live = zero.sequence if zero is not None and zero.unit == index else -1
             self.map.add(self.dwarf.table(unit, files=False), live)
@@ -72,32 +65,3 @@ class Code:
         if self.image.linked or region is None:
             return f"{address:#x}"
         return f"{self.image.name_of(region)}+{address - region.span.start:#x}"
-
-    def _live_at_zero(self) -> _SequenceAtZero | None:
-        """Pick the sequence of the function at address 0, if there is such a function.
-
-        In firmware it lies among all the sequences that the linker discarded. It is the one whose
-        unit describes that function, that ends where a function ends, and whose line is nearest.
-        """
-        if not self.pieces or self.pieces[0].start != 0:
-            return None
-        names = {base_name(symbol.name) for symbol in self.image.functions if symbol.address == 0}
-        ends = {piece.end for piece in self.pieces}
-        first = Span(0, self.pieces[0].end)
-        ranked = []
-        for index, unit in enumerate(self.dwarf.units):
-            at_zero = [
-                found
-                for root in unit.roots
-                for found in subprograms(self.dwarf.complete(root))
-                if found.spans[0].start == 0
-            ]
-            lines = [found.line for found in at_zero if found.name in names]
-            if at_zero and not lines and all(found.spans[0] != first for found in at_zero):
-                continue
-            sequences = self.dwarf.table(unit, files=False).list_sequences()
-            for number, sequence in enumerate(sequences):
-                if sequence.base == 0 and (lines or sequence.end in ends):
-                    distance = min((abs(sequence.first_line - line) for line in lines), default=0)
-                    ranked.append((not lines, sequence.end not in ends, distance, index, number))
-        return _SequenceAtZero(*min(ranked)[-2:]) if ranked else None

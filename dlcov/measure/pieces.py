@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from dlcov.binary._ranges import subprograms
 from dlcov.binary.dwarf import Dwarf
 from dlcov.binary.facts import Binding, Span, Symbol
 
@@ -68,15 +67,9 @@ def find_pieces(dwarf: Dwarf, regions: list[Span]) -> list[Piece]:
 
 
 def _subprogram_symbols(dwarf: Dwarf) -> list[Symbol]:
-    symbols: list[Symbol] = []
-    for unit in dwarf.units:
-        for root in unit.roots:
-            for found in subprograms(dwarf.complete(root)):
-                # Without symbols, code that is at 0 cannot be told from code that was discarded.
-                live = [span for span in found.spans if span.start != 0]
-                symbols += (_symbol(span, found.name) for span in live)
-            dwarf.release(root)
-    return symbols
+    """Without symbols, code that is at 0 cannot be told from code that was discarded."""
+    described = (found for unit in dwarf.units for found in dwarf.subprograms(unit))
+    return [_symbol(span, found.name) for found in described for span in found.spans if span.start]
 
 
 def _section_symbols(dwarf: Dwarf) -> list[Symbol]:

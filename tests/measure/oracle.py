@@ -5,17 +5,21 @@ import re
 import subprocess
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from dlcov.binary.companions import Companions
+from dlcov.binary.discover import discover
 from dlcov.binary.dwarf import Dwarf
 from dlcov.binary.elf import ElfFile
 from dlcov.binary.extent import Extent
 from dlcov.binary.facts import RowFlag
 from dlcov.binary.image import Image
+from tests.tools import need
 
 ROW = re.compile(r"^0x([0-9a-f]+) +(\d+) +(\d+) +(\d+) +\d+ +\d+ +\d+ +(.*)$", re.MULTILINE)
 FILE = re.compile(r'^file_names\[ *(\d+)\]:\n +name: "(.*)"$', re.MULTILINE)
+READELF_ROW = re.compile(r"^(\S+) +(\d+) +(0x[0-9a-f]+|0)\b", re.MULTILINE)
 FUNCTION = re.compile(r"^ *\d+: ([0-9a-f]+) +(\d+) I?FUNC .* \d+ \S+$", re.MULTILINE)
 CODE_SECTION = re.compile(r"(?:PROGBITS|NOBITS) +([0-9a-f]+) \w+ ([0-9a-f]+) \w+ +\w*AX")
 SCOPE = "sum_all_variables(#bytes in parent scope)"
@@ -23,8 +27,10 @@ COVERED = "sum_all_variables(#bytes in parent scope covered by DW_AT_location)"
 ENTRY_VALUE = "sum_all_variables(#bytes in parent scope covered by DW_OP_entry_value)"
 
 
-def output_of(*command, cwd=None):
-    done = subprocess.run(command, capture_output=True, check=True, cwd=cwd)
+def output_of(tool, *arguments, cwd=None):
+    done = subprocess.run([need(tool), *arguments], capture_output=True, check=False, cwd=cwd)
+    # llvm-dwarfdump exits 1 over relocations in sections that it was not even asked for.
+    assert done.returncode == 0 or done.stdout, done.stderr
     return done.stdout.decode("latin-1")
 
 
@@ -41,14 +47,12 @@ class Row:
 class Llvm:
     """What LLVM's tools say of a file."""
 
-    def __init__(self, path, dwarfdump="llvm-dwarfdump-22", readelf="llvm-readelf-22"):
+    def __init__(self, path):
         self.path = Path(path)
-        self.dwarfdump = dwarfdump
-        self.readelf = readelf
 
     @cached_property
     def tables(self):
-        return output_of(self.dwarfdump, "--debug-line", self.path).split("debug_line[")[1:]
+        return output_of("llvm-dwarfdump-22", "--debug-line", self.path).split("debug_line[")[1:]
 
     @cached_property
     def sequences(self):
@@ -78,7 +82,7 @@ class Llvm:
 
     @cached_property
     def statistics(self):
-        command = (self.dwarfdump, "--statistics", self.path)
+        command = ("llvm-dwarfdump-22", "--statistics", self.path)
         return json.loads(output_of(*command, cwd=self.path.parent), strict=False)
 
     def variables(self):
@@ -92,7 +96,7 @@ class Llvm:
 
     def byte_counts(self, mask=-1):
         """Code, located and line-zero bytes of a linked file, worked out one byte at a time."""
-        listing = output_of(self.readelf, "-SsW", self.path)
+        listing = output_of("llvm-readelf-22", "-SsW", self.path)
         symbols = listing.partition("Symbol table '.symtab'")[2]
         code = set()
         for address, size in FUNCTION.findall(symbols):
@@ -106,7 +110,7 @@ class Llvm:
         for rows in self.sequences:
             start = rows[0].address & mask
             if start and any(start in section for section in sections):
-                for row, following in zip(rows, rows[1:], strict=False):  # noqa: RUF007
+                for row, following in pairwise(rows):
                     for address in range(row.address & mask, following.address & mask):
                         lines.setdefault(address, row.line)
         located = sum(1 for address in code if lines.get(address))
@@ -162,20 +166,45 @@ def comparable(sequences, mask):
     return [[(row.address & mask, *list(vars(row).values())[1:]) for row in rows] for rows in live]
 
 
-def disagreements(path, llvm, scratch):
-    """Return how a file's rows differ from LLVM's, as a list of sentences."""
+def elf_files(directory, scratch):
+    """Yield the ELF files under a directory. Archive members are copied out to `scratch`."""
+    for number, candidate in enumerate(discover([Path(directory)])):
+        if candidate.problem is None and candidate.extent.offset == 0:
+            yield Path(candidate.extent.file)
+        elif candidate.problem is None:
+            member = Path(scratch, f"member-{number}.o")
+            member.write_bytes(candidate.extent.map())
+            yield member
+
+
+def disagreements(path, scratch):
+    """Return how a file's rows and file names differ from LLVM's, as a list of sentences."""
     ours = Ours(path)
     elf = ours.image.elf
+    if ".debug_line" not in elf.by_name:
+        return []
+    readable = Path(scratch, "readable.o")
+    if elf.machine == "EM_X86_64" and elf.bits == 32 and elf.relocatable:
+        return x32_disagreements(path, ours)
     if any(elf.name_of(section).startswith(".zdebug") for section in elf.sections):
         # llvm-dwarfdump reads nothing from these, so binutils inflates them for it.
-        inflated = Path(scratch, "inflated")
-        output_of("objcopy", "--decompress-debug-sections", path, inflated)
-        llvm = Llvm(inflated, llvm.dwarfdump, llvm.readelf)
+        output_of("objcopy", "--decompress-debug-sections", path, readable)
+        path = readable
+    llvm = Llvm(path)
     mask = ours.image.machine.address_mask
     problems = []
     if comparable(ours.sequences, mask) != comparable(llvm.sequences, mask):
         problems.append("the rows differ")
-    is_x32_object = elf.machine == "EM_X86_64" and elf.bits == 32 and elf.relocatable
-    if not is_x32_object and ours.file_names() != llvm.file_names():
+    if ours.file_names() != llvm.file_names():
         problems.append("the file names differ")
     return problems
+
+
+def x32_disagreements(path, ours):
+    """llvm-dwarfdump misapplies an x32 object's relocations, so readelf is the reference."""
+    listing = output_of("readelf", "-W", "--debug-dump=decodedline", path)
+    expected = [(name, int(line), int(at, 16)) for name, line, at in READELF_ROW.findall(listing)]
+    (names,) = ours.file_names()
+    rows = (row for rows in ours.sequences for row in rows if not row.end)
+    found = [(names[row.file].decode(), row.line, row.address) for row in rows]
+    return [] if found == expected else ["the rows differ from readelf's"]
