@@ -4,6 +4,8 @@ from compiler.mir import floats
 from compiler.mir import opcodes as G
 from compiler.mir.builder import Builder
 from compiler.mir.function import Reg
+from compiler.mir.translate import division
+from compiler.mir.translate.context import Context
 from compiler.mir.types import F16, F32, F64, F80, F128, S1, S32, S64, LowType, scalar
 
 MATH_SUFFIXES = {F32: "f", F64: "", F80: "l", F128: "f128"}
@@ -25,12 +27,12 @@ def absolute(b: Builder, value: Reg) -> Reg:
     return b.select(b.icmp("slt", value, 0), b.negate(value), value)
 
 
-def funnel_shift(b: Builder, is_left: bool, high: Reg, low: Reg, amount: Reg) -> Reg:
+def funnel_shift(b: Context, is_left: bool, high: Reg, low: Reg, amount: Reg) -> Reg:
     """Shift `high` and `low` as one value, and give the half that the bits move into."""
     bits = high.type.bits
     if high is low and high.type in (S32, S64):
         return b.binary(G.ROTL if is_left else G.ROTR, high, amount)
-    amount = b.and_(amount, bits - 1) if bits.bit_count() == 1 else b.binary(G.UREM, amount, bits)
+    amount = division.divide(b, G.UREM, amount, b.constant(amount.type, bits))
     # The other half moves in two steps, since a shift by the whole width is undefined.
     rest = b.sub(b.constant(amount.type, bits - 1), amount)
     if is_left:
