@@ -1,6 +1,7 @@
 """`dlcc opt`: run passes on IR text, and print the result."""
 
 import argparse
+import io
 import sys
 from pathlib import Path
 
@@ -93,6 +94,8 @@ def _run(arguments: argparse.Namespace) -> None:
     verify_module(module)
     text = print_module(module, annotations=not arguments.no_annotations)
     if arguments.output == _STANDARD_STREAM:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
         sys.stdout.write(text)
     else:
         Path(arguments.output).write_text(text, "utf-8", "surrogateescape")

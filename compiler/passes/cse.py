@@ -9,6 +9,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from compiler.analysis.aliasing import AliasAnalysis, Region, region_of
+from compiler.analysis.conditions import Conditions
 from compiler.analysis.dominators import DominatorTree
 from compiler.analysis.effects import has_side_effects, is_pure
 from compiler.ir import step
@@ -22,6 +23,7 @@ from compiler.ir.values import Value
 
 # Bounds the work per store, and the values that are kept in registers for a later load.
 _MAX_KNOWN_CELLS = 32
+_MAX_CANDIDATES = 32
 
 
 class _Cell(NamedTuple):
@@ -37,13 +39,13 @@ class _Elimination:
     def __init__(self, function: Function) -> None:
         self.tree = DominatorTree(function)
         self.aliases = AliasAnalysis()
-        # For each expression, its values and the blocks from which on they hold, latest last.
-        self.expressions: dict[Hashable, list[tuple[Block, Value]]] = {}
+        self.conditions = Conditions(self.tree)
+        self.expressions: dict[Hashable, list[Instruction]] = {}
         self.memory_at_end: dict[Block, dict[_Cell, Value]] = {}
 
     def run(self) -> None:
         for block in self.tree.blocks:
-            self._learn_from_branch(block)
+            self.conditions.enter(block)
             memory = self._memory_at_start(block)
             for inst in block.instructions():
                 if is_pure(inst):
@@ -54,28 +56,20 @@ class _Elimination:
                     memory = self._after_effect(inst, memory)
             self.memory_at_end[block] = memory
 
-    def _learn_from_branch(self, block: Block) -> None:
-        if len(block.edges) != 1:
-            return
-        (branch,) = block.edges
-        if branch.opcode != "br" or not branch.operands or block.edges[branch] != 1:
-            return
-        condition = branch.operands[0]
-        if isinstance(condition, Compare):
-            outcome = TRUE if branch.targets[0] is block else FALSE
-            self.expressions.setdefault(condition.identity(), []).append((block, outcome))
-
     def _visit_pure(self, inst: Instruction, block: Block) -> None:
+        is_compare = isinstance(inst, Compare)
+        if isinstance(inst, Compare) and (outcome := self.conditions.outcome(inst)) is not None:
+            _reuse(inst, TRUE if outcome else FALSE)
+            return
         candidates = self.expressions.setdefault(inst.identity(), [])
-        for home, value in reversed(candidates[-_MAX_KNOWN_CELLS:]):
+        for earlier in reversed(candidates[-_MAX_CANDIDATES:]):
             # Comparing again is cheaper than keeping the outcome in a register.
-            is_far_compare = isinstance(value, Compare) and home is not block
-            if not is_far_compare and self.tree.dominates(home, block):
-                if isinstance(value, Instruction):
-                    value.flags = tuple([flag for flag in value.flags if flag in inst.flags])
-                _reuse(inst, value)
+            is_near_enough = earlier.block is block or not is_compare
+            if is_near_enough and self.tree.dominates(earlier.block, block):
+                earlier.flags = tuple([flag for flag in earlier.flags if flag in inst.flags])
+                _reuse(inst, earlier)
                 return
-        candidates.append((block, inst))
+        candidates.append(inst)
 
     def _memory_at_start(self, block: Block) -> dict[_Cell, Value]:
         """What all predecessors agree on. One that is still to come closes a loop: nothing."""

@@ -7,6 +7,7 @@ No rule relies on overflow being undefined, and none touches floating-point arit
 
 from collections.abc import Callable
 
+from compiler.analysis.conditions import inverse_predicate, swapped_predicate
 from compiler.analysis.pointer_uses import constant_gep_offset
 from compiler.ir.builder import Builder
 from compiler.ir.constants import FALSE, NULL, TRUE, Constant, ConstantInt, Undef, const_int, zero
@@ -21,8 +22,6 @@ from compiler.passes.folding import (
     only_incoming_value,
 )
 
-_SWAPPED_RELATIONS = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
-_INVERSE_RELATIONS = {"lt": "ge", "ge": "lt", "le": "gt", "gt": "le", "eq": "ne", "ne": "eq"}
 _EXTENSIONS = ("zext", "sext")
 
 
@@ -39,15 +38,11 @@ def _made_by(value: Value, *opcodes: str) -> Instruction | None:
     return value if isinstance(value, Instruction) and value.opcode in opcodes else None
 
 
-def _swap_operands(inst: Instruction) -> None:
-    inst.operands.reverse()
-
-
 def _binary(inst: Instruction) -> Value | None:
     if not isinstance(inst.type, IntType):
         return None
     if inst.opcode in COMMUTATIVE and isinstance(inst.operands[0], Constant):
-        _swap_operands(inst)
+        inst.operands.reverse()
     left, right = inst.operands
     if isinstance(right, Undef):
         right = zero(inst.type)
@@ -115,7 +110,7 @@ def _cheaper_form(inst: Instruction, left: Value, right: ConstantInt) -> Value |
         if combined is not None and inner.has_one_use:
             return builder.binary(opcode, inner.operands[0], combined)
     if opcode == "xor" and right is TRUE and isinstance(left, Compare) and left.opcode == "icmp":
-        predicate = left.predicate[:-2] + _INVERSE_RELATIONS[left.predicate[-2:]]
+        predicate = inverse_predicate(left.predicate)
         return builder.icmp(predicate, *left.operands) if left.has_one_use else None
     return None
 
@@ -125,8 +120,8 @@ def _icmp(inst: Instruction) -> Value | None:
     if inst.type is not I1:
         return None
     if isinstance(inst.operands[0], Constant) and not isinstance(inst.operands[1], Constant):
-        _swap_operands(inst)
-        inst.predicate = inst.predicate[:-2] + _SWAPPED_RELATIONS[inst.predicate[-2:]]
+        inst.operands.reverse()
+        inst.predicate = swapped_predicate(inst.predicate)
     left, right = inst.operands
     predicate = inst.predicate
     if left is right:

@@ -95,20 +95,16 @@ def _is_untouchable(function: Function) -> bool:
 
 
 def _run_pass(entry: Pass, module: Module, tracker: Tracker, untouchable: set[Function]) -> None:
-    functions = list(module.definitions())
     with tracker.step(entry.name, Stage.IR):
         if entry.source:
             _run_loaded_pass(entry, module)
         elif entry.on_module is not None:
             entry.on_module(module)
         elif entry.on_function is not None:
-            for function in functions:
+            for function in module.definitions():
                 if entry.required or function not in untouchable:
                     entry.on_function(function)
-        for function in functions:
-            if tracker.follows(function.name):
-                is_present = module.globals.get(function.name) is function
-                tracker.observe(function.name, function.instructions() if is_present else ())
+        tracker.observe_module(module)
 
 
 def _run_loaded_pass(entry: Pass, module: Module) -> None:

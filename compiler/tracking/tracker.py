@@ -39,15 +39,12 @@ class Tracker:
     def start(self, module: Module) -> None:
         """Take the front end's output as what there is to lose."""
         with self.step(step.FRONT_END, Stage.FRONT_END):
+            self.observe_module(module)
             for function in module.definitions():
                 # Another unit supplies the code of an available_externally function.
-                is_ours = function.linkage != "available_externally"
-                if self.enabled and function.subprogram is not None:
-                    self._snapshots[function.name] = Snapshot()
-                    self.observe(function.name, function.instructions())
-                    if is_ours:
-                        for line, scope in self._snapshots[function.name].lines.items():
-                            self._front_end_lines.setdefault(line, _function_name(scope))
+                if self.follows(function.name) and function.linkage != "available_externally":
+                    for line, scope in self._snapshots[function.name].lines.items():
+                        self._front_end_lines.setdefault(line, _function_name(scope))
 
     @contextmanager
     def step(self, name: str, stage: Stage) -> Iterator[None]:
@@ -58,6 +55,17 @@ class Tracker:
 
     def follows(self, function: str) -> bool:
         return function in self._snapshots
+
+    def observe_module(self, module: Module) -> None:
+        """Check every function after the running pass, which may have added or deleted some."""
+        if not self.enabled:
+            return
+        functions = {function.name: function for function in module.definitions()}
+        for name, function in functions.items():
+            if name not in self._snapshots and function.subprogram is not None:
+                self._snapshots[name] = Snapshot()
+        for name in self._snapshots:
+            self.observe(name, functions[name].instructions() if name in functions else ())
 
     def observe(self, function: str, instructions: Iterable[Located]) -> None:
         """Check a function after the running pass. A deleted function has no instructions."""

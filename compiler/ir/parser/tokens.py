@@ -15,7 +15,7 @@ END = ""
 # A label or field name includes its colon. Any other character is a token by itself, so that
 # splitting never fails, and the end of the text is the empty token.
 _TOKEN = re.compile(
-    r"""(?:\s+|;[^\n]*)*+
+    r"""(?:\s+|;[^\n]*)*
         ( [,()=]
         | [%@!$]?"[^"]*":?
         | [%@!\#]?[-a-zA-Z$._0-9]+(?:(?<=[0-9.][eE])\+[0-9]+)?:?

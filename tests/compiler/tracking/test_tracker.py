@@ -110,6 +110,21 @@ def test_origins_give_the_line_of_python():
     assert drop.origin.splitlines()[0] == expected
 
 
+def test_functions_are_followed_as_they_come_and_go():
+    module = parse_module(TEXT)
+    tracker = Tracker()
+    tracker.start(module)
+    with tracker.step("renames", Stage.IR):
+        function = module.globals["g"] = module.globals.pop("f")
+        function.name = "g"
+        tracker.observe_module(module)
+    assert tracker.lost_so_far() == []
+    with tracker.step("removes", Stage.IR):
+        del module.globals["g"]
+        tracker.observe_module(module)
+    assert [lost.pass_name for lost in tracker.lost_so_far()] == ["removes"] * 4
+
+
 def test_a_disabled_tracker_reports_nothing():
     tracker = Unit(enabled=False).run(forgets)
     assert (tracker.drops, tracker.lost_so_far()) == ([], [])
