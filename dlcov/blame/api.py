@@ -70,7 +70,7 @@ def bisect(
     recorded = _recorded(path, settings, workers)
     if answer := bisect_ledgers(target, recorded, settings):
         if confirm and answer.step is not None:
-            obstacle = "the compiler recorded this fact, so it needs no confirming"
+            obstacle = "that takes the compile command; pass it after `--`"
             answer.confirmation = Confirmation(f"without {answer.step.name}", obstacle=obstacle)
         return answer
     commands = _unrecorded_commands(path, recorded)

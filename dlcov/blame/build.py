@@ -128,6 +128,8 @@ def output_name(driver: Driver, build: Path | None) -> str:
 
 
 def _ledger(driver: Driver, options: Options) -> Ledger:
+    if driver.exact:  # it may load passes, which are inputs that no dependency file lists
+        return driver.ledger(Request())
     context = driver.context
     key = cache.key_of(
         (context.command, context.arguments, context.toolchain.identity, driver.method()),

@@ -8,7 +8,7 @@ from msgspec import structs
 from dlcov.blame.driver import CannotDisable, CDriver
 from dlcov.blame.errors import TraceError
 from dlcov.blame.results import TracedUnit
-from dlcov.blame.trace import Compiled, Held, Line, Loss, Request, Trace
+from dlcov.blame.trace import Compiled, Held, Line, Loss, Request, Trace, is_trivial
 from dlcov.measure.build import measure_build
 from dlcov.model.ledger import Ledger, Pass
 from dlcov.settings import Settings
@@ -18,7 +18,16 @@ from dlcov.workers import LocalWorkers, Workers
 def recorded_ledgers(build: Path, settings: Settings, workers: Workers) -> list[TracedUnit]:
     """Return the ledgers that the objects and programs of a build carry."""
     snapshot = measure_build([build], structs.replace(settings, variables=False), workers)
-    return [TracedUnit(snapshot.ledger(ref), ref.output) for ref in snapshot.ledgers]
+    return [TracedUnit(_marked(snapshot.ledger(ref)), ref.output) for ref in snapshot.ledgers]
+
+
+def _marked(ledger: Ledger) -> Ledger:
+    """The section has only a line's last opcodes, so those decide whether it is trivial."""
+    ledger.lost = [
+        structs.replace(line, trivial=bool(line.opcodes) and is_trivial(line.opcodes))
+        for line in ledger.lost
+    ]
+    return ledger
 
 
 def as_trace(ledger: Ledger) -> Trace:
@@ -59,4 +68,9 @@ class Dlcc(CDriver):
         return as_trace(self.ledger(request))
 
     def without(self, step: Pass) -> Compiled:
-        raise CannotDisable("dlcc recorded this fact, so it needs no confirming")
+        output = self.new_output()
+        try:
+            self.run(output, ["--skip-pass", step.name])
+        except TraceError as error:
+            raise CannotDisable(f"dlcc always runs {step.name}") from error
+        return self.read(output)

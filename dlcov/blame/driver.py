@@ -176,7 +176,8 @@ class CDriver(Driver):
     def common_arguments(self) -> list[str]:
         debug = [] if self.flags.debug else ["-g"]
         # With -w, -Werror cannot fail on an option that tracing adds or leaves unused.
-        return [*self.context.program, *self.flags.options, *debug, "-w", self.input]
+        options = [*self.flags.options, *debug, "-w", *self.flags.languages[self.input]]
+        return [*self.context.program, *options, self.input]
 
     def arguments(self, output: Path) -> list[str]:
         side_file = ["-MD", "-MF", str(self.dependencies), "-MT", "unit"]

@@ -118,7 +118,7 @@ class Judge:
         if bare.replaces and all(old.opcode != "phi" and not old.line for old in bare.replaces):
             return True
         if bare.conditional:
-            return any(old.conditional for old in self.change.lineless)
+            return self._is_copy(bare) or any(old.conditional for old in self.change.lineless)
         if bare.opcode == "br" and any(old.conditional for old in self.change.lineless):
             # Joining blocks removes located jumps too, but only a folded branch leaves a new one.
             return not any(old.conditional for old in self._left_beside(bare))
@@ -136,9 +136,10 @@ class Judge:
         line = (
             _last_line(old for old in relatives if old.anchor == bare.anchor)
             or _last_line(old for old in replaced if _same_place(old, bare))
+            or (relatives and _first_line(user for user in users if user.new))
             or _last_line(relatives)
         )
-        if line is not None:
+        if line:
             return Verdict(bare, line, True)
         served = [self.bare[user.id] for user in users if user.id in self.bare]
         if self._is_copy(bare) or any(map(self._is_copy, served)):
@@ -152,8 +153,11 @@ class Judge:
             return Verdict(bare, original or _last_line(replaced), False)  # a copy that moved
         if self.change.pass_name in _SINKING and bare.replaces:
             return Verdict(bare, _last_line(bare.replaces), False)
-        line = _first_line(users) or _last_line(old for old in here if old.anchor == bare.anchor)
-        if self.change.pass_name in _PREPARING and all(user.new for user in users):
+        folded = [old for old in here if old.conditional and bare.opcode == "select"]
+        line = _last_line(folded) or _first_line(users)
+        line = line or _last_line(old for old in here if old.anchor == bare.anchor)
+        preloads = bare.opcode == "load" and self.change.pass_name.startswith("Loop")
+        if (preloads or self.change.pass_name in _PREPARING) and all(user.new for user in users):
             return Verdict(bare, line, False)
         line = line or _first_line(self.change.uncopied, bare.opcode) or _first_line(bare.users)
         line = line or _last_line(bare.replaces) or _last_line(here)
@@ -166,15 +170,20 @@ class Judge:
     def _judge_terminator(self, bare: Bare, here: list[Left]) -> Verdict:
         uncopied = [old for old in self.change.uncopied if old.opcode == bare.opcode]
         elsewhere = self.left_as.get(bare.opcode, [])
+        # Splitting a block also moves its terminator. Only unswitching leaves a stand-in.
+        moved = self.change.moved if "Unswitch" in self.change.pass_name else []
         line = (
             _last_line(old for old in here if old.opcode in _TERMINATORS)
+            or _last_line(old for old in moved if old.block == bare.block)
             or bare.sibling
             or _first_line(old for old in uncopied if old.conditional)
             or _first_line(uncopied)
             or _last_line(here)
-            or _first_line(old for old in elsewhere if old.conditional == bare.conditional)
+            or _first_line(old for old in elsewhere if old.conditional or old.opcode != "br")
         )
-        return Verdict(bare, line, line is not None or self.change.pass_name not in _PREPARING)
+        # A jump that stands for nothing is only the end of a block that the pass made.
+        is_scaffolding = self.change.pass_name in _PREPARING or not bare.conditional
+        return Verdict(bare, line, line is not None or not is_scaffolding)
 
     def _left_beside(self, bare: Bare) -> list[Left]:
         """Return what the pass removed at this place. The nearest comes last."""

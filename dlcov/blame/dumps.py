@@ -1,7 +1,7 @@
 """Follows lines through the text that a compiler prints after each pass.
 
-Text gives no sure identity to an instruction, so a fate here is a careful guess, and no drop is
-called suspect.
+Text gives no sure identity to an instruction, so a fate here is a careful guess, and a drop is
+seen only where a named instruction took the last copy of a line with it.
 """
 
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from dlcov.blame.trace import Held, Line, Loss, Trace, distinct, most_telling
-from dlcov.model.ledger import Fate, Pass
+from dlcov.model.ledger import Drop, Fate, Pass
 
 # What these passes do to the location of code that they keep.
 _KEEPING_CODE = {
@@ -152,6 +152,9 @@ class Follower:
     def record(self, line: Line, loss: Loss) -> None:
         self.trace.ran(loss.by)
         self.trace.losses[line] = loss
+        if loss.fate is Fate.UNEXPLAINED:
+            opcode = loss.opcodes[0].partition(" ")[0]
+            self.trace.drops.append(Drop(loss.by.name, loss.function, opcode, *line, suspect=True))
         if line == self.watch:
             self.trace.copies.append(loss)
 
@@ -177,19 +180,20 @@ class Follower:
 
 
 def _loss(step: Pass, function: str, holders: list[Statement], before: Body, after: Body) -> Loss:
-    fates, heirs = [], []
+    fates: dict[Fate, list[str]] = {}
+    heirs = []
     for holder in holders:
         if holder.opcode == "marker":
             continue
         fate, heir = _fate(step, holder, before.index, after.index)
-        fates.append(fate)
+        fates.setdefault(fate, []).append(holder.opcode)
         if heir is not None:
             heirs.append(str(heir))
     return Loss(
         step,
         most_telling(fates),
         function,
-        distinct(holder.opcode for holder in holders),
+        distinct([*fates.get(Fate.UNEXPLAINED, ()), *(holder.opcode for holder in holders)]),
         tuple(map(str, holders)),
         distinct(heirs),
         holders[0].inlined_at,

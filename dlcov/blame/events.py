@@ -73,6 +73,7 @@ class Change(Struct, tag="change"):
     left: list[Left]
     bare: list[Bare]
     lineless: list[Instruction]  # removed, and had no line
+    moved: list[Instruction]  # conditional terminators that took their line to another block
     uncopied: list[Instruction]  # of inlined callees: located there, with no located copy here
     discarded: bool = False  # the function's body is gone
 

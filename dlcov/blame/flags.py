@@ -15,7 +15,7 @@ _TAKES_VALUE = frozenset(
     -iframework -ivfsoverlay -cxx-isystem -Xclang -Xassembler -Xpreprocessor -Xlinker -mllvm
     -target -arch --sysroot --param --config -specs -resource-dir -wrapper -aux-info -dumpdir
     -dumpbase -dumpbase-ext --output --serialize-diagnostics -serialize-diagnostics
-    -fdebug-compilation-dir --load-pass""".split()  # noqa: SIM905
+    -fdebug-compilation-dir --load-pass --skip-pass --pass-limit --print-after""".split()  # noqa: SIM905
 )
 # Options that name an output, ask for a side file, stop before the object, or are for the linker.
 _UNWANTED = re.compile(
@@ -44,6 +44,7 @@ _COMPILATION_DIR = re.compile(r"-f(?:debug|file)-compilation-dir[= ](.*)")
 class Flags:
     options: list[str] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
+    languages: dict[str, list[str]] = field(default_factory=dict)  # each input's -x option
     output: str | None = None
     links: bool = True
     debug: bool | None = None  # None if the command does not say
@@ -63,7 +64,8 @@ def parse(arguments: Sequence[str]) -> Flags:
             continue
         if option.startswith("-x"):
             language = "".join(words)[2:].replace("none", "") or None
-        elif re.fullmatch(r"-flto(=.*)?|-fno-lto", option):
+            continue
+        if re.fullmatch(r"-flto(=.*)?|-fno-lto", option):
             lto = option != "-fno-lto"
         _note_option(flags, words)
         if not _UNWANTED.match(option):
@@ -91,6 +93,7 @@ def _add_input(flags: Flags, word: str, language: str | None) -> None:
         flags.options.append(word)  # the value of an option that is not known here
     elif not (re.search("assembler|header", language) if language else suffix in _NOT_COMPILED):
         flags.inputs.append(word)
+        flags.languages[word] = ["-x", language] if language else []
 
 
 def _note_option(flags: Flags, words: list[str]) -> None:

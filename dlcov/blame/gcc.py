@@ -14,7 +14,7 @@ from dlcov.model.ledger import Fate, Pass, Stage
 from dlcov.source.paths import text_of
 
 _DUMP_NAME = re.compile(r".*\.(\d+)([tir])\.(.+)")
-_PASS_LIST = re.compile(r"^\s*(tree|rtl)-(\S+?)\s*:", re.MULTILINE)
+_PASS_LIST = re.compile(r"^\s*(tree|rtl)-(?:\S+ )?(\S+) *:", re.MULTILINE)
 _MERGED_FUNCTION = re.compile(rb"Assembler symbol names:\*?\S+?(?:/\d+)?->\*?([^\s/]+)")
 
 #: The front end's lines, the end of the GIMPLE passes, and the end of the RTL passes.

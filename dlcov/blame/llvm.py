@@ -55,7 +55,7 @@ class LlvmDriver(Driver):
 
     def _use_text(self, reason: str) -> None:
         self.notes.append(
-            f"{self.context.toolchain} is traced by text dumps, which are slow and show no "
+            f"{self.context.toolchain} is traced by text dumps, which are slow and miss most "
             f"suspect drops: {reason}"
         )
 

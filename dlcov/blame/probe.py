@@ -5,6 +5,8 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
+from functools import cache
 from pathlib import Path
 
 from dlcov.blame.cache import cache_directory, file_digest, key_of
@@ -27,12 +29,22 @@ def probe_for(toolchain: Toolchain) -> Path:
     config = _llvm_config(toolchain)
     name = key_of(str(config), config.stat().st_mtime_ns, toolchain.version, sources)
     plugin = cache_directory("probes") / f"{name}.so"
-    if not plugin.exists():
-        with plugin.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    if not plugin.exists() and (failure := _try_to_build(config, toolchain, plugin)):
+        raise NoProbe(failure)
+    return plugin
+
+
+@cache
+def _try_to_build(config: Path, toolchain: Toolchain, plugin: Path) -> str | None:
+    """Return why the build failed. That is remembered, so that it does not fail for every file."""
+    with plugin.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
             if not plugin.exists():
                 _build(config, toolchain, plugin)
-    return plugin
+        except NoProbe as reason:
+            return str(reason)
+    return None
 
 
 def _needs_headers(toolchain: Toolchain) -> NoProbe:
@@ -61,6 +73,8 @@ def _build(config: Path, toolchain: Toolchain, plugin: Path) -> None:
         raise NoProbe("the probe needs a C++ compiler: install g++ to make it fast")
     flags = shlex.split(_output([str(config), "--cxxflags"]))
     flags += ["-std=c++17", "-O1", "-DNDEBUG", "-w", "-fPIC", "-shared"]
+    if sys.stderr.isatty():
+        print(f"dlcov: building the probe for LLVM {toolchain.version}, once", file=sys.stderr)
     partial = plugin.with_suffix(".partial")
     _output([compiler, *flags, str(_SOURCES / "plugin.cpp"), "-o", str(partial)])
     partial.replace(plugin)

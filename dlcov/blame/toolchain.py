@@ -37,7 +37,7 @@ _BANNERS = (
     (Family.RUSTC, r"^rustc ([\d.]+)"),
     (Family.CLANG, r"clang version ([\d.]+)"),
     (Family.OPT, r"LLVM version ([\d.]+)"),
-    (Family.GCC, r"^.*\) ([\d.]+).*\n.*Free Software Foundation"),
+    (Family.GCC, r"^.*\) ([\d.]+).*\nCopyright .*\n.*source for copying conditions"),
 )
 _known: dict[tuple[object, ...], Toolchain] = {}
 

@@ -16,6 +16,7 @@ _TRIVIAL = frozenset(
     {
         *("br", "unreachable", "call llvm.lifetime.start", "call llvm.lifetime.end"),
         *("goto", "marker"),
+        *("G_BR", "G_UNREACHABLE", "jmp", "nop", "ud2"),
     }
 )
 

@@ -182,6 +182,8 @@ def _footnotes(trace: BuildTrace) -> Iterator[str]:
     ledgers = [unit.ledger for unit in trace.ledgers]
     origin = "recorded by the compiler" if trace.exact else "inferred"
     yield f"Fates are {origin}. A trivial line only held a jump or a marker."
+    if any(one.compiler.startswith("gcc") for one in ledgers):
+        yield "GCC's dumps show a suspect drop only where it costs a line."
     if any(line.pass_name == "code generation" for one in ledgers for line in one.lost):
         yield "--machine splits code generation by pass."
     unmarked = {

@@ -127,17 +127,26 @@ private:
         R->Text = textOf(*R->get(), Slots);
   }
 
-  // The instructions, as they were before the pass, of the functions whose calls it removed.
+  // The instructions, as they were before the pass, of the functions that it inlined here: those
+  // that were called, directly or through one another, and no longer are.
   std::vector<Record *> inlinedInto(const Change &C, const std::vector<Change> &Changes) {
-    std::vector<Record *> Found;
     SmallPtrSet<Body *, 8> Seen{C.Where};
     std::vector<Body *> Work;
     for (Record *R : C.Removed)
       if (R->Callee && Seen.insert(R->Callee).second)
         Work.push_back(R->Callee);
-    for (Body *Callee : Work) {
+    for (Record *R : C.Added)
+      Seen.insert(R->Callee);
+    std::vector<Record *> Found;
+    while (!Work.empty()) {
+      Body *Callee = Work.back();
+      Work.pop_back();
       auto Changed = find_if(Changes, [&](const Change &Other) { return Other.Where == Callee; });
-      append_range(Found, Changed == Changes.end() ? Callee->Records : Changed->Old);
+      for (Record *R : Changed == Changes.end() ? Callee->Records : Changed->Old) {
+        Found.push_back(R);
+        if (R->Callee && Seen.insert(R->Callee).second)
+          Work.push_back(R->Callee);
+      }
     }
     return Found;
   }
@@ -167,7 +176,11 @@ private:
     // A copy of an instruction that had no location is no new drop.
     std::set<Shape> HadNone;
     if (!Bare.empty()) {
-      Inlined = inlinedInto(C, Changes);
+      if (StringRef(Pass).contains("Inlin"))
+        Inlined = inlinedInto(C, Changes);
+      for (Record *R : Inlined)
+        if (R->Conditional && !T.formerPlace(*R).Location)
+          HadNone.insert({"br", R->Result, false}); // a copy of it may be folded
       for (auto *Group : {&C.Old, &Inlined})
         for (Record *R : *Group)
           if (!T.formerPlace(*R).Location)
@@ -205,6 +218,11 @@ private:
       J->attributeArray("lineless", [&] {
         for (Record *R : C.Removed)
           if (!Bare.empty() && !R->Before.Held && R->Opcode != "phi")
+            J->object([&] { writeInstruction(*R, R->Before); });
+      });
+      J->attributeArray("moved", [&] {
+        for (Record *R : C.Old)
+          if (!Bare.empty() && R->Conditional && R->Now.Held && R->Now.Block != R->Before.Block)
             J->object([&] { writeInstruction(*R, R->Before); });
       });
       J->attributeArray("uncopied", [&] { writeUncopied(C, Inlined, Unmatched); });
