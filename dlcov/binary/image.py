@@ -154,6 +154,10 @@ class Image:
     def _symbol_section(self) -> Section | None:
         return next(self.elf.of_kind(SHT_SYMTAB), None)
 
+    @property
+    def has_symbols(self) -> bool:
+        return self._symbol_section is not None
+
     @cached_property
     def _symbols(self) -> SymbolTable | None:
         elf, section = self.elf, self._symbol_section

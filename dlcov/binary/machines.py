@@ -76,7 +76,6 @@ _MACHINES = {
     "EM_AVR": Machine(_sets({1: 32, 4: 16}), relaxes=True),
     "EM_MSP430": Machine(_sets({1: 32, 3: 16, 5: 16}), relaxes=True),
     "EM_BPF": Machine(_sets({2: 64, 3: 32, 4: 32})),
-    "EM_68K": Machine(_sets({1: 32, 2: 16})),
 }
 
 

@@ -131,6 +131,8 @@ class _Sums:
             self.out.has_only_dead_rows = None in code.pieces_by_unit
         if self.is_lto and not code.pieces:
             self.out.notes.append("a slim LTO object: its code is made at link time")
+        elif not code.pieces and any(region.code for region in code.image.regions):
+            self.out.notes.append("it has no function symbol with a size")
 
     def _hash_symbol(self, symbol: Symbol) -> int:
         size = 0 if self.code.image.machine.relaxes else symbol.size

@@ -60,6 +60,8 @@ def _as_damage() -> Iterator[None]:
         yield
     except OSError as error:
         raise DamagedError(f"cannot be read: {error.strerror}") from error
+    except MemoryError as error:
+        raise DamagedError("there is not enough memory to read it") from error
 
 
 def digest_all(extents: list[Extent]) -> list[str | MeasureError]:

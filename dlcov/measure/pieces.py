@@ -73,6 +73,9 @@ def _subprogram_symbols(dwarf: Dwarf) -> list[Symbol]:
 
 
 def _section_symbols(dwarf: Dwarf) -> list[Symbol]:
+    if not dwarf.image.linked and dwarf.image.has_symbols and not dwarf.units:
+        # Assembly without .size is not counted in a program, so it must not be in its object.
+        return []
     return [_symbol(region.span, dwarf.image.name_of(region)) for region in dwarf.image.regions]
 
 

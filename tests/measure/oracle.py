@@ -19,7 +19,7 @@ from tests.tools import need
 
 ROW = re.compile(r"^0x([0-9a-f]+) +(\d+) +(\d+) +(\d+) +\d+ +\d+ +\d+ +(.*)$", re.MULTILINE)
 FILE = re.compile(r'^file_names\[ *(\d+)\]:\n +name: "(.*)"$', re.MULTILINE)
-READELF_ROW = re.compile(r"^(\S+) +(\d+) +(0x[0-9a-f]+|0)\b", re.MULTILINE)
+READELF_ROW = re.compile(r"^(?:\S*/)?([^/\s]+) +(\d+) +(0x[0-9a-f]+|0)\b", re.MULTILINE)
 FUNCTION = re.compile(r"^ *\d+: ([0-9a-f]+) +(\d+) I?FUNC .* \d+ \S+$", re.MULTILINE)
 CODE_SECTION = re.compile(r"(?:PROGBITS|NOBITS) +([0-9a-f]+) \w+ ([0-9a-f]+) \w+ +\w*AX")
 SCOPE = "sum_all_variables(#bytes in parent scope)"
