@@ -1,5 +1,6 @@
 """From the places of a variable's fragments to one location, or a list of them."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from compiler.debuginfo import expressions
@@ -42,7 +43,7 @@ def combine(entries: list[Entry], start: int, end: int) -> list[Entry]:
     points = sorted({start, end, *(point for point in inner if start < point < end)})
     combined: list[Entry] = []
     active: list[Entry] = []
-    for low, high in zip(points, points[1:], strict=False):  # noqa: RUF007
+    for low, high in pairwise(points):
         while waiting and waiting[-1].start <= low:
             active.append(waiting.pop())
         active = [entry for entry in active if entry.end > low]

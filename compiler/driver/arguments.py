@@ -84,12 +84,12 @@ _FRONT_END_OPTIONS = _words(
     "-iwithprefixbefore -isysroot --sysroot -MF -MT -MQ -MJ -Xclang -Xpreprocessor -target "
     "-mllvm --param"
 )
-_FOR_BOTH = _words("-pthread --sysroot -fopenmp")
+_FOR_BOTH = _words("-pthread --sysroot")
 # These ask for code that dlcc doesn't generate. Without it a program would not do as it was told.
 _REFUSED_PREFIXES = _words(
     "-fsanitize= -fprofile-arcs -fprofile-generate -fprofile-instr-generate --coverage -pg "
     "-finstrument-functions -fsplit-stack -masm=intel -mcmodel=large -mcmodel=medium "
-    "-mcmodel=kernel -mno-sse -mgeneral-regs-only -msoft-float"
+    "-fopenmp -mcmodel=kernel -mno-sse -mgeneral-regs-only -msoft-float"
 )
 _HARMLESS_PREFIXES = _words("-mno-sse3 -mno-sse4")
 # A program works without these, so builds that use a distribution's flags go on with a warning.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from compiler.mir import opcodes as G
 from compiler.mir.cse_builder import CSEBuilder
 from compiler.mir.function import Block, Reg, Symbol
-from compiler.mir.types import S1, S8, S32, S64, LowType, scalar
+from compiler.mir.types import S1, S8, S16, S32, S64, LowType, scalar
 
 
 class Builder(CSEBuilder):
@@ -99,10 +99,10 @@ class Builder(CSEBuilder):
 
     def pieces_of(self, value: Reg) -> list[Reg]:
         """A value as a call passes it: integers in pieces of up to 64 bits."""
-        if value.type.is_float or value.type.bits <= 64:
-            if value.type is S1:
-                return [self.resize(value, S8)]
+        if value.type.is_float or value.type in (S8, S16, S32, S64):
             return [value]
+        if value.type.bits < 64:
+            return [self.resize(value, S64, G.ZEXT if value.type is S1 else G.ANYEXT)]
         return [self.field(value, offset, S64) for offset in range(0, value.type.bits, 64)]
 
     def new_pieces(self, type: LowType) -> list[Reg]:

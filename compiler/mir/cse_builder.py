@@ -54,7 +54,8 @@ class CSEBuilder:
             instr = self._later.pop()
             if instr in self._waiting:
                 self._waiting.remove(instr)
-                self._leave_records(instr, self.records)
+                self.records += instr.records or ()
+                instr.records = None
                 return instr
         return None
 
@@ -128,12 +129,6 @@ class CSEBuilder:
             holder.records = instr.records + (holder.records or [])
             instr.records = None
         self.insert(instr)
-
-    @staticmethod
-    def _leave_records(instr: Instr, records: list[Record]) -> None:
-        if instr.records:
-            records.extend(instr.records)
-            instr.records = None
 
     def _copy(self, source: Reg, destination: Reg) -> Reg:
         self.emit(G.COPY, (destination,), (source,))

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from compiler.mir.function import Block, Reg
+    from compiler.mir.function import Block
+    from compiler.mir.types import LowType
 
 COPY = "COPY"
 PHI = "G_PHI"  # detail: the block that each use comes from
@@ -141,6 +142,10 @@ class Signature(NamedTuple):
     is_vararg: bool = False
 
 
+# The constraint letters that allow memory, on any target.
+MEMORY_CODES = frozenset("moVgX")
+
+
 class AsmOperand(NamedTuple):
     """One constraint of inline assembly, without its prefixes.
 
@@ -161,4 +166,4 @@ class Assembly:
     operands: list[AsmOperand]
     clobbers: list[str]
     labels: list[Block]
-    results: list[Reg]
+    results: list[LowType]

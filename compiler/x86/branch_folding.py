@@ -1,5 +1,7 @@
 """Removing the jumps that the order of the blocks makes needless."""
 
+from itertools import pairwise
+
 from compiler.x86.forms import INVERSE_CONDITIONS
 from compiler.x86.machine import MachineBlock, MachineFunction, Op
 
@@ -10,7 +12,7 @@ def fold_branches(function: MachineFunction, keeps_steps: bool) -> None:
     No decision here looks at a location, so that -g can't change the code.
     """
     blocks = _thread_empty_edges(function)
-    for block, following in zip(blocks, blocks[1:], strict=False):  # noqa: RUF007
+    for block, following in pairwise(blocks):
         jump = block.ops[-1]
         if jump.opcode != "jmp":
             continue

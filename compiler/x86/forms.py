@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from compiler.mir.types import LowType
+
 USE = "u"
 DEF = "d"
 UPDATE = "x"  # both
@@ -22,6 +24,15 @@ INVERSE_CONDITIONS = {
     "be": "a",
     "np": "p",
 }
+
+X87_COPY_SIZE = 10
+
+
+def copy_size(type: LowType) -> int:
+    """The bytes that a COPY between a register and anything else moves."""
+    if type.bits <= 32:
+        return 4
+    return 8 if type.bits <= 64 else 16
 
 
 class Role(NamedTuple):

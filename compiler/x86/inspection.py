@@ -14,8 +14,8 @@ from collections.abc import Iterable, Sequence
 from compiler.ir.debug_loc import DebugLoc
 from compiler.mir.function import Block, FrameSlot, Function, Instr, Reg
 from compiler.mir.legalize import is_legal
+from compiler.x86.forms import X87_COPY_SIZE
 from compiler.x86.machine import MachineBlock, MachineFunction, Memory, Op
-from compiler.x86.spill import X87_COPY_SIZE
 from compiler.x86.syntax import spell
 
 

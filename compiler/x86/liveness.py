@@ -83,7 +83,8 @@ class Liveness:
                 for result in [reg for reg in live if isinstance(reg, PhysReg)]:
                     ranges.append((result, point + 1, live.pop(result)))
             elif op.opcode == COPY:
-                self.copies.append(Copy(weight, *op.operands))  # type: ignore[arg-type]
+                sides = [side for side in op.operands if isinstance(side, (Reg, PhysReg))]
+                self.copies.append(Copy(weight, *sides))
             for read in reads:
                 live.setdefault(read, point + 1)
             touched += reads

@@ -6,12 +6,9 @@ from compiler.ir.debug_loc import DebugLoc
 from compiler.mir.banks import bank_for
 from compiler.mir.function import FrameSlot, Reg
 from compiler.mir.types import Bank
-from compiler.x86.forms import COPY, DEF, USE
+from compiler.x86.forms import COPY, DEF, USE, X87_COPY_SIZE, copy_size
 from compiler.x86.machine import Location, MachineFunction, Memory, Op, Operand
 from compiler.x86.registers import SCRATCH, PhysReg
-from compiler.x86.select.selector import copy_size
-
-X87_COPY_SIZE = 10
 
 
 def rewrite(function: MachineFunction, locations: Mapping[Reg, Location]) -> None:

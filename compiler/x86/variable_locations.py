@@ -12,7 +12,7 @@ from typing import NamedTuple
 from compiler.ir.debug_records import VariableInstance
 from compiler.mir.function import FrameSlot, Record, Reg, postorder
 from compiler.x86.call_sites import has_tail_calls
-from compiler.x86.forms import COPY, USE
+from compiler.x86.forms import COPY, USE, X87_COPY_SIZE
 from compiler.x86.machine import Location, MachineBlock, MachineFunction, Op
 from compiler.x86.registers import CALLEE_SAVED, CALLER_SAVED, INTEGER_ARGUMENTS, PhysReg
 
@@ -111,7 +111,7 @@ class _Names:
         self.records: dict[int, Record] = {}
         self.variables = 0
         # By size in bytes, the names that a copy of that size moves completely.
-        self._fitting = dict.fromkeys((4, 8, 10, 16), 0)
+        self._fitting = dict.fromkeys((4, 8, X87_COPY_SIZE, 16), 0)
         self._of_instance: dict[VariableInstance, list[Record]] = {}
         for op in function.ops():
             for record in op.records or ():

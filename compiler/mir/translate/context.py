@@ -169,6 +169,6 @@ class Context(Builder):
 
 
 def add_incoming(phi: Instr, value: Reg, block: Block) -> None:
-    phi.uses = phi.uses if isinstance(phi.uses, list) else list(phi.uses)
+    assert isinstance(phi.uses, list)
     phi.uses.append(value)
     phi.detail.append(block)

@@ -17,18 +17,20 @@ from compiler.mir.types import F32, F64, F80, F128, POINTER, S32, S64, LowType
 
 _VA_LIST_SIZE = 24
 
-_WITHOUT_CODE = frozenset(
-    """lifetime.start lifetime.end assume donothing sideeffect prefetch clear_cache fake.use
-    invariant.start invariant.end experimental.noalias.scope.decl var.annotation""".split()  # noqa: SIM905
-)
-_IDENTITIES = frozenset(
-    """expect expect.with.probability threadlocal.address annotation ptr.annotation
-    arithmetic.fence launder.invariant.group strip.invariant.group""".split()  # noqa: SIM905
-)
-_IN_LIBM = frozenset(
-    """floor ceil trunc rint nearbyint round roundeven sin cos tan asin acos atan atan2 sinh cosh
-    tanh exp exp2 exp10 log log2 log10 pow fma ldexp""".split()  # noqa: SIM905
-)
+_WITHOUT_CODE = {
+    *("lifetime.start", "lifetime.end", "invariant.start", "invariant.end", "var.annotation"),
+    *("assume", "donothing", "sideeffect", "prefetch", "clear_cache", "fake.use", "va_end"),
+    *("experimental.noalias.scope.decl", "eh.unwind.init"),
+}
+_IDENTITIES = {
+    *("expect", "expect.with.probability", "threadlocal.address", "annotation", "ptr.annotation"),
+    *("arithmetic.fence", "launder.invariant.group", "strip.invariant.group"),
+}
+_IN_LIBM = {
+    *("floor", "ceil", "trunc", "rint", "nearbyint", "round", "roundeven", "fma", "ldexp"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh"),
+    *("exp", "exp2", "exp10", "log", "log2", "log10", "pow"),
+}
 _TO_INTEGER_IN_LIBM = frozenset(["lround", "llround", "lrint", "llrint"])
 _UNARY = {"ctlz": G.CTLZ, "cttz": G.CTTZ, "ctpop": G.CTPOP, "bswap": G.BSWAP, "sqrt": G.FSQRT}
 _FLOAT_EXTREMES = {opcode[3:].lower(): opcode for opcode in sorted(G.FLOAT_EXTREMES)}
@@ -209,7 +211,7 @@ def _assembly(template: str, clobbers: list[str], c: Context, inst: CallSite) ->
     """Code that leaves its result in rax."""
     result = c.function.new_register(low_type(inst.type))
     output = G.AsmOperand("{ax}", 0, is_output=True, is_indirect=False)
-    assembly = G.Assembly(template, [output], clobbers, [], [result])
+    assembly = G.Assembly(template, [output], clobbers, [], [result.type])
     c.emit(G.INLINE_ASM, (), (), assembly)
     c.emit(G.ASM_RESULTS, (result,), (), assembly)
     return [result]
@@ -231,12 +233,10 @@ _WHOLE_CALLS: dict[str, Callable[[Context, CallSite], Sequence[Reg] | None]] = {
     "memset.inline": _fill,
     "va_start": partial(_operation, G.VASTART),
     "va_copy": _copy_va_list,
-    "va_end": lambda c, inst: None,
     "stacksave": partial(_operation, G.STACK_SAVE),
     "stackrestore": partial(_operation, G.STACK_RESTORE),
     "eh.sjlj.setjmp": partial(_operation, G.SETJMP),
     "eh.sjlj.longjmp": partial(_operation, G.LONGJMP),
-    "eh.unwind.init": lambda c, inst: None,
     "frameaddress": _frame_address,
     "addressofreturnaddress": _return_address_slot,
     "returnaddress": _return_address,

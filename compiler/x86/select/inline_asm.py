@@ -28,7 +28,6 @@ _CLASSES: dict[str, Sequence[PhysReg]] = {
     "S": [registers.RSI],
     "D": [registers.RDI],
 }
-_MEMORY_CODES = frozenset("moVgX")
 _CONSTANT_CODES = frozenset("insgXeZIJKLMNO")
 _SIZE_MODIFIERS = {"b": 1, "w": 2, "k": 4, "q": 8}
 _REFERENCE = re.compile(r"\$(?:(\d+)|\{(\d*)(?::(\w+))?\}|([$(|)]))")
@@ -68,7 +67,7 @@ class _Registers:
         for number, operand in enumerate(assembly.operands):
             is_on_stack = x87_operands.depth_of(assembly, operand) is not None
             if operand.is_output and not operand.is_indirect and not is_on_stack:
-                type = assembly.results[operand.position].type
+                type = assembly.results[operand.position]
                 is_flag = _flag_of(operand) is not None
                 self.outputs[number] = (
                     self.take(_GENERAL) if is_flag else self.choose(operand, type)
@@ -114,7 +113,7 @@ class _Statement:
     def _place_input(self, operand: G.AsmOperand) -> _Place:
         value, codes, tie = self.inputs[operand.position], _letters(operand), _tie_of(operand)
         if operand.is_indirect:
-            if _MEMORY_CODES.isdisjoint(codes):
+            if G.MEMORY_CODES.isdisjoint(codes):
                 raise UnsupportedFeature(f"the asm constraint '{operand.codes}' for an aggregate")
             return self._memory(value)
         if tie is not None and tie not in self.registers.outputs:
@@ -126,7 +125,7 @@ class _Statement:
             return value
         if (
             tie is None
-            and not _MEMORY_CODES.isdisjoint(codes)
+            and not G.MEMORY_CODES.isdisjoint(codes)
             and (value.type is F80 or _CLASSES.keys().isdisjoint(codes))
         ):
             slot = self.s.function.new_slot(16, 16)
@@ -180,8 +179,11 @@ class _Statement:
             name = place.names[8]
             return {"a": f"({name})", "A": f"*{name}", "V": name[1:]}[modifier]
         operand = self.assembly.operands[number]
-        values = self.assembly.results if number in self.registers.outputs else self.inputs
-        size = min(1 << (values[operand.position].type.size - 1).bit_length(), 8)
+        if number in self.registers.outputs:
+            type = self.assembly.results[operand.position]
+        else:
+            type = self.inputs[operand.position].type
+        size = min(1 << (type.size - 1).bit_length(), 8)
         return place.names[_SIZE_MODIFIERS.get(modifier, size)]
 
 

@@ -6,7 +6,7 @@ from compiler.mir import opcodes as G
 from compiler.mir.banks import bank_for
 from compiler.mir.function import Address, Block, FrameSlot, Function, Instr, Reg, Symbol
 from compiler.mir.types import F16, F32, F64, F80, S64, LowType
-from compiler.x86.forms import COPY, SUFFIXES
+from compiler.x86.forms import COPY, SUFFIXES, copy_size
 from compiler.x86.machine import ConstantPool, MachineBlock, MachineFunction, Memory, Op, Operand
 from compiler.x86.registers import PhysReg
 
@@ -44,10 +44,6 @@ def exact_suffix(type: LowType) -> str:
 
 def float_move(type: LowType) -> str:
     return _FLOAT_MOVES.get(type, "movups")
-
-
-def copy_size(type: LowType) -> int:
-    return 4 if type.bits <= 32 else 8 if type.bits <= 64 else 16
 
 
 class Selector:

@@ -17,6 +17,7 @@ double crowded(int a, int b, int c, int d, int e, struct mixed m, struct mixed s
                double g, double h, double i, double j, double k, double l, double n, float o);
 __int128 wide(__int128 a, int b, int c, __int128 d, int e, __int128 f);
 struct three small_struct(struct three t, struct odd o);
+int odd_on_stack(int a, int b, int c, int d, int e, int f, struct three t, _Bool g);
 struct floats float_struct(struct floats f, float complex z);
 struct extended x87(struct extended e, long double y);
 long double complex x87_pair(long double complex z);
@@ -36,12 +37,13 @@ int main(void) {
   struct three t = small_struct((struct three){1, 2, 3}, (struct odd){.bytes[18] = 9});
   struct floats f = float_struct((struct floats){1, 2, 3}, 4 + 5 * I);
   printf("%d %d %d %g %g %g\n", t.a, t.b, t.c, f.x, f.y, f.z);
+  printf("%d\n", odd_on_stack(1, 2, 3, 4, 5, 6, t, 1));
   long double complex z = x87_pair(1.5L + 2 * I);
   printf("%Lg %Lg %Lg\n", x87((struct extended){7}, 2).x, creall(z), cimagl(z));
   struct large l = {.values[49] = 8}, result = by_memory(1, l, (struct aligned){30});
   printf("%d %d %d\n", l.values[0], result.values[0], vector((ints){1, 2, 3, 4}, 10)[3]);
-  variadic("idLmwbfdddddddiiiiim", 1, 2.0, 3.0L, m, (__int128)7 << 64, l, f, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0,
-           7.0, 1, 2, 3, 4, 5, m);
+  variadic("idLmwbfdddddddiiiiimt", 1, 2.0, 3.0L, m, (__int128)7 << 64, l, f, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0,
+           7.0, 1, 2, 3, 4, 5, m, t);
   printf("%d\n", call_back(triple, 4));
 }
 #else
@@ -52,6 +54,7 @@ double crowded(int a, int b, int c, int d, int e, struct mixed m, struct mixed s
 }
 __int128 wide(__int128 a, int b, int c, __int128 d, int e, __int128 f) { return a * b + c * d + e * f; }
 struct three small_struct(struct three t, struct odd o) { return (struct three){t.c, o.bytes[18], t.a}; }
+int odd_on_stack(int a, int b, int c, int d, int e, int f, struct three t, _Bool g) { return f + t.b * t.c + g; }
 struct floats float_struct(struct floats f, float complex z) { return (struct floats){f.z, cimagf(z), f.x - f.y}; }
 struct extended x87(struct extended e, long double y) { return (struct extended){e.x / y}; }
 long double complex x87_pair(long double complex z) { return z * z; }
@@ -71,6 +74,7 @@ void variadic(const char *format, ...) {
     case 'd': printf("%g ", va_arg(list, double)); break;
     case 'L': printf("%Lg ", va_arg(list, long double)); break;
     case 'm': printf("%g ", va_arg(list, struct mixed).d); break;
+    case 't': printf("%d ", va_arg(list, struct three).b); break;
     case 'f': printf("%g ", va_arg(list, struct floats).z); break;
     case 'w': printf("%ld ", (long)(va_arg(list, __int128) >> 64)); break;
     case 'b': printf("%d ", va_arg(list, struct large).values[49]); break;

@@ -30,6 +30,10 @@ int main(int argc, char **argv) {
   __asm__("{movb $1, %h0|mov %h0, 1}; addb %h0, %b0; jmp 1f; label%=: ud2; 1:" : "+Q"(small));
   __asm__ volatile("xorl %%ebx, %%ebx; xorl %%r12d, %%r12d" ::: "rbx", "r12", "memory");
   __asm__("" : "+r"(real));
+  struct { int low, kept; } pair = {0, 5};
+  __asm__("" : "=g"(pair.low) : "0"(-1L));
+  __asm__("rolq $32, %0" : "+r"(pair));
+  printf("%d %d\n", pair.low, pair.kept);
   long double angle = 0;
   float root;
   for (int i = 0; i < 20; i++) {
