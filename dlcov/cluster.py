@@ -4,6 +4,7 @@ import pickle
 import time
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 from dlcov.errors import DlcovError
@@ -68,24 +69,20 @@ class ClusterWorkers:
         self, futures: list["Future[bytes]"], advance: Callable[[], None]
     ) -> dict["Future[bytes]", Any]:
         """Fetch results as they come, so that few are lost with the worker that holds them."""
-        from distributed import wait
-
+        finished: SimpleQueue[Future[bytes]] = SimpleQueue()
+        for future in futures:
+            future.add_done_callback(finished.put)
         results: dict[Future[bytes], Any] = {}
-        pending = set(futures)
         last_worker_seen = time.monotonic()
-        while pending:
-            try:
-                done = wait(pending, timeout=_POLL_SECONDS, return_when="FIRST_COMPLETED").done
-                for future in done:
-                    results[future] = pickle.loads(future.result(timeout=WORKER_SECONDS))
-                    pending.remove(future)
-                    advance()
+        while len(results) < len(futures):
+            done = _next_result(finished)
+            if done is not None:
+                results[done[0]] = pickle.loads(done[1])
+                advance()
+            if done is not None or self._threads():
                 last_worker_seen = time.monotonic()
-            except TimeoutError:
-                if self._threads():
-                    last_worker_seen = time.monotonic()
-                elif time.monotonic() - last_worker_seen > WORKER_SECONDS:
-                    raise DlcovError(f"the Dask cluster at {self.address} has no worker") from None
+            elif time.monotonic() - last_worker_seen > WORKER_SECONDS:
+                raise DlcovError(f"the Dask cluster at {self.address} has no worker")
         return results
 
     def _threads(self) -> int:
@@ -93,6 +90,17 @@ class ClusterWorkers:
             raise DlcovError(f"lost the Dask scheduler at {self.address}")
         threads: dict[str, int] = self._client.nthreads()
         return sum(threads.values())
+
+
+def _next_result(finished: "SimpleQueue[Future[bytes]]") -> "tuple[Future[bytes], bytes] | None":
+    try:
+        future = finished.get(timeout=_POLL_SECONDS)
+        return future, future.result(timeout=WORKER_SECONDS)
+    except TimeoutError:
+        finished.put(future)  # The worker that held the result died, so the task runs again.
+    except Empty:
+        pass
+    return None
 
 
 def _call(release: str, call: bytes) -> bytes:

@@ -84,7 +84,8 @@ def _marks(spans: list[Span], reference: list[int], lost: list[LostLine]) -> dic
     marks = {line: loss(line) for line in reference}
     for span in spans:
         marks.update((line, loss(line, fate=Fate.NOT_STATEMENT)) for line in span.other_lines)
-    marks.update((one.line, loss(one.line, one.pass_name, one.fate)) for one in lost)
+    for one in lost:
+        marks[one.line] = replace(loss(one.line, one.pass_name, one.fate), trivial=one.trivial)
     marks.update(dict.fromkeys(breakable, _BREAKABLE))
     return marks
 

@@ -22,6 +22,7 @@ class LineMark:
     pass_name: str | None = None
     fate: Fate | None = None
     lands_on: int | None = None
+    trivial: bool = False  # it only ever held a branch or a lifetime marker
 
 
 @dataclass

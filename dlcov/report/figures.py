@@ -41,3 +41,9 @@ def loss_text(mark: LineMark) -> str:
 def run_counts(info: RunInfo) -> Counts:
     reference = {"reference_lines": info.reference_lines or 0, "kept_lines": info.kept_lines or 0}
     return {**structs.asdict(info.totals), **reference}
+
+
+def height_in(value: float, low: float, high: float) -> float:
+    """Place a value between 0 and 1. A range of under 1% is not stretched into a cliff."""
+    span = max(high - low, high / 100)
+    return 0.5 + (value - (low + high) / 2) / span if span else 0.5

@@ -14,7 +14,7 @@ from dlcov.model.history import (
     Trend,
 )
 from dlcov.model.run import RunInfo
-from dlcov.report.figures import change_text, commit_text, figure, value_text
+from dlcov.report.figures import change_text, commit_text, figure, height_in, value_text
 from dlcov.report.plain import plural, safe, shorten
 from dlcov.report.result_text import describe_run
 
@@ -29,7 +29,7 @@ def sparkline(values: Sequence[float], width: int = _SPARKLINE_WIDTH) -> str:
     cells = min(width, len(values))
     low, high = min(values), max(values)
     drawn = [values[(cell + 1) * len(values) // cells - 1] for cell in range(cells)]
-    steps = [3 if low == high else round(7 * (value - low) / (high - low)) for value in drawn]
+    steps = [min(int(8 * height_in(value, low, high)), 7) for value in drawn]
     return "".join(_BLOCKS[step] for step in steps)
 
 

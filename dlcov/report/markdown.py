@@ -19,7 +19,7 @@ _LONGEST_TEXT = 300
 _MARKUP = re.compile(r"[\\*\[\]~$#!]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "|": "&#124;", "`": "&#96;"})
 # The forges link mentions, addresses and emoji after they have parsed the Markdown. An invisible
-# word joiner is all that stops them. A line that holds "::" could also command a CI runner.
+# word joiner is all that stops them.
 _LINKED = re.compile(r"(?<=@)|(?<=#)|(?<=www)(?=\.)|(?<=:)(?=//|[\w+-]+:(?!:))")
 
 

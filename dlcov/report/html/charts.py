@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dlcov.model.history import Metric, Point
 from dlcov.model.listing import Waterfall
-from dlcov.report.figures import figure, value_text
+from dlcov.report.figures import figure, height_in, value_text
 
 WIDTH, HEIGHT, MARGIN = 300, 72, 6
 #: With more runs than this, only the failed ones and the last get a visible dot.
@@ -45,7 +45,7 @@ def trend_chart(points: list[Point], metric: Metric) -> Chart | None:
     dots = []
     for at, (point, value) in enumerate(known):
         x = MARGIN + (WIDTH - 2 * MARGIN) * at / (len(known) - 1)
-        height = 0.5 if low == high else (value - low) / (high - low)
+        height = height_in(value, low, high)
         y = HEIGHT - 2 * MARGIN - (HEIGHT - 3 * MARGIN) * height
         marked = len(known) <= _MOST_DOTS or at == len(known) - 1 or point.run.status == "failed"
         dots.append(Dot(round(x, 1), round(y, 1), point, figure(metric, point.counts), marked))
@@ -75,7 +75,10 @@ def waterfall_steps(waterfall: Waterfall, old: Waterfall | None) -> list[Step]:
     # A pass that got worse is what the reader came for, however little it loses.
     ranked = sorted(
         losing,
-        key=lambda one: (old is None or one.lines_lost <= before.get(one.name, 0), -one.lines_lost),
+        key=lambda one: (
+            old is None or one.lines_lost <= before.get(one.name, 0),
+            -one.lines_lost - one.suspect_drops,
+        ),
     )
     rest = ranked[_MOST_PASSES:] if len(ranked) > _MOST_PASSES + 1 else []
     groups = [[one] for one in losing if one not in rest] + ([rest] if rest else [])

@@ -3,7 +3,8 @@
 import functools
 
 from markupsafe import Markup, escape
-from pygments.lexers import get_lexer_by_name
+from pygments.lexers.c_cpp import CppLexer
+from pygments.lexers.rust import RustLexer
 from pygments.token import Comment, Keyword, Name, Number, String, _TokenType
 
 from dlcov.report.plain import safe
@@ -31,7 +32,7 @@ def highlight(path: str, lines: list[str]) -> list[Markup]:
     code = "\n".join(shown) + "\n"
     if len(code) > _MAX_HIGHLIGHTED or max(map(len, shown), default=0) > _MAX_LINE:
         return [escape(line) for line in shown]
-    lexer = get_lexer_by_name("rust" if path.endswith(".rs") else "cpp")
+    lexer = RustLexer() if path.endswith(".rs") else CppLexer()
     pieces = []
     for _, token, text in lexer.get_tokens_unprocessed(code):
         name, escaped = _class_of(token), str(escape(text))

@@ -40,6 +40,11 @@ def _printable(value: object) -> object:
     return plain.safe(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
+def _wrappable(name: str) -> Markup:
+    """Let a long name break between its parts."""
+    return Markup("<wbr>").join(re.split(r"(?<=::)|(?<=[/(<])", plain.safe(name)))
+
+
 @functools.cache
 def _environment() -> Environment:
     environment = Environment(
@@ -58,6 +63,7 @@ def _environment() -> Environment:
         demangle=demangle,
         page=source_page_name,
         shorten=plain.shorten,
+        wrappable=_wrappable,
     )
     environment.globals.update(
         CODE_METRICS=CODE_METRICS,
