@@ -118,7 +118,7 @@ def _bisect_task(task: _Task) -> Bisection:
                 answer.advice = driver.all_statements
             return answer
     except (TraceError, Untraceable) as error:
-        name = task.command.source or task.target.written
+        name = text_of(os.fsencode(task.command.source or task.target.written))
         raise DlcovError(f"cannot trace {name}: {error}") from error
 
 

@@ -213,7 +213,8 @@ def _fate(
     if holder.jumps:
         return Fate.DELETED, None
     heir = after.by_code.get(holder.code)
-    if habit is not None and heir is not None:
+    # What machine-cse keeps has other registers, but that pass removes nothing but repeats.
+    if habit is not None and (heir is not None or step.name == "machine-cse"):
         return habit, heir
     for has_none, fate in ((False, Fate.MERGED), (True, Fate.UNKNOWN)):
         if after.lineless[holder.opcode, has_none] > before.lineless[holder.opcode, has_none]:

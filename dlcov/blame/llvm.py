@@ -99,7 +99,8 @@ class LlvmDriver(Driver):
     def _dumped(self, watch: Line | None) -> tuple[Trace, list[str]]:
         # A first compile gives the front end's IR, the object, and what is inlined where.
         output = self.new_output()
-        options = ["-print-changed", "-filter-passes=none", _LIST_PASSES]
+        options = ["-print-changed", "-filter-passes=none"]
+        options += [_LIST_PASSES] if self.has_back_end else []
         said = self.run(
             output, [*self.llvm_options(options), *self.value_names, *self.inline_remarks]
         )
@@ -115,7 +116,7 @@ class LlvmDriver(Driver):
                 return reader.trace, []
         options = [*reader.options(self._prints_locations()), *_only(functions)]
         output = self.new_output()
-        reader.follow(self._sections(output, options), functions, self.has_back_end)
+        reader.follow(self.dumps(output, options), functions)
         reader.trace.compiled = self.outcome(output, reader.trace)
         return reader.trace, _machine_passes(said)
 
@@ -125,7 +126,8 @@ class LlvmDriver(Driver):
             asking, self.environment(self.new_output())
         )
 
-    def _sections(self, output: Path, options: list[str]) -> Iterator[Section]:
+    def dumps(self, output: Path, options: list[str]) -> Iterator[Section]:
+        """Compile with options that make LLVM print, and yield what it prints."""
         arguments = [*self.arguments(output), *self.llvm_options(options), *self.value_names]
         return sections(self.runner.stream(arguments, self.environment(output)))
 
@@ -137,7 +139,7 @@ class LlvmDriver(Driver):
         if functions:
             options = ["-print-changed=quiet", f"-filter-passes={','.join(passes)}"]
             output = self.new_output()
-            dumps = self._sections(output, [*options, *_only(functions)])
+            dumps = self.dumps(output, [*options, *_only(functions)])
             follow_machine_code(trace, dumps, passes, watch)
             if self.read(output).code != trace.compiled.code:
                 raise TraceError("the code differs from one compile to the next")

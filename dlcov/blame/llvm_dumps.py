@@ -13,7 +13,7 @@ _DEFINITION = re.compile(rb'\ndefine [^@\n]*@(?:"([^"]+)"|([^(]+))\([^\n]*(\n.*?
 _DEBUG_RECORD = re.compile(rb"\n +(?:#dbg_|(?:tail )?call void @llvm\.dbg\.)[^\n]*")
 # A switch, an invoke and a landingpad go on over several lines.
 _NEXT_INSTRUCTION = re.compile(rb"\n(?!   |  \])")
-_COMMENT = re.compile(rb"; ([^;\n]+?):(\d+)(?::\d+)?(?: @\[ (.+?:\d+)[: ].*)?$")
+_COMMENT = re.compile(rb"(.+?):(\d+)(?::\d+)?(?: @\[ (.+?:\d+)[: ].*)?")
 _IR_OPCODE = re.compile(r'(?:(%"[^"]*"|%\S+) = )?(?:(?:tail|musttail|notail) )?(\w+)')
 _INTRINSIC = re.compile(r"@(llvm\.lifetime\.\w+|llvm\.[a-z]+)")
 _ATTACHMENTS = re.compile(r"( #\d+)?(, ![\w.]+ !\d+)*( *; .*)?$")
@@ -91,15 +91,20 @@ class Metadata:
         return text
 
 
+def _comment(piece: bytes) -> re.Match[bytes] | None:
+    code, _, comment = piece.rpartition(b"; ")
+    return _COMMENT.fullmatch(comment) if code.startswith(b"  ") else None
+
+
 class _Commented(Dialect):
     """Both of LLVM's formats end an instruction with `; file:line:column`."""
 
     def line(self, piece: bytes) -> Line | None:
-        comment = _COMMENT.search(piece) if piece.startswith(b"  ") else None
+        comment = _comment(piece)
         return Line(self.key_of(comment[1]), int(comment[2])) if comment else None
 
     def inlined_at(self, piece: bytes) -> str:
-        comment = _COMMENT.search(piece)
+        comment = _comment(piece)
         return text_of(comment[3] or b"") if comment else ""
 
 

@@ -14,6 +14,8 @@ _AFTER = re.compile(r"Dump After (\S+) on ")
 _INVALIDATED = re.compile(r"Pass (\S+) invalidated")
 _MACHINE_AFTER = re.compile(r"Dump After .* \(([^()\s]+)\) on (.+)")
 _FIRST_BACK_END_PASS = "pre-isel-intrinsic-lowering"
+#: The title of a dump that holds the functions which the IR passes left.
+FINAL_IR = f"Dump Before {_FIRST_BACK_END_PASS}"
 # A loop pass that deletes its loop prints no IR. These passes come right after loop passes.
 _AFTER_LOOPS = ("simplifycfg", "sroa", "loop-distribute")
 
@@ -54,7 +56,7 @@ class TextReader:
         before = ",".join([_FIRST_BACK_END_PASS, *_AFTER_LOOPS])
         return ["-print-changed", f"-print-before={before}", *scope]
 
-    def follow(self, dumps: Iterable[Section], only: list[str] | None, has_back_end: bool) -> None:
+    def follow(self, dumps: Iterable[Section], only: list[str] | None) -> None:
         silent: Pass | None = None  # changed a function without printing it
         emitted: list[str] = []
         for dump in dumps:
@@ -68,7 +70,7 @@ class TextReader:
             elif (after := _AFTER.match(dump.title)) and not is_bookkeeping(after[1]):
                 step = self.trace.ran(Pass(llvm_pass_name(after[1]), Stage.IR))
                 self._see(step, dump, only)
-        for function in emitted if has_back_end else self.follower.bodies:
+        for function in emitted:
             if function in self.follower.bodies:
                 self.follower.emit(function)
         for function in self.follower.bodies:

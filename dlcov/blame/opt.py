@@ -1,12 +1,14 @@
 """LLVM's opt. It makes no object, so the lines of its last IR are final."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from dlcov.blame.commands import absolute
 from dlcov.blame.driver import Context
 from dlcov.blame.llvm import LlvmDriver
+from dlcov.blame.llvm_dumps import Section
+from dlcov.blame.llvm_text import FINAL_IR
 from dlcov.blame.names import SourceNames
 from dlcov.blame.trace import Compiled, Trace
 from dlcov.errors import UsageError
@@ -38,13 +40,17 @@ class Opt(LlvmDriver):
         self.names = SourceNames(context.paths, str(directory))
 
     def arguments(self, output: Path) -> list[str]:
-        return [*self.context.program, *self.options, "-disable-output"]
+        return [*self.context.program, *self.options, "-S", "-o", str(output)]
 
     def llvm_options(self, options: Iterable[str]) -> list[str]:
         return list(options)
 
     def load_plugin(self, plugin: Path) -> list[str]:
         return [f"-load-pass-plugin={plugin}"]
+
+    def dumps(self, output: Path, options: list[str]) -> Iterator[Section]:
+        yield from super().dumps(output, options)
+        yield Section(FINAL_IR, output.read_bytes())
 
     def outcome(self, output: Path, trace: Trace) -> Compiled:
         return Compiled(frozenset(line for held in trace.last.values() for line in held))

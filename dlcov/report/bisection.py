@@ -128,8 +128,14 @@ def _copies(answer: Bisection, verbose: bool) -> Iterator[str]:
     names = [shorten(demangle(function), 60) for function in answer.kept_in]
     if answer.kept_in and answer.kept_in != [answer.function]:
         yield f"Its code is in {some(names, len(names) if verbose else _MOST_LISTED)}."
-    is_only_loss = answer.step is not None and len(answer.copies) == 1
-    if not answer.copies or (is_only_loss and answer.copies[0].function == answer.function):
+    if answer.step is not None and len(answer.copies) == 1:
+        (copy,) = answer.copies
+        if copy.pass_name == answer.step.name:
+            if copy.inlined_at:
+                function = shorten(demangle(copy.function), 60)
+                yield f"That was its last copy, inlined into {function} at {copy.inlined_at}."
+            return
+    if not answer.copies:
         return
     yield "Copies that were lost:"
     shown = answer.copies if verbose else answer.copies[-_MOST_LISTED:]

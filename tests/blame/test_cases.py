@@ -45,3 +45,13 @@ def test_bisect_shows_the_replacement_that_lacks_the_line(monkeypatch):
     assert "load i64" in answer.before[0]
     assert "select i1" in answer.after[0] and answer.after[0].endswith("no location")
     assert answer.confirmation.restored
+
+
+@pytest.mark.parametrize("version", ["19", "22"])
+def test_opt_without_the_probe_loses_the_same_lines(version, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parent / "cases/inline-folded-branch")
+    command = [need(f"opt-{version}"), "-passes=function(sroa),cgscc(inline)", "input.ll"]
+    probed = dlcov.trace_passes(command=command).ledgers[0].ledger
+    monkeypatch.setenv("DLCOV_NO_PROBE", "1")
+    dumped = dlcov.trace_passes(command=command).ledgers[0].ledger
+    assert probed.lost and dumped.final_lines() == probed.final_lines()

@@ -64,7 +64,7 @@ def test_text_dumps_agree_with_the_probe(here, name, monkeypatch):
     monkeypatch.setenv("DLCOV_NO_PROBE", "1")
     dumped = ledger_of(here, LOOP, name)
     assert blamed(dumped) == blamed(probed)
-    assert probed.drops and not dumped.drops
+    assert probed.drops and not dumped.drops  # text shows only those that cost a line
 
 
 def test_without_headers_a_note_names_the_package(here, monkeypatch):
@@ -124,3 +124,13 @@ def test_cpp_with_exceptions_and_templates_reconciles(here, name):
     counts = dlcov.trace_passes(command=[need(name), "-O2", "-g", "-c", "a.cc"]).counts()
     assert counts.front_end - counts.lost + counts.added == counts.final > 0
     assert counts.residual == 0
+
+
+@pytest.mark.parametrize("name", ["clang-22", "gcc", "zig"])
+def test_a_file_name_with_punctuation_and_a_stray_byte(here, name):
+    odd = "a b;[x]:\udce9.c"
+    (here / odd).write_text(LOOP, newline="\r\n")
+    command = [*compiler(name), "-O2", "-g", "-c", odd]
+    (unit,) = dlcov.trace_passes(command=command, machine=True).ledgers
+    assert list(unit.ledger.front_end) == ["a b;[x]:\\xe9.c"]
+    assert unit.ledger.residual == 0
