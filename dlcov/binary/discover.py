@@ -11,6 +11,7 @@ from pathlib import Path
 from dlcov.binary import archive
 from dlcov.binary.errors import DamagedError, UnsupportedError
 from dlcov.binary.extent import Extent
+from dlcov.binary.limits import MAX_FILE_BYTES
 from dlcov.binary.magic import HEAD_BYTES, Format, format_of
 from dlcov.errors import MeasureError
 from dlcov.source.paths import matches_any, text_of
@@ -138,6 +139,8 @@ def _in_file(path: str, shown: str, named: bool) -> list[Candidate]:
     head = extent.head(HEAD_BYTES) if stat.S_ISREG(status.st_mode) else b"?"
     found = format_of(head)
     try:
+        if found is not None and extent.size > MAX_FILE_BYTES:
+            raise DamagedError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
         if found is Format.ARCHIVE:
             return list(_in_archive(extent, shown, status.st_mtime_ns))
         if not _is_elf(found, head, path):

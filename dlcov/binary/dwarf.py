@@ -83,7 +83,7 @@ class Dwarf:
             return self._line_section
         from dlcov.binary.reference import ReferenceDecoder
 
-        return ReferenceDecoder(self.image)
+        return ReferenceDecoder(self.image, self._line_section)
 
     @cached_property
     def units(self) -> list[CompilationUnit]:

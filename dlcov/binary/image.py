@@ -98,9 +98,9 @@ class Image:
         """Return the sections of one name, inflated, joined and, in an object, relocated."""
         if name not in self._loaded:
             sections = self.elf.by_name.get(name, [])
-            parts = [self._relocated(section) for section in sections]
-            if sum(map(len, parts)) > MAX_SECTION_BYTES:
+            if sum(map(self.elf.inflated_size, sections)) > MAX_SECTION_BYTES:
                 raise DamagedError(f"{name} is larger than {MAX_SECTION_BYTES >> 30} GiB")
+            parts = [self._relocated(section) for section in sections]
             self._loaded[name] = parts[0] if len(parts) == 1 else b"".join(parts)
         return self._loaded[name]
 

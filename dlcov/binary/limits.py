@@ -1,5 +1,6 @@
 """The most that an input may ask of the reader. docs/metrics.md lists these for users."""
 
+MAX_FILE_BYTES = 64 * 2**30
 #: One debug section, inflated and joined with its namesakes.
 MAX_SECTION_BYTES = 16 * 2**30
 MAX_SECTIONS = 2**22

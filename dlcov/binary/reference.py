@@ -12,7 +12,7 @@ from elftools.dwarf.constants import DW_LNE
 from elftools.dwarf.lineprogram import LineProgram
 from elftools.dwarf.structs import DWARFStructs
 
-from dlcov.binary._lines import LineTable
+from dlcov.binary._lines import LineSection, LineTable
 from dlcov.binary.errors import DamagedError, UnsupportedError
 from dlcov.binary.facts import Row, RowFlag
 from dlcov.binary.image import Image
@@ -47,8 +47,11 @@ class _ProgramStructs:
 
 
 class ReferenceDecoder:
-    def __init__(self, image: Image) -> None:
+    """pyelftools has no limits, so it sees only tables that `guard` has found to be sound."""
+
+    def __init__(self, image: Image, guard: LineSection) -> None:
         self._image = image
+        self._guard = guard
         self._data = bytes(image.load(".debug_line"))
         self._tables: dict[tuple[int, bytes], LineTable] = {}
 
@@ -57,6 +60,7 @@ class ReferenceDecoder:
     ) -> LineTable:
         """Return the whole table, whatever is asked for: decoding is too slow to do twice."""
         if (offset, directory) not in self._tables:
+            self._guard.read(offset, directory)
             try:
                 self._tables[offset, directory] = self._decode(offset, directory)
             except MeasureError:

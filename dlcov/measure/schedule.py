@@ -28,7 +28,7 @@ _FILE_COST = 2**15
 #: Below these many bytes, starting processes takes longer than the work.
 _WORTH_HASHING_APART = 2**29
 _WORTH_SURVEYING_APART = 2**26
-_WORTH_MEASURING_APART = 2**22
+_SMALLEST_BATCH = 2**19
 #: Each shard inflates the whole file and decodes every line table, so small ones do not pay.
 _SMALLEST_SHARD = 2**23
 _MOST_SHARDS = 8
@@ -50,8 +50,7 @@ class Scheduler:
 
     def hash(self, extents: Iterable[Extent]) -> None:
         new = [extent for extent in dict.fromkeys(extents) if extent not in self.digests]
-        sizes = [extent.size for extent in new]
-        results = self._run(digest_all, new, sizes, _WORTH_HASHING_APART, "Hashing")
+        results = self._look_through(digest_all, new, _WORTH_HASHING_APART, "Hashing")
         self.digests.update(zip(new, results, strict=True))
 
     def survey(self, extents: Sequence[Extent]) -> list[Survey | MeasureError]:
@@ -69,9 +68,8 @@ class Scheduler:
             except msgspec.DecodeError:
                 continue
             del wanted[keys[key]]
-        sizes = [extent.size for extent in wanted.values()]
-        results = self._run(
-            survey_all, [*wanted.values()], sizes, _WORTH_SURVEYING_APART, "Opening"
+        results = self._look_through(
+            survey_all, [*wanted.values()], _WORTH_SURVEYING_APART, "Opening"
         )
         for digest, result in zip(wanted, results, strict=True):
             self._surveys[digest] = result
@@ -114,7 +112,7 @@ class Scheduler:
             keys += [key] * count
             jobs += [replace(job, shard=shard, shards=count) for shard in range(count)]
             sizes += [weights[key] // count] * count
-        done = self._run(measure_all, jobs, sizes, _WORTH_MEASURING_APART, "Measuring")
+        done = self._spread(measure_all, jobs, sizes, "Measuring")
         results: dict[str, Measurement | MeasureError] = {}
         shards: dict[str, list[Shard]] = {}
         for key, result in zip(keys, done, strict=True):
@@ -142,26 +140,38 @@ class Scheduler:
         wanted = list(keys)
         return self._cache.load(wanted) if self._cache is not None and wanted else {}
 
-    def _run(
+    def _look_through(
+        self,
+        function: Callable[[list[Extent]], list[Result]],
+        extents: list[Extent],
+        worth_spreading: int,
+        label: str,
+    ) -> list[Result]:
+        """Do light work on some files: here, unless there is much of it."""
+        sizes = [extent.size for extent in extents]
+        if _cost(sizes) < worth_spreading:
+            return function(extents) if extents else []
+        return self._spread(function, extents, sizes, label)
+
+    def _spread(
         self,
         function: Callable[[list[Item]], list[Result]],
         items: list[Item],
         sizes: list[int],
-        worth_parallel: int,
         label: str,
     ) -> list[Result]:
         """Return each item's result in order. Large items go first, and small ones in batches."""
-        if not items:
-            return []
-        total = sum(sizes) + _FILE_COST * len(items)
-        if total < worth_parallel and self._options.reader == "fast":
-            return function(items)
-        batches = _batches(sizes, total // (_BATCHES_PER_WORKER * self._workers.jobs))
+        share = _cost(sizes) // (_BATCHES_PER_WORKER * self._workers.jobs)
+        batches = _batches(sizes, max(share, _SMALLEST_BATCH))
         tasks = [[items[index] for index in batch] for batch in batches]
         by_index: dict[int, Result] = {}
         for batch, results in zip(batches, self._workers.map(function, tasks, label), strict=True):
             by_index.update(zip(batch, results, strict=True))
         return [by_index[index] for index in range(len(items))]
+
+
+def _cost(sizes: list[int]) -> int:
+    return sum(sizes) + _FILE_COST * len(sizes)
 
 
 def _batches(sizes: list[int], target: int) -> list[list[int]]:

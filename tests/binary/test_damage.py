@@ -1,5 +1,6 @@
 """Damaged and hostile files are refused with their cause, before any large allocation."""
 
+import os
 import struct
 import zlib
 
@@ -21,7 +22,7 @@ from tests.binary.writer import (
     uleb,
     with_length,
 )
-from tests.measure.support import measure_bytes
+from tests.measure.support import measure, measure_bytes
 
 ROWS = sequence(row(TEXT, 1), end=TEXT + 32)
 TABLE = line_table(ROWS)
@@ -152,6 +153,12 @@ def test_references_that_form_a_cycle_end(tmp_path):
     assert measure_bytes(tmp_path, elf).totals.located_bytes == 32
 
 
-def test_pyelftools_failures_are_damage_too(tmp_path):
-    elf = with_sections(line=with_length(TABLE[4:-1]))
+def test_the_limit_on_a_files_size(tmp_path):
+    (tmp_path / "sparse").write_bytes(bytes(program(ROWS)))
+    os.truncate(tmp_path / "sparse", limits.MAX_FILE_BYTES + 1)
+    assert "limit of 64 GiB" in measure(tmp_path).artifacts[0].detail
+
+
+def test_the_limits_hold_for_pyelftools_too(tmp_path):
+    elf = claiming_files(HUGE)
     assert measure_bytes(tmp_path, elf, reader="pyelftools").artifacts[0].status is Status.DAMAGED

@@ -184,7 +184,7 @@ def test_a_cached_run_imports_no_parser(forms, tmp_path):
 def test_splitting_a_file_across_workers_changes_nothing(forms, monkeypatch, form):
     whole = forms.measure(form, "prog")
     monkeypatch.setattr(schedule, "_SMALLEST_SHARD", 1)
-    monkeypatch.setattr(schedule, "_WORTH_MEASURING_APART", 0)
+    monkeypatch.setattr(schedule, "_SMALLEST_BATCH", 0)
     tasks = []
 
     class Recording(LocalWorkers):
