@@ -8,6 +8,7 @@ set -euo pipefail
 project=$(cd "$(dirname "$0")/.." && pwd)
 work=$(realpath -m "${1:?usage: fuzz/run.sh WORK TARGET [SECONDS]}")
 target=${2:?name a target}
+seconds=${3:-1200}
 python=${PYTHON:-$project/.venv/bin/python}
 
 if [[ ! -e $work/samples/.built ]]; then
@@ -21,9 +22,21 @@ if [[ ! -e $work/samples/.built ]]; then
   touch .built
 fi
 
+fuzz() {
+  time "$@" "$python" -m fuzz "$target" "$work/corpus/$target" "$work/samples" \
+    -max_total_time="$seconds" -timeout=60 -rss_limit_mb=2048 -print_final_stats=1 \
+    -artifact_prefix="$work/$target-"
+}
+
+cd "$project"
+if [[ $target =~ ^(archive|annotations|ir)$ ]]; then
+  # These parsers are plain Python, which the sanitizer would only slow down.
+  fuzz env
+  exit
+fi
+
 if [[ ! -e $work/tree/.built ]]; then
   mkdir -p "$work/tree"
-  cd "$project"
   tar c --exclude='*.so' --exclude='_*.c' --exclude=__pycache__ \
     dlcov compiler migrations fuzz setup.py pyproject.toml README.md | tar x -C "$work/tree"
   cd "$work/tree"
@@ -35,7 +48,4 @@ fi
 cd "$work/tree"
 runtime=$("$python" -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so
 # With Python's own allocator, the sanitizer would not see the end of a small section.
-time LD_PRELOAD=$runtime ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
-  "$python" -m fuzz "$target" "$work/corpus/$target" "$work/samples" \
-  -max_total_time="${3:-1200}" -timeout=60 -rss_limit_mb=2048 -print_final_stats=1 \
-  -artifact_prefix="$work/$target-"
+fuzz env LD_PRELOAD="$runtime" ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc

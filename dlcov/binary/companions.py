@@ -57,7 +57,7 @@ class CompanionSearch:
         if companions.debug_file is not None:
             holder = companions.debug_file
             found = self._look(holder) or found
-        if found.supplement_link:
+        if found.supplement_link and found.has_line_section:
             companions.supplement = self._supplement(holder.file, found, companions.notes)
         if found.split_links:
             packages = [extent.file + ".dwp", os.path.realpath(extent.file) + ".dwp"]

@@ -38,6 +38,7 @@ cdef struct Stretch:
 # What the children of a DIE inherit.
 cdef struct Frame:
     int64_t home  # or NONE outside live code
+    bint with_variables
     size_t first_stretch
     size_t stretch_count
     uint64_t size
@@ -102,7 +103,7 @@ cdef class ScopeWalker:
         self.origins_by_die, self.names_by_place = IntMap(), IntMap()
         self.variable_counts = IntMap()
         self.frames.count = 0
-        (<Frame*>push(self.frames)).home = NONE
+        (<Frame*>push(self.frames))[0] = Frame(NONE, self.with_variables, 0, 0, 0, 0, 0)
         while remaining(&cursor):
             shape = read_shape(unit, &cursor)
             if shape == NULL:
@@ -122,10 +123,11 @@ cdef class ScopeWalker:
         cdef bint is_scope = tag in (TAG_SUBPROGRAM, TAG_INLINED_SUBROUTINE, TAG_LEXICAL_BLOCK)
         cdef bint has_code = has(shape, LOW_PC) or has(shape, RANGES)
         cdef Die die
-        if tag == TAG_SUBROUTINE_TYPE or is_scope and has(shape, DECLARATION):
+        cdef bint is_abstract = has(shape, DECLARATION) or has(shape, INLINE) and not has_code
+        if tag == TAG_SUBROUTINE_TYPE or is_scope and is_abstract:
             frame.home = NONE
-        elif is_scope and has(shape, INLINE) and not has_code:
-            frame.home = NONE
+            # GCC can put a lambda's code in here. llvm-dwarfdump does not count its variables.
+            frame.with_variables = False
         elif is_scope and (frame.home != NONE or tag == TAG_SUBPROGRAM and has_code):
             read_die(self.unit, cursor, shape, &die)
             return self.enter_scope(&die, frame)
@@ -134,16 +136,20 @@ cdef class ScopeWalker:
         elif tag == TAG_CALL_SITE or tag == TAG_GNU_CALL_SITE:
             read_die(self.unit, cursor, shape, &die)
             return self.add_call(&die, frame)
-        elif self.with_variables and is_variable(shape):
+        elif frame.with_variables and is_variable(shape):
             read_die(self.unit, cursor, shape, &die)
             return self.add_variable(&die, frame)
+        else:
+            # To llvm-dwarfdump a DIE such as GCC's parameter pack is a scope without ranges.
+            self.ranges.count = 0
+            self.set_stretches(frame)
         return skip_die(self.unit, cursor, shape)
 
     cdef int enter_scope(self, const Die* die, Frame* frame) except -1:
         cdef uint64_t tag = die.shape.tag
         cdef int64_t slot
         self.ranges.count = 0
-        if self.with_variables or tag == TAG_SUBPROGRAM:
+        if frame.with_variables or tag == TAG_SUBPROGRAM:
             read_ranges(self.unit, die, self.ranges)
         if tag == TAG_SUBPROGRAM and self.ranges.count:
             slot = self.claim(die, (<Range*>item(self.ranges, 0)).start)
@@ -153,7 +159,7 @@ cdef class ScopeWalker:
         elif tag == TAG_INLINED_SUBROUTINE:
             slot = (<Home*>item(self.homes, frame.home)).slot
             frame.home = self.home_of(slot, self.origin_of(die), True)
-        if frame.home == NONE or not self.with_variables:
+        if frame.home == NONE or not frame.with_variables:
             return 0
         self.set_stretches(frame)
         if tag != TAG_LEXICAL_BLOCK:

@@ -146,7 +146,7 @@ def test_the_limit_on_members(tmp_path):
 
 
 def test_references_that_form_a_cycle_end(tmp_path):
-    first_child = 4 + 7 + 1 + len("a.c\0/src\0") + 4
+    first_child = 4 + 7 + 1 + len("a.c\0/src\0") + 4 + 8
     looped = Die("subprogram", origin=first_child, low_pc=TEXT, size=32)
     elf = program(ROWS, dies=[looped])
     assert looped.offset == first_child

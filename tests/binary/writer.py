@@ -14,6 +14,7 @@ TAGS = {
     "subprogram": 0x2E,
     "variable": 0x34,
     "call_site": 0x48,
+    "parameter_pack": 0x4108,
 }
 #: Each attribute's number, and the form that it is written in.
 ATTRIBUTES = {
@@ -150,6 +151,7 @@ def _encode(die, codes):
 
 
 def unit(*children, name="a.c", stmt_list=0, comp_dir="/src", **attributes):
+    attributes["low_pc"] = 0
     return Die("unit", *children, name=name, comp_dir=comp_dir, stmt_list=stmt_list, **attributes)
 
 

@@ -5,6 +5,7 @@ import struct
 import pytest
 
 from tests.binary.writer import TEXT, Die, location_list, program, row, sequence
+from tests.measure.oracle import Llvm
 from tests.measure.support import measure_bytes
 
 REGISTER = b"\x55"
@@ -142,3 +143,26 @@ def test_no_variables_keeps_origins_and_reads_no_location_list(measure):
     (unit,) = snapshot.units()
     assert (unit.origins[0].line, unit.functions[0].variables) == (3, [])
     assert (snapshot.summary.has_variables, snapshot.summary.histogram) == (False, [])
+
+
+def test_unusual_parents_count_as_in_llvm_dwarfdump(measure, tmp_path):
+    def listed(name):
+        return Die("parameter", name=name, locations=0)
+
+    nested = function(listed("in_abstract"), name="lambda", low_pc=TEXT + 0x40)
+    snapshot = measure(
+        Die("subprogram", nested, name="outer", inline=1),
+        function(
+            Die("parameter_pack", listed("packed")),
+            Die("block", listed("rangeless")),
+            listed("plain"),
+        ),
+        locations=location_list((TEXT, TEXT + 8, REGISTER)),
+    )
+    assert coverage(snapshot) == {
+        "packed": (32, 0, 0),
+        "rangeless": (32, 0, 0),
+        "plain": (32, 8, 0),
+    }
+    assert snapshot.totals.variable_scope_bytes == 96
+    assert Llvm(tmp_path / "prog").variables() == (96, 8, 0)
