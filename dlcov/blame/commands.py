@@ -59,7 +59,7 @@ def find_database(build: Path) -> Path | None:
     `build` may be a directory, a file that the build made, or the database itself. The search
     stops at the working directory and at the top of a repository.
     """
-    if build.suffix == ".json" and build.is_file():
+    if build.suffix.lower() == ".json" and build.is_file():
         return build
     directory = build if build.is_dir() else build.parent
     if not build.exists():

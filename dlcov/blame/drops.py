@@ -38,6 +38,7 @@ _PREPARING = frozenset(
         *("LoopDistributePass", "IndVarSimplifyPass", "LoopStrengthReducePass", "GVNPass"),
     }
 )
+_UNSWITCH = "SimpleLoopUnswitchPass"
 _SINKING = frozenset({"LICMPass", "LoopSinkPass"})
 # These passes duplicate code, or take the location of a branch that may have none.
 _CLONING = re.compile(
@@ -138,6 +139,7 @@ class Judge:
             or _last_line(old for old in replaced if _same_place(old, bare))
             or (relatives and _first_line(user for user in users if user.new))
             or _last_line(relatives)
+            or _last_line(self._unswitched_from(bare))
         )
         if line:
             return Verdict(bare, line, True)
@@ -170,20 +172,26 @@ class Judge:
     def _judge_terminator(self, bare: Bare, here: list[Left]) -> Verdict:
         uncopied = [old for old in self.change.uncopied if old.opcode == bare.opcode]
         elsewhere = self.left_as.get(bare.opcode, [])
-        # Splitting a block also moves its terminator. Only unswitching leaves a stand-in.
-        moved = self.change.moved if "Unswitch" in self.change.pass_name else []
         line = (
             _last_line(old for old in here if old.opcode in _TERMINATORS)
-            or _last_line(old for old in moved if old.block == bare.block)
             or bare.sibling
             or _first_line(old for old in uncopied if old.conditional)
             or _first_line(uncopied)
             or _last_line(here)
             or _first_line(old for old in elsewhere if old.conditional or old.opcode != "br")
         )
-        # A jump that stands for nothing is only the end of a block that the pass made.
+        # A jump that stands for nothing only ends a block that the pass made. Unswitching is the
+        # other way round: its branches are hoisted tests, and its jumps stand for the old ones.
+        if self.change.pass_name == _UNSWITCH:
+            return Verdict(bare, line, line is not None or not bare.conditional)
         is_scaffolding = self.change.pass_name in _PREPARING or not bare.conditional
         return Verdict(bare, line, line is not None or not is_scaffolding)
+
+    def _unswitched_from(self, bare: Bare) -> list[Instruction]:
+        """Return the branch that left this jump behind. Other passes move one to split a block."""
+        if self.change.pass_name != _UNSWITCH or bare.opcode != "br":
+            return []
+        return [old for old in self.change.moved if old.block == bare.block]
 
     def _left_beside(self, bare: Bare) -> list[Left]:
         """Return what the pass removed at this place. The nearest comes last."""

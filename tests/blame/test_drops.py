@@ -1,0 +1,69 @@
+"""More drops that LLVM 19 has and LLVM 22 has not, and some that are meant in both."""
+
+import subprocess
+
+import pytest
+
+import dlcov
+from tests.blame.support import line_of
+from tests.tools import need
+
+SOURCE = """\
+void use(int);
+int reloaded(int *p, int c) {
+  if (c)
+    *(float *)p = 1.5f + c;
+  else
+    use(3);
+  int loaded = *p;
+  if (loaded)
+    use(loaded);
+  return 0;
+}
+void wrapping(unsigned n) {
+  for (unsigned i = 0; i < n; i++) {
+    unsigned next = (i + 1) % n;
+    use(next);
+  }
+}
+int speculated(int a, int b) {
+  if (a > 0 &&
+      (b ^ a) > 7)
+    use(1);
+  return 0;
+}
+static inline __attribute__((always_inline)) int inner(int a) { return a && (a ^ 9) > 7 ? 3 : a; }
+static inline __attribute__((always_inline)) int outer(int a) { use(a); return inner(a); }
+int nested(int a) { return outer(a) + outer(a + 1); }
+"""
+PREPARED = "sroa,instcombine,simplifycfg,loop(loop-rotate),instcombine"
+
+
+def suspects(here, version, passes):
+    (here / "a.c").write_text(SOURCE)
+    front_end = ["-O2", "-g", "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "a.c"]
+    subprocess.run([need("clang-19"), *front_end], check=True)
+    subprocess.run([need("opt-19"), f"-passes={PREPARED}", "a.ll", "-S", "-o", "b.ll"], check=True)
+    trace = dlcov.trace_passes(command=[need(f"opt-{version}"), f"-passes={passes}", "b.ll"])
+    return {(drop.function, drop.opcode, drop.line) for drop in trace.drops() if drop.suspect}
+
+
+@pytest.mark.parametrize(
+    ("passes", "function", "opcode", "text"),
+    [
+        ("jump-threading", "reloaded", "bitcast", "int loaded"),
+        ("loop(indvars)", "wrapping", "icmp", "unsigned next"),
+    ],
+)
+def test_a_drop_that_was_fixed(here, passes, function, opcode, text):
+    drop = (function, opcode, line_of(SOURCE, text))
+    assert drop in suspects(here, 19, passes)
+    assert drop not in suspects(here, 22, passes)
+
+
+def test_speculated_code_and_its_inlined_copies_are_not_suspect(here):
+    (here / "a.c").write_text(SOURCE)
+    drops = dlcov.trace_passes(command=[need("clang-22"), "-O2", "-g", "-c", "a.c"]).drops()
+    speculated = [drop for drop in drops if drop.function == "speculated"]
+    assert speculated and not any(drop.suspect for drop in speculated)
+    assert not any(drop.suspect and "Inliner" in drop.pass_name for drop in drops)
