@@ -20,11 +20,11 @@ int reloaded(int *p, int c) {
     use(loaded);
   return 0;
 }
-void wrapping(unsigned n) {
-  for (unsigned i = 0; i < n; i++) {
-    unsigned next = (i + 1) % n;
-    use(next);
-  }
+int cancelling(int a, int b, int c) {
+  int x = a + b;
+  int y = c - x;
+  int z = y + a;
+  return z * 3 + (b << 2) + b * 5;
 }
 int speculated(int a, int b) {
   if (a > 0 &&
@@ -52,7 +52,7 @@ def suspects(here, version, passes):
     ("passes", "function", "opcode", "text"),
     [
         ("jump-threading", "reloaded", "bitcast", "int loaded"),
-        ("loop(indvars)", "wrapping", "icmp", "unsigned next"),
+        ("reassociate", "cancelling", "mul", "return z"),
     ],
 )
 def test_a_drop_that_was_fixed(here, passes, function, opcode, text):
