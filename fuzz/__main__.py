@@ -1,10 +1,14 @@
 """python -m fuzz TARGET CORPUS SAMPLES [libFuzzer options]: seed a corpus and fuzz from it."""
 
+import os
 import resource
 import sys
 from pathlib import Path
 
 import atheris
+
+# Capstone would load its library with this flag, which AddressSanitizer cannot work with.
+os.RTLD_DEEPBIND = 0
 
 with atheris.instrument_imports(include=["dlcov", "compiler", "fuzz"]):
     from fuzz.seeds import MAX_SEED_BYTES, seeds
