@@ -1,5 +1,7 @@
 """`history --line`: follow one line back through edits and renames, to the run that lost it."""
 
+import statistics
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,19 +14,24 @@ from dlcov.gate.causes import toolchain_changes
 from dlcov.gate.rules.passes import lost_by_line
 from dlcov.gate.targets import pair_targets
 from dlcov.model.blobs import inflate
-from dlcov.model.history import LineHistory, LineState, LineStatus, RunFilter, Subject
+from dlcov.model.history import (
+    DEFAULT_LIMIT,
+    LineHistory,
+    LineState,
+    LineStatus,
+    RunFilter,
+    Subject,
+)
 from dlcov.model.ledger import Fate
 from dlcov.model.unit import Unit
 from dlcov.settings import Settings, load_settings
 from dlcov.source.git import Checkout, read_checkout
-from dlcov.source.text import SourceText, hash_source, match_lines
+from dlcov.source.moves import are_alike, find_moved_line, follow_line
+from dlcov.source.text import SourceText, hash_source
 from dlcov.store import trends
 from dlcov.store.history import Store
 from dlcov.store.trends import RunKey
 from dlcov.store.walking import RunWalker
-
-#: A file that vanished is taken to be renamed if this share of its lines is in a new one.
-_RENAME_LIKENESS = 0.5
 
 
 def line_history(
@@ -51,13 +58,17 @@ def track_line(
 ) -> LineHistory:
     """Without `today`, the line is numbered as in the newest run."""
     checkout = checkout or Checkout()
-    newest = trends.Figures(store, Subject(file)).newest(replace(which, limit=1))
-    if not newest:
+    recent = trends.Figures(store, Subject(file)).newest(replace(which, limit=DEFAULT_LIMIT))
+    if not recent:
         raise UsageError(f"no run that matches has the source {file}")
-    which = replace(which, series=newest[0].run.series, scope=newest[0].run.scope)
+    # The paths that are usually checked: one look at a single object has no story to tell.
+    own = [point.run for point in recent if point.run.series == recent[0].run.series]
+    scope = statistics.mode(run.scope for run in own)
+    newest = next(run for run in own if run.scope == scope)
+    which = replace(which, series=newest.series, scope=scope)
     keys = trends.run_keys(store, which)
     lineage = [] if which.branches else _by_ancestry(keys, checkout)
-    tracker = _Tracker(store, lineage or _by_branch(keys, newest[0].run.id or 0))
+    tracker = _Tracker(store, lineage or _by_branch(keys, newest.id or 0))
     tracker.start(file, line, today)
     tracker.search(which.limit)
 
@@ -125,7 +136,7 @@ class _Tracker:
         if text is not None and not text.hash_of(line):
             raise UsageError(f"{file} has no line {line}")
         if today is not None and recorded is not None and today.hashes != recorded.hashes:
-            then = match_lines(today, recorded).get(line)
+            then = follow_line(today, recorded, line)
             if then is None:
                 raise UsageError(
                     f"{file}:{line} holds no code that run {self._lineage[0]} saw;"
@@ -173,31 +184,36 @@ class _Tracker:
     def _follow(self, known: int, age: int) -> bool:
         """Find the line in an older run. Tell whether its text is there."""
         later = self._seen[known]
-        texts = self._walker.texts(self._lineage[age], later.file)
-        if not texts:
-            texts = self._before_rename(later, known, age)
-        for file, digest in texts.items():
-            line: int | None = later.line
-            if digest is not None and later.text is not None and digest != later.text:
-                line = match_lines(self._text(later.text), self._text(digest)).get(later.line)
+        for file, digest, line in self._candidates(later, known, age):
             if line is not None:
-                self._seen[age] = self._look(age, _Sighting(file, line, digest or later.text))
-        return age in self._seen
+                self._seen[age] = self._look(age, _Sighting(file, line, digest))
+                return True
+        return False
 
-    def _before_rename(self, later: _Sighting, known: int, age: int) -> dict[str, str | None]:
+    def _candidates(
+        self, later: _Sighting, known: int, age: int
+    ) -> Iterator[tuple[str, str | None, int | None]]:
+        """Yield files and the line's number in each: its own file, then those it may have left."""
+        same = self._walker.texts(self._lineage[age], later.file)
+        digest = same.get(later.file)
+        if same and (digest is None or later.text in (None, digest)):
+            yield later.file, digest or later.text, later.line
         if later.text is None:
-            return {}
+            return
         text = self._text(later.text)
+        if digest is not None:
+            yield later.file, digest, follow_line(text, self._text(digest), later.line)
         remaining = self._walker.texts(self._lineage[known])
-        likeness = {
-            (file, digest): len(match_lines(text, self._text(digest)))
-            for file, digest in self._walker.texts(self._lineage[age]).items()
-            if digest is not None and remaining.get(file) is None
-        }
-        best = max(likeness, key=likeness.__getitem__, default=None)
-        if best is None or likeness[best] < _RENAME_LIKENESS * len(text.numbers):
-            return {}
-        return {best[0]: best[1]}
+        for file, digest in sorted(self._walker.texts(self._lineage[age]).items()):
+            if digest is not None and remaining.get(file) != digest:
+                other = self._text(digest)
+                is_renamed = not same and remaining.get(file) is None and are_alike(text, other)
+                find = follow_line if is_renamed else find_moved_line
+                line = find(text, other, later.line)
+                # If the other file still has that code, this is a copy.
+                kept = remaining.get(file)
+                if kept is None or find_moved_line(text, self._text(kept), later.line) is None:
+                    yield file, digest, line
 
     def _look(self, age: int, place: _Sighting) -> _Sighting:
         holders, lacking = set(), set()

@@ -20,11 +20,9 @@ def source_key(typed: str, known: Iterable[str], paths: SourcePaths | None, wher
     Without `paths`, the file system is not consulted.
     """
     keys = list(known)
-    name = text_of(os.fsencode(os.path.normpath(typed)))
-    spellings = [name]
-    if paths is not None:
-        spellings.insert(0, paths.key(text_of(os.fsencode(os.path.abspath(typed)))))
-    for spelling in spellings:
+    candidates = spellings(typed, paths)
+    name = candidates[-1]
+    for spelling in candidates:
         if spelling in keys:
             return spelling
     endings = [key for key in keys if key.endswith("/" + name)]
@@ -33,6 +31,14 @@ def source_key(typed: str, known: Iterable[str], paths: SourcePaths | None, wher
     if not endings:
         raise UsageError(f"{where} has no lines of {name}{suggestion(name, keys)}")
     return endings[0]
+
+
+def spellings(typed: str, paths: SourcePaths | None) -> list[str]:
+    """Return the keys that a path may mean: from the working directory, and as it stands."""
+    name = text_of(os.fsencode(os.path.normpath(typed)))
+    if paths is None:
+        return [name]
+    return [paths.key(text_of(os.fsencode(os.path.abspath(typed)))), name]
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -1,11 +1,10 @@
 """`history`: how the build, a file, a function or a pass fared over the recorded runs."""
 
-import posixpath
 from collections import defaultdict
 from dataclasses import replace
 
 from dlcov.api.function_trend import function_points
-from dlcov.api.naming import source_key, suggestion
+from dlcov.api.naming import source_key, spellings, suggestion
 from dlcov.errors import StoreError, UsageError
 from dlcov.model.finding import Finding
 from dlcov.model.history import (
@@ -18,6 +17,7 @@ from dlcov.model.history import (
     Subject,
     Trend,
 )
+from dlcov.report.plain import some
 from dlcov.settings import Settings, load_settings
 from dlcov.source.paths import SourcePaths
 from dlcov.store import trends
@@ -50,6 +50,15 @@ def open_recorded(settings: Settings) -> Store:
     return store
 
 
+def describe_contents(settings: Settings) -> str:
+    """Say what there is, for someone whose filter matched nothing."""
+    with open_recorded(settings) as store:
+        series = trends.known_series(store)
+    if not series:
+        return f"{store.name} holds no run; `dlcov check` records one."
+    return f"{store.name} holds the series {some(series, 10)}."
+
+
 def read_history(
     store: Store, which: RunFilter, asked: Subject, paths: SourcePaths | None = None
 ) -> History:
@@ -69,22 +78,39 @@ def read_history(
             tracks[point.run.series, point.run.scope].append(point)
     found = History(subject, more=bool(hidden))
     for (series, scope), track in sorted(tracks.items()):
-        metrics = [one for one in subject.metrics if one.of(track[-1].counts) is not None]
-        if hidden and subject.function is None:
-            best = figures.best(replace(which, series=series, scope=scope), metrics)
-        else:
-            best = {metric: _best_of(track, metric) for metric in metrics}
-        drifts = [_drift(metric, track[-1], point) for metric, point in best.items()]
-        worst = _worst_step(track, subject.metrics[0])
-        found.trends.append(Trend(series, scope, track, drifts, worst))
+        own = replace(which, series=series, scope=scope)
+        found.trends.append(_trend(track, subject, own, figures if hidden else None))
     found.findings = _past_findings(store, found)
     return found
 
 
+def _trend(
+    points: list[Point], subject: Subject, which: RunFilter, older: trends.Figures | None
+) -> Trend:
+    """`older` is there if the points are not all the runs that match."""
+    headline, newest = subject.metrics[0], points[-1]
+    metrics = [one for one in subject.metrics if one.of(newest.counts) is not None]
+    if older is None or subject.function is not None:
+        best = {metric: _best_of(points, metric) for metric in metrics}
+    else:
+        best = older.best(which, metrics)
+    drifts = [_drift(metric, newest, point) for metric, point in best.items()]
+    trend = Trend(
+        newest.run.series, newest.run.scope, points, drifts, _worst_step(points, headline)
+    )
+    peak = best[headline].run
+    if older is not None and peak.created < points[0].run.created:
+        trend.worse_since = older.after(which, peak)
+    else:
+        trend.worse_since = next(
+            (one.run for one in points if one.run.created > peak.created), None
+        )
+    return trend
+
+
 def find_file(store: Store, typed: str, paths: SourcePaths | None) -> str:
-    name = posixpath.basename(typed)
-    known = trends.known_files(store, name) if name.isascii() else []
-    return source_key(typed, known or trends.known_files(store, ""), paths, "the history")
+    exact = [key for key in spellings(typed, paths) if trends.has_file(store, key)]
+    return source_key(typed, exact or trends.known_files(store), paths, "the history")
 
 
 def _resolve(store: Store, asked: Subject, paths: SourcePaths | None) -> Subject:

@@ -98,6 +98,8 @@ def history(
         print(history_data.history_csv(found), end="")
     else:
         print(history_text.history_text(found, verbose or every or limit is not None))
+    if not found.trends:
+        print(safe(trending.describe_contents(settings)), file=sys.stderr)
     if found.more and limit is None:
         print(f"These are the newest {DEFAULT_LIMIT} runs; --all reads every one.", file=sys.stderr)
 

@@ -115,6 +115,8 @@ class Trend:
     points: list[Point]  # oldest first
     drifts: list[Drift] = field(default_factory=list)
     worst_step: Point | None = None  # where the headline figure got worse by most
+    #: The run after the last one with the best headline figure, however long ago that was.
+    worse_since: RunInfo | None = None
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,7 @@ def _trend_json(trend: Trend) -> Json:
             }
             for drift in trend.drifts
         },
+        "worse_since": trend.worse_since and _run_and_commit(trend.worse_since),
         "worst_step": worst and {**_run_and_commit(worst.run), "change": worst.change},
     }
 

@@ -38,7 +38,7 @@ def history_text(history: History, every_run: bool = False) -> str:
     if history.findings:
         sections.append(list(_findings(history.findings, every_run)))
     if not sections:
-        return "No run matches. `dlcov check` records one."
+        return "No run matches."
     return "\n\n".join("\n".join(map(safe, section)) for section in sections)
 
 
@@ -73,9 +73,13 @@ def _trend(trend: Trend, subject: Subject, every_run: bool) -> Iterator[str]:
     yield from _runs(shown, [drift.metric for drift in trend.drifts])
     if len(shown) < len(points):
         yield f"  ... {plural(len(points) - len(shown), 'older run')} (-v lists them)"
-    if (worst := trend.worst_step) is not None:
+    worst, since = trend.worst_step, trend.worse_since
+    if worst or since:
         yield ""
+    if worst is not None:
         yield f"Worst step: {worst.change:+,} {subject.metrics[0].label} in {_named(worst.run)}"
+    if since is not None and (worst is None or since.id != worst.run.id):
+        yield f"Worse than its best since {_named(since)}"
 
 
 def _named(run: RunInfo) -> str:

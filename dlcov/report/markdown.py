@@ -95,9 +95,6 @@ def _notes(result: Result) -> Iterator[str]:
     yield from (f"- {escape(note)}" for note in notes)
     commands = (one.next_command for one in result.findings if one.fails and one.next_command)
     if (command := next(commands, None)) is not None:
-        # Indented, so that no text in it can end the block.
-        yield from [""] * bool(notes) + [
-            "To find the cause:",
-            "",
-            f"    {safe(shlex.join(command))}",
-        ]
+        # Not a fenced block, which the command's own text could end.
+        block = f"<pre>{safe(shlex.join(command)).translate(_ENTITIES)}</pre>"
+        yield from [""] * bool(notes) + ["To find the cause:", "", block]

@@ -32,6 +32,10 @@ class MeasurementCache:
     def save(self, key: str, entry: bytes) -> None:
         self._new[key] = entry
 
+    def lost_entries(self, connection: Connection) -> bool:
+        """Tell whether an entry that was loaded has been deleted since."""
+        return bool(absent(connection, cache.c.key, self._used))
+
     def flush(self, connection: Connection, series: str, run: int) -> None:
         last_use = {"series": series, "run_id": run}
         # Touching an entry rewrites its pages, so only those near eviction are touched.

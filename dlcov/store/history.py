@@ -3,15 +3,17 @@
 import os
 from typing import Any, Self
 
-from sqlalchemy import ColumnElement, Row, select, update
+from sqlalchemy import ColumnElement, Connection, Row, select, update
 
 from dlcov.errors import StoreError, UsageError
 from dlcov.model.blobs import Blobs
 from dlcov.model.run import Acceptance, BaselineQuery, Run, RunInfo, RunStatus
+from dlcov.model.snapshot import Snapshot
 from dlcov.store import rows
 from dlcov.store.baselines import NEWEST_FIRST, choose_baseline
 from dlcov.store.cache import MeasurementCache
 from dlcov.store.database import Database
+from dlcov.store.export import referenced
 from dlcov.store.tables import blobs, runs
 
 #: How many of a series' accepted runs can still excuse a finding.
@@ -50,6 +52,8 @@ class Store:
         with self.database.writing() as connection:
             number = connection.scalar(select(runs.c.id).where(runs.c.uuid == run.info.uuid))
             if number is None:
+                if cache is not None and cache.lost_entries(connection):
+                    _require_values(connection, run.snapshot)
                 number = rows.write_run(connection, run)
             if cache is not None:
                 cache.flush(connection, run.info.series, number)
@@ -124,3 +128,10 @@ class Store:
         if data is None:
             raise StoreError(f"{self.database.name} lacks the stored value {digest}")
         return bytes(data)
+
+
+def _require_values(connection: Connection, snapshot: Snapshot) -> None:
+    """A cached measurement only names its values, and `prune` may have deleted them since."""
+    named = {digest for digest, _ in referenced(snapshot)} - snapshot.blobs.held.keys()
+    if rows.absent(connection, blobs.c.digest, named):
+        raise StoreError("the history was pruned during this check; run it again")

@@ -110,10 +110,12 @@ findings = Table(
 pass_figures = Table(
     "pass_figures",
     metadata,
-    _run_key(),
+    # The pass comes first, so that its rows of all runs lie together.
     Column("pass_name", Text, primary_key=True),
+    _run_key(),
     *_counts("position", "lines_lost", "suspect_drops"),
     *_counts(*(f"{reason}_bytes" for reason in Reason)),
+    Index("passes_by_run", "run_id"),
     sqlite_with_rowid=False,
 )
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Float, FromClause, Row, cast, func, select
+from sqlalchemy import BigInteger, ColumnElement, Float, FromClause, Row, case, cast, func, select
 
 from dlcov.model.counts import Reason
 from dlcov.model.finding import Finding
@@ -18,6 +18,8 @@ from dlcov.store.tables import TOTALS, files, findings, pass_figures, run_file_g
 
 _CODE_COUNTS = (*TOTALS, "reference_lines", "kept_lines")
 _PASS_COUNTS = ("lines_lost", "suspect_drops", *(f"{reason}_bytes" for reason in Reason))
+_RANK_STEP = MAX_RUN_NUMBER + 1
+_SHARE_STEPS = 10**9
 
 
 class RunKey(NamedTuple):
@@ -61,6 +63,7 @@ class Figures:
     def __init__(self, store: Store, subject: Subject) -> None:
         self._store = store
         self._blobs = store.blobs()
+        self._by_file = subject.file is not None
         self._source: FromClause = runs
         self._where: list[ColumnElement[bool]] = []
         self._counts: dict[str, ColumnElement[Any]] = {name: runs.c[name] for name in _CODE_COUNTS}
@@ -80,22 +83,49 @@ class Figures:
     def newest(self, which: RunFilter) -> list[Point]:
         return self._points(which, *NEWEST_FIRST)
 
+    def after(self, which: RunFilter, run: RunInfo) -> RunInfo | None:
+        """Return the next run that matches."""
+        later = replace(which, since=run.created + timedelta(microseconds=1), limit=1)
+        return next((point.run for point in self._points(later, runs.c.created)), None)
+
     def best(self, which: RunFilter, metrics: Sequence[Metric]) -> dict[Metric, Point]:
         """Return the newest of the best runs for each metric, however old it is."""
-        found = {}
-        for metric in metrics:
-            value = self._counts[metric.part]
-            if metric.whole is not None:
-                value = cast(value, Float) / func.nullif(self._counts[metric.whole], 0)
-            order = value.desc() if metric.higher_is_better else value.asc()
-            points = self._points(replace(which, limit=1), order.nulls_last(), *NEWEST_FIRST)
-            found[metric] = points[0]
-        return found
+        query = select(*(func.max(self._rank(metric)) for metric in metrics))
+        if self._by_file and which.series is not None:
+            # Hidden from its index, so that the search starts at the file's few versions rather
+            # than at every group of every run.
+            query = query.where(runs.c.series.concat("") == which.series)
+            which = replace(which, series=None)
+        query = query.select_from(self._source).where(*self._where, *conditions(which))
+        with self._store.database.reading() as connection:
+            numbers = [rank % _RANK_STEP for rank in connection.execute(query).one()]
+        chosen = self._points(RunFilter(), where=[runs.c.id.in_(numbers)])
+        points = {point.run.id: point for point in chosen}
+        return {metric: points[number] for metric, number in zip(metrics, numbers, strict=True)}
 
-    def _points(self, which: RunFilter, *order: ColumnElement[Any]) -> list[Point]:
+    def _rank(self, metric: Metric) -> ColumnElement[Any]:
+        """Return a figure in the high bits and the run in the low ones.
+
+        One scan then finds every metric's best run. Sorting by each takes many times as long.
+        """
+        part = self._counts[metric.part]
+        value = case((part < _RANK_STEP, part), else_=_RANK_STEP)
+        if metric.whole is not None:
+            whole = self._counts[metric.whole]
+            share = cast((cast(part, Float) * _SHARE_STEPS).op("/")(whole), BigInteger)
+            value = case((part < whole, share), (whole > 0, _SHARE_STEPS))
+        return value * (_RANK_STEP if metric.higher_is_better else -_RANK_STEP) + runs.c.id
+
+    def _points(
+        self,
+        which: RunFilter,
+        *order: ColumnElement[Any],
+        where: Sequence[ColumnElement[bool]] = (),
+    ) -> list[Point]:
         labelled = (column.label(f"its_{name}") for name, column in self._counts.items())
         query = select(runs, *labelled).select_from(self._source)
-        query = query.where(*self._where, *conditions(which)).order_by(*order).limit(which.limit)
+        query = query.where(*self._where, *where, *conditions(which))
+        query = query.order_by(*order).limit(which.limit)
         with self._store.database.reading() as connection:
             found = list(connection.execute(query))
             rows.preload(connection, self._blobs, (row.compilers for row in found))
@@ -138,11 +168,19 @@ def findings_of(store: Store, numbers: Sequence[int], subject: Subject) -> list[
     return [RunFinding(row.run_id, unpacked[row.finding]) for row in found]
 
 
-def known_files(store: Store, name: str) -> list[str]:
-    """Return the source keys, of any run, that end in this file name."""
+def has_file(store: Store, key: str) -> bool:
+    if not store.database.exists():
+        return False
+    with store.database.reading() as connection:
+        return (
+            connection.scalar(select(files.c.path).where(files.c.path == key).limit(1)) is not None
+        )
+
+
+def known_files(store: Store) -> list[str]:
     if not store.database.exists():
         return []
-    query = select(files.c.path).where(files.c.path.endswith(name, autoescape=True)).distinct()
+    query = select(files.c.path).distinct()
     with store.database.reading() as connection:
         return sorted(connection.scalars(query))
 

@@ -84,6 +84,7 @@ def _check_tables(run: Run) -> None:
     figures += [one.totals for one in snapshot.artifacts]
     counts = [count for totals in figures for count in msgspec.structs.astuple(totals)]
     counts += [*summary.histogram, *(entry.size for entry in summary.annotated)]
+    counts += [min(file.reference_lines, file.kept_lines) for file in snapshot.files]
     _require(min(counts) >= 0, "a count is negative")
     _require(sum(entry.size for entry in summary.annotated) < MAX_NUMBER, "a sum is out of range")
     _check_keys([file.path for file in snapshot.files])

@@ -97,12 +97,13 @@ def upgrade() -> None:
     )
     op.create_table(
         "pass_figures",
-        _run_key(),
         sa.Column("pass_name", sa.Text, primary_key=True),
+        _run_key(),
         *_counts("position", "lines_lost", "suspect_drops"),
         *_counts(*(f"{reason}_bytes" for reason in _REASONS)),
         sqlite_with_rowid=False,
     )
+    op.create_index("passes_by_run", "pass_figures", ["run_id"])
     op.create_table(
         "sources",
         sa.Column("text", sa.String(32), primary_key=True),

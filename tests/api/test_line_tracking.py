@@ -35,6 +35,26 @@ def test_a_line_is_followed_through_edits_and_a_rename(database, tmp_path):
     assert follow(timeline, 9, "b.c").status == "present"
 
 
+def test_a_line_is_followed_when_its_function_moves(timeline):
+    def program(sources, lines):
+        made = Build(sources)
+        functions = [Fn("f", lines), Fn("g"), Fn("h")]
+        return made.link("prog", made.unit("a.c", *functions))
+
+    kept = [at for at in range(20) if at != 4]
+    timeline.add(program({"a.c": text("f", "g", "h")}, range(20)))
+    timeline.add(program({"a.c": text("f", "g", "h")}, kept))
+    timeline.add(program({"a.c": text("g", "h", "f")}, kept))
+    timeline.add(program({"a.c": text("g", "h"), "b.c": text("f")}, kept))
+    timeline.add(program({"a.c": text("g", "h"), "b.c": text("f")}, kept), scope="build/b.o")
+    timeline.add(program({"a.c": text("g", "h"), "b.c": text("f")}, kept))
+    timeline.add(program({"a.c": text("g", "h"), "b.c": text("f")}, kept), scope="build/a.o")
+    found = follow(timeline, 5, "b.c")
+    places = [(one.file, one.line) for one in found.states]
+    assert places == [("a.c", 5), ("a.c", 5), ("a.c", 45), ("b.c", 5), ("b.c", 5)]
+    assert found.lost_in.run.id == 2
+
+
 def test_the_line_is_numbered_as_on_disk(timeline, tmp_path):
     timeline.add(build(), build([4]))
     (tmp_path / "a.c").write_bytes(

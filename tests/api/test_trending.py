@@ -1,5 +1,6 @@
 import csv
 import io
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from dlcov.api.naming import parse_moment
 from dlcov.errors import UsageError
 from dlcov.report.history_data import history_csv, history_json
 from dlcov.report.history_text import history_text, sparkline
+from dlcov.store.history import Store
 from tests.api.timeline import Timeline, build
 from tests.gate.builds import Build, Fn, text
 
@@ -39,6 +41,8 @@ def test_drift_reaches_back_past_the_runs_that_are_listed(timeline):
     assert [(run["status"], run["change"]) for run in answer["runs"]] == [("passed", -1)] * 3
     drift = answer["trends"][0]["drift"]["lines"]
     assert (drift["now"], drift["best"], drift["distance"], drift["best_run"]) == (34, 40, -6, 2)
+    assert answer["trends"][0]["worse_since"]["run"] == 3
+    assert ask(timeline)["trends"][0]["worse_since"]["run"] == 3
     assert ask(timeline)["trends"][0]["drift"]["lines"] == drift
     assert ask(timeline, RunFilter(limit=3), file="a.c")["trends"][0]["drift"]["lines"] == drift
 
@@ -115,6 +119,14 @@ def test_csv_and_text_keep_names_as_text(timeline):
     assert (row["series"], row["branch"], row["lines"]) == ("'=cmd|' /C calc'!A0", "'@x", "40")
     assert row["subject"] == r'a,"b"\x1b[2J\nc'
     assert "\x1b" not in history_text(found)
+
+
+def test_the_documented_query(timeline):
+    timeline.add(build(), build([1, 2]))
+    manual = (Path(__file__).parents[2] / "docs/history.md").read_text()
+    query = manual.partition("```sql")[2].partition("```")[0]
+    with Store(timeline.settings.db) as store, store.database.reading() as connection:
+        assert connection.exec_driver_sql(query).all() == [(2, f"{2:040x}", "a.c", -2)]
 
 
 def test_sparklines():

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -83,6 +84,23 @@ def test_a_check_after_pruning_uses_no_deleted_measurement(tmp_path):
     dlcov.prune(project.settings(), keep=1)
     project.build("-O2").check()
     assert left(project.settings()) == [2, 3]
+
+
+def test_a_prune_during_a_check_leaves_no_run_with_holes(tmp_path, monkeypatch):
+    project = Project(tmp_path / "project")
+    for level in ("-O2", "-O0"):
+        project.build(level).check()
+        project.accept()
+    record = Store.record
+
+    def prune_then_record(*arguments):
+        dlcov.prune(project.settings(), keep=1)
+        return record(*arguments)
+
+    monkeypatch.setattr(Store, "record", prune_then_record)
+    with suppress(StoreError):
+        project.build("-O2").check()
+    assert left(project.settings()) in ([2], [2, 3])
 
 
 def test_import_is_in_order_of_time_and_once(database, tmp_path):

@@ -88,18 +88,8 @@ def test_markdown_shows_names_as_they_are(render_hostile):
         .enable(["table", "strikethrough"])
         .render(render_hostile("markdown"))
     )
-    assert set(re.findall(r"<(\w+)", page)) == {
-        "h3",
-        "p",
-        "table",
-        "thead",
-        "tbody",
-        "tr",
-        "th",
-        "td",
-        "pre",
-        "code",
-    }
+    tags = set(re.findall(r"<(\w+)", page))
+    assert tags == {"h3", "p", "table", "thead", "tbody", "tr", "th", "td", "pre"}
     prose = page.partition("<pre>")[0]
     assert "@all" not in prose
     cells = [

@@ -64,6 +64,12 @@ class Step:
     width: float
     is_pass: bool = True
 
+    @property
+    def new_width(self) -> float:
+        """The part of the bar by which it grew since the baseline."""
+        grown = max(self.change or 0, 0)
+        return round(self.width * grown / self.lines, 2) if grown else 0
+
 
 def waterfall_steps(waterfall: Waterfall, old: Waterfall | None) -> list[Step]:
     """Return the passes that lose most, in pipeline order, and then the rest as one.
