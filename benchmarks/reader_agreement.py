@@ -20,7 +20,10 @@ TOLERANCE = 0.005
 
 def variable_difference(file, totals):
     ours = (totals.variable_scope_bytes, totals.variable_covered_bytes)
-    theirs = Llvm(file).variables()[:2]
+    try:
+        theirs = Llvm(file).variables()[:2]
+    except AssertionError:
+        return "llvm-dwarfdump --statistics fails on it"
     # LLVM prints a word in place of a sum that overflowed.
     pairs = zip(ours, theirs, strict=True)
     if all(isinstance(b, int) and abs(a - b) <= TOLERANCE * b for a, b in pairs):

@@ -10,11 +10,11 @@ import atheris
 # Capstone would load its library with this flag, which AddressSanitizer cannot work with.
 os.RTLD_DEEPBIND = 0
 
-with atheris.instrument_imports(include=["dlcov", "compiler", "fuzz"]):
+target, corpus, samples, *options = sys.argv[1:]
+with atheris.instrument_imports(include=["compiler" if target == "ir" else "dlcov"]):
     from fuzz.seeds import MAX_SEED_BYTES, seeds
     from fuzz.targets import TARGETS
 
-target, corpus, samples, *options = sys.argv[1:]
 Path(corpus).mkdir(parents=True, exist_ok=True)
 for number, seed in enumerate(seeds(target, Path(samples).rglob("*"))):
     Path(corpus, f"seed-{number}").write_bytes(seed)

@@ -1,7 +1,10 @@
 """Helpers for tests that measure files."""
 
+import shutil
 import subprocess
 from pathlib import Path
+
+import pytest
 
 from dlcov.measure.build import measure_build
 from dlcov.settings import Settings
@@ -63,6 +66,8 @@ class Forms:
 
     def __call__(self, name):
         if not (self.directory / name).exists():
+            if name.endswith("gold") and shutil.which("ld.gold") is None:
+                pytest.skip("binutils stopped including gold in 2.44")
             for tool in (*FORM_TOOLS, *["rustc"] * name.startswith("rust")):
                 need(tool)
             command = [FORMS_SCRIPT, self.directory, f"^{name}$"]

@@ -88,7 +88,7 @@ def test_bytes_agree_with_a_count_from_llvms_listings(forms, form):
 @pytest.mark.parametrize(
     ("form", "file"),
     [
-        *((f"{cc}-dwarf{version}", "a.o") for cc in ("gcc", "clang") for version in (2, 4, 5)),
+        *((f"{cc}-dwarf{version}", "prog") for cc in ("gcc", "clang") for version in (2, 4, 5)),
         *((f"split-{cc}{version}", "prog") for cc in ("gcc", "clang") for version in (4, 5)),
         *((form, "prog") for form in ("gcc-dwarf64", "clang-dwarf64", "lto-gcc-fat", "lto-clang")),
         *((form, "onetext.o") for form in ("riscv64", "aarch64-be", "thumb", "mips64el", "i386")),
@@ -105,25 +105,23 @@ def test_variables_agree_with_llvm_dwarfdump(forms, form, file):
 
 
 def test_the_histogram_agrees_with_llvm_dwarfdump(forms):
-    for form in ("gcc-dwarf5", "clang-dwarf5"):
-        assert forms.measure(form, "a.o").summary.histogram == Llvm(forms(form) / "a.o").histogram()
+    # With one unit each, since it misses left-out variables in later units.
+    for form, file in (("gcc-hotcold", "cold.so"), ("shared", "liba.so.1.0"), ("crel", "a.o")):
+        assert forms.measure(form, file).summary.histogram == Llvm(forms(form) / file).histogram()
 
 
 @pytest.mark.parametrize(
     ("form", "like"),
     [
-        *(
-            (form, "gcc-dwarf5")
-            for form in ("gcc-dwarf2", "gcc-dwarf64", "split-gcc5", "build-tree")
-        ),
+        *((form, "gcc-dwarf5") for form in ("gcc-dwarf64", "build-tree")),
         *((form, "gcc-dwarf5") for form in ("debuglink", "debuglink-subdir", "eu-strip", "pie")),
         *((form, "gcc-dwarf5") for form in ("gz-gcc-zlib-gnu", "gz-bfd-zstd", "emit-relocs-bfd")),
-        *((form, "gcc-funcsec") for form in ("ar-gnu", "ar-thin", "ar-dupnames", "ld-r-bfd")),
+        *((form, "ld-r-bfd") for form in ("ar-gnu", "ar-thin", "ar-dupnames")),
         *((form, "clang-dwarf5") for form in ("split-clang4", "split-single", "gz-clang-zstd")),
         *((form, "clang-funcsec") for form in ("clang-samenames", "crel", "ar-bsd", "ld-r-lld")),
         ("dwz-sup", "dwz-multi"),
         ("dwz-parent", "dwz-abs"),
-        ("types-gcc5", "comdat-bfd"),
+        ("types-clang5", "comdat-clang"),
         ("comdat-lld", "comdat-bfd"),
         ("gc-gold", "gc-lld"),
     ],

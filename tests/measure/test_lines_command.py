@@ -75,7 +75,7 @@ def test_json(written):
 
 
 @pytest.mark.parametrize(
-    "file", ["gc-gold/prog", "clang-samenames/a.o", "ar-bsd/lib.a", "debuglink/prog"]
+    "file", ["gc-lld/prog", "clang-samenames/a.o", "ar-bsd/lib.a", "debuglink/prog"]
 )
 def test_the_rows_add_up_to_the_figures(forms, file):
     form, name = file.split("/")
