@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dlcov.cli import options
+from dlcov.cli.gate import DebugDirOption
 from dlcov.cli.options import TextOrJson
 from dlcov.errors import MeasureError, UsageError
 from dlcov.report.plain import some
@@ -33,6 +34,7 @@ def lines(
     reader: options.ReaderOption = None,
     source_root: options.SourceRootOption = None,
     path_map: options.PathMapOption = None,
+    debug_dirs: DebugDirOption = None,
     config: options.ConfigOption = None,
 ) -> None:
     """Show a file's line table by function, and what in it misleads a debugger."""
@@ -42,7 +44,12 @@ def lines(
     from dlcov.settings import load_settings
 
     settings = load_settings(
-        config, reader=reader, variables=variables, source_root=source_root, path_map=path_map
+        config,
+        reader=reader,
+        variables=variables,
+        source_root=source_root,
+        path_map=path_map,
+        debug_dirs=debug_dirs,
     )
     request = Request(functions or (), rows=not summary, disassemble=disassemble)
     inspections = inspect_file(file, settings, request)
