@@ -64,6 +64,11 @@ def check(
             raise NotUploadedError(outage, kept, None)
 
         result = Result(run, "this build", baseline, warnings=measurer.warnings)
+        if checkout.unreadable:
+            result.warnings.append(
+                "git cannot read this checkout, so the run has no commit and the baseline is simply"
+                " the newest; `git status` says why (in a container, often safe.directory)"
+            )
         _judge(result, accepted, records, settings, build)
         try:
             run.info.id = records.record(run, cache)

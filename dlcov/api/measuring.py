@@ -4,19 +4,20 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
 from dlcov.errors import MeasureError, UsageError
-from dlcov.gate.coverage import FRONT_END, add_coverage, front_end_lines, lines_of
+from dlcov.gate.coverage import FRONT_END, add_coverage, front_end_lines, lines_of, rekeyed
 from dlcov.measure.build import measure_build
 from dlcov.model.blobs import Blobs
 from dlcov.model.cache import Cache
 from dlcov.model.snapshot import Artifact, LedgerRef, Snapshot, Status
 from dlcov.report.plain import plural, some
 from dlcov.settings import Settings, load_settings
-from dlcov.source.capture import capture_sources
+from dlcov.source.capture import capture_sources, have_same_text
 from dlcov.source.paths import text_of
 from dlcov.source.scope import GatedSources
 from dlcov.workers import LocalWorkers, Workers
@@ -27,7 +28,8 @@ _MOST_LISTED = 8
 
 def as_paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not listed:
+    # An unset variable in a script gives an empty path, which would mean the whole directory.
+    if not listed or "" in listed:
         raise UsageError("name a build directory or a file to measure")
     return [Path(path) for path in listed]
 
@@ -45,14 +47,19 @@ class Measurer:
     warnings: list[str] = field(default_factory=list)
 
     def measure(self, paths: list[Path], baseline: Snapshot | None = None) -> Snapshot:
-        snapshot = self._read(paths, self.settings)
+        skipped = _artifact_globs(self.settings, paths)
+        snapshot = self._read(paths, structs.replace(self.settings, exclude=skipped))
+        snapshot.skipped = skipped
         compared = [snapshot] if baseline is None else [baseline, snapshot]
         gated = GatedSources(compared, self.settings.exclude)
         if self.settings.passes:
             self._add_ledgers(snapshot, paths)
         if self.settings.reference is not None:
             reference = self._read_reference(Path(self.settings.reference))
-            add_coverage(snapshot, lines_of(reference), path_text(self.settings.reference), gated)
+            lines = rekeyed(
+                lines_of(reference), snapshot, partial(have_same_text, self.settings.paths)
+            )
+            add_coverage(snapshot, lines, path_text(self.settings.reference), gated)
         elif snapshot.ledgers:
             add_coverage(snapshot, front_end_lines(snapshot), FRONT_END, gated)
         capture_sources(snapshot, self.settings.paths, gated, self.workers, baseline)
@@ -60,6 +67,12 @@ class Measurer:
             self.warnings.append(
                 f"no line belongs to a source under {self.settings.paths.root}, so every source"
                 " outside the system's directories is gated; see --source-root and --path-map"
+            )
+        if snapshot.totals.lines and not any(
+            one.totals.lines and one.path in gated for one in snapshot.files
+        ):
+            self.warnings.append(
+                "EVERY SOURCE IS EXCLUDED OR THE SYSTEM'S, so no lost line can fail the gate"
             )
         return snapshot
 
@@ -103,6 +116,26 @@ class Measurer:
                 if unit.ledger.unit not in exact
             ]
         snapshot.ledgers = sorted(set(snapshot.ledgers), key=lambda ref: (ref.unit, ref.output))
+
+
+def artifact_base(paths: Sequence[Path]) -> Path:
+    """Return the directory that artifacts are named from."""
+    base = Path(os.path.commonpath([os.path.abspath(path) for path in paths]))
+    return base if base.is_dir() else base.parent
+
+
+def _artifact_globs(settings: Settings, paths: Sequence[Path]) -> tuple[str, ...]:
+    """Let `--exclude build/tests` work as typed, though artifacts are named from `build`."""
+    base = artifact_base(paths)
+    prefixes = {os.path.relpath(base), os.path.relpath(base, settings.paths.root), str(base)}
+    typed = [glob.removeprefix("./") for glob in settings.exclude]
+    shortened = [
+        "./" + glob.removeprefix(f"{prefix}/")
+        for prefix in sorted(prefixes)
+        for glob in typed
+        if glob.startswith(f"{prefix}/") and glob != f"{prefix}/"
+    ]
+    return (*settings.exclude, *shortened)
 
 
 def measure_paths(

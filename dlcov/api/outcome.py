@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from dlcov.api.measuring import path_text, require_debug_info, require_still_readable
+from dlcov.api.measuring import artifact_base, path_text, require_debug_info, require_still_readable
 from dlcov.gate.verdict import judge
 from dlcov.model.finding import Finding, Rule
 from dlcov.model.result import Result
@@ -89,7 +89,7 @@ def _note_sources(result: Result, settings: Settings) -> None:
     result.stale_sources = sorted(stale.difference(result.missing_sources))
     for keys, state in (
         (result.stale_sources, "changed since the build"),
-        (result.missing_sources, "not found"),
+        (result.missing_sources, "not found; see --source-root and --path-map"),
     ):
         if keys:
             result.warnings.append(
@@ -103,8 +103,10 @@ def _note_gaps(result: Result) -> None:
     partial = [
         one for one in result.snapshot.counted() if one.status is Status.MEASURED and one.detail
     ]
+    explains = any(one.fails and one.rule is Rule.VARIABLES for one in result.findings)
     if partial:
-        result.warnings.append(some((f"{one.path}: {one.detail}" for one in partial), 2))
+        gaps = some((f"{one.path}: {one.detail}" for one in partial), 2)
+        (result.causes if explains else result.warnings).append(gaps)
 
 
 def _advise(result: Result, settings: Settings, paths: list[Path]) -> None:
@@ -137,9 +139,7 @@ def _next_command(
         ]
     if finding.rule is Rule.MISSING_CODE or not finding.artifacts or not paths:
         return []
-    # Artifacts are named from the checked directory, or from the one that holds all the paths.
-    base = Path(os.path.commonpath([path.absolute() for path in paths]))
-    artifact = (base if base.is_dir() else base.parent) / finding.artifacts[0]
+    artifact = artifact_base(paths) / finding.artifacts[0]
     file = artifact if artifact.exists() else Path(str(artifact).rpartition("(")[0])
     return ["dlcov", "lines", _as_argument(file)]
 

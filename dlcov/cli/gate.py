@@ -73,7 +73,7 @@ UploadSourceOption = Annotated[
 
 def check(
     paths: Annotated[
-        list[Path], Argument(metavar="PATH", help="Build directories, or files of a build.")
+        list[str], Argument(metavar="PATH", help="Build directories, or files of a build.")
     ],
     formats: FormatsOption = None,
     verbose: options.VerboseOption = False,

@@ -1,8 +1,10 @@
-"""Likely causes of a regression that the DWARF itself shows: another compiler, other flags."""
+"""Likely causes of a regression: another compiler, other flags, an edit elsewhere in the unit."""
 
 import re
 
+from dlcov.gate.comparison import Comparison
 from dlcov.gate.targets import Pair
+from dlcov.model.finding import Finding
 from dlcov.report.plain import some
 
 _FLAG = re.compile(r"(?<!\S)-\S+")
@@ -16,8 +18,7 @@ def toolchain_changes(pairs: list[Pair]) -> list[str]:
     after: set[str] = set()
     for pair in pairs:
         if pair.old is not None:
-            old = {name for one in pair.old.artifacts for name in one.producers}
-            new = {name for one in pair.new.artifacts for name in one.producers}
+            old, new = pair.old.producers, pair.new.producers
             if old and new and old != new:
                 before |= old
                 after |= new
@@ -25,6 +26,8 @@ def toolchain_changes(pairs: list[Pair]) -> list[str]:
     for what, split in (("compiler", _compiler), ("flags", _flags)):
         was = set[str]().union(*map(split, before))
         now = set[str]().union(*map(split, after))
+        if "-flto" in was ^ now:
+            was, now = was & {"-flto"}, now & {"-flto"}  # The other flags are out of sight.
         gone, come = some(sorted(was - now), 4), some(sorted(now - was), 4)
         if gone and come:
             changes.append(f"The {what} changed: {gone} -> {come}")
@@ -33,10 +36,27 @@ def toolchain_changes(pairs: list[Pair]) -> list[str]:
     return changes
 
 
+def nearby_edits(comparison: Comparison, findings: list[Finding]) -> list[str]:
+    """Name the edited sources of the units that fail, since a macro can change any function."""
+    failing = {one.file for one in findings if one.fails and (one.losses or one.variables)}
+    edited: set[str] = set()
+    for difference in comparison.differences if failing else ():
+        units = {body.unit.name: body.unit for body in difference.delta.after.layout.bodies}
+        for unit in units.values():
+            if not failing.isdisjoint(unit.files):
+                known = (file for file in unit.files if file in comparison.texts[0].digests)
+                edited.update(file for file in known if not comparison.has_same_code(file))
+    if not edited:
+        return []
+    return [f"Edited in the same unit, which may be the cause: {some(sorted(edited))}"]
+
+
 def _compiler(producer: str) -> set[str]:
     name = _FLAG.split(producer, maxsplit=1)[0].strip()
     return {_GCC_LANGUAGE.sub("GCC ", name)}
 
 
 def _flags(producer: str) -> set[str]:
+    if producer.startswith("GNU GIMPLE"):
+        return {"-flto"}  # The rest of what the link step lists is GCC's own doing.
     return {flag for flag in _FLAG.findall(producer) if not _INCIDENTAL.match(flag)}

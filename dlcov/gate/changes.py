@@ -2,7 +2,8 @@
 
 An edit reaches further than its own lines: into the functions that inline it or are inlined with
 it, into callers in its unit, which may use what it returns, and into the static helpers that it
-calls, which the compiler specializes for their callers.
+calls, which the compiler specializes for their callers. Deleting a function reaches its whole unit:
+it may have been the only one to write a static variable.
 """
 
 from collections import defaultdict
@@ -15,7 +16,8 @@ from dlcov.gate.matching import Matcher, Placement, Side
 class Changes:
     """The spans and bodies of both builds, matched, and marked where an edit reaches them."""
 
-    def __init__(self, old: Side, new: Side) -> None:
+    def __init__(self, old: Side, new: Side, same_toolchain: bool) -> None:
+        self._same_toolchain = same_toolchain
         self.old, self.new = old, new
         self.forward, self.backward = Matcher(old, new), Matcher(new, old)
         #: Where each span of either build is in the other; absent if it was edited.
@@ -66,7 +68,17 @@ class Changes:
         unsettled = {body.home for body in helpers if body.home and not graph.has_twin(body)}
         unsettled |= self._linked(unsettled)
         hosts = {body for body in bodies if not unsettled.isdisjoint(body.spans)}
-        return graph.with_twins(holders | helpers | callers | hosts)
+        reached = holders | helpers | callers | hosts
+        if self._same_toolchain:
+            bereft = {body.unit.name for body in holders if self._was_deleted(body, edited)}
+            reached.update(body for body in bodies if body.unit.name in bereft)
+        return graph.with_twins(reached)
+
+    def _was_deleted(self, body: Body, edited: set[Span]) -> bool:
+        home = body.home
+        if home is None or home not in edited or self._links.get(home):
+            return False
+        return self.old.layout.span_at(home.file, home.start) is home
 
 
 class _CallGraph:

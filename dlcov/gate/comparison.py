@@ -42,6 +42,10 @@ class Comparison:
             differences.append(Difference(delta, [pair.new.path for pair in pairs]))
         return differences
 
+    def is_gated_unit(self, unit: str) -> bool:
+        # GCC's link-time units are named "<artificial>", and hold anybody's code.
+        return unit in self.gated or unit.endswith("<artificial>")
+
     def has_same_code(self, file: str) -> bool:
         """Tell whether a source is as it was; one that neither side could read counts as such."""
         before, after = (texts.digests.get(file) for texts in self.texts)

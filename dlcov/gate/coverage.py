@@ -1,6 +1,8 @@
 """Line coverage: of the project's lines that a reference has, the share that a build keeps."""
 
+import posixpath
 from collections import defaultdict
+from collections.abc import Callable
 
 from dlcov.errors import MeasureError
 from dlcov.model.snapshot import LineCoverage, Snapshot, SourceFile
@@ -25,6 +27,22 @@ def front_end_lines(snapshot: Snapshot) -> Lines:
     for ref in snapshot.ledgers:
         for file, numbers in snapshot.ledger(ref).front_end.items():
             lines[file].update(numbers)
+    return lines
+
+
+def rekeyed(reference: Lines, snapshot: Snapshot, same_text: Callable[[str, str], bool]) -> Lines:
+    """Key each file of the reference as the build keys its own copy of that file.
+
+    A source that is generated into each build directory has a different path in each.
+    """
+    ours = {file.path for file in snapshot.files if file.totals.lines}
+    unmatched: dict[str, list[str]] = defaultdict(list)
+    for path in sorted(ours - reference.keys()):
+        unmatched[posixpath.basename(path)].append(path)
+    lines: Lines = defaultdict(set)
+    for path, numbers in reference.items():
+        candidates = [] if path in ours else unmatched[posixpath.basename(path)]
+        lines[next((one for one in candidates if same_text(path, one)), path)] |= numbers
     return lines
 
 

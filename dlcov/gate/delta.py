@@ -41,7 +41,7 @@ class Delta:
         self._equal = {ref.digest for ref in old.units} & {ref.digest for ref in new.units}
         self.before = self._side(old, texts[0])
         self.after = self._side(new, texts[1])
-        self.changes = Changes(self.before, self.after)
+        self.changes = Changes(self.before, self.after, old.producers == new.producers)
 
         #: In unchanged functions, by file.
         self.lost: dict[str, list[Loss]] = defaultdict(list)
@@ -49,7 +49,7 @@ class Delta:
         #: In functions that an edit reaches.
         self.lost_near_edits: dict[str, list[Loss]] = defaultdict(list)
         self.gained_near_edits: Counter[str] = Counter()
-        self._old_lines: Counter[str] = Counter()
+        self._old_lines: dict[str, set[int]] = defaultdict(set)
         self._find_losses()
         self._find_gains()
 
@@ -116,10 +116,29 @@ class Delta:
 
     def file_lines(self, file: str) -> int:
         """Return how many lines the file had in the old target."""
-        return max(self._old_lines[file], len(self._equal_lines.get(file, ())))
+        return len(self._old_lines[file].union(self._equal_lines.get(file, ())))
 
     def lands_on(self, file: str, line: int) -> int | None:
-        """Return the line that a debugger picks for a breakpoint: the next that has a statement."""
+        """Return the line that gdb picks for a breakpoint: the next that has a statement."""
+        landing = self._next_statement(file, line)
+        if landing is None or not self._marks_prologues:
+            return landing
+        # At a function's entry gdb goes on to the end of the prologue, which clang marks.
+        span = self.after.layout.span_at(file, landing)
+        if span is None or span.start <= line or span not in self._emitted:
+            return landing
+        is_opener = landing - span.start <= 1
+        return min(span.lines - {landing}, default=landing) if is_opener else landing
+
+    @cached_property
+    def _marks_prologues(self) -> bool:
+        return any("clang" in producer for producer in self.new.producers)
+
+    @cached_property
+    def _emitted(self) -> set[Span | None]:
+        return {body.home for body in self.after.layout.bodies}
+
+    def _next_statement(self, file: str, line: int) -> int | None:
         spans = self.after.layout.spans.get(file, [])
         later = [number for number in self._equal_lines.get(file, ()) if number > line]
         for span in spans[max(bisect_right(spans, line, key=lambda one: one.start) - 1, 0) :]:
@@ -163,7 +182,10 @@ class Delta:
         changes = self.changes
         for span in self._spans_to_judge():
             placement = changes.placements.get(span) or changes.forward.surviving_lines(span)
-            self._old_lines[placement.file] += len(span.lines)
+            # A line that an edit removed has no new number, and still counts.
+            self._old_lines[placement.file].update(
+                placement.lines.get(line, -line) for line in span.lines
+            )
             missing = self._absent(span, placement, self.after)
             if not missing or self._is_rightly_gone(span):
                 continue

@@ -95,7 +95,12 @@ class Matcher:
     def place(self, span: Span) -> Placement | None:
         """Return where the function is, or None if its text was edited or is not there."""
         mine, theirs = self.here.sources, self.there.sources
-        both_fresh = mine.is_fresh(span.file) and theirs.is_fresh(span.file)
+        # A file can be on disk and unchanged, while the other build was made from a copy of it.
+        both_fresh = (
+            mine.is_fresh(span.file)
+            and theirs.is_fresh(span.file)
+            and span.file in theirs.checksums
+        )
         if mine.same_checksum(span.file, theirs):
             return _shifted(span, span.file, 0)
         if both_fresh and mine.digest(span.file) == theirs.digest(span.file):

@@ -3,11 +3,14 @@
 Never the union of a build's lines, or one leftover -O0 program would hide every loss.
 """
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 from dlcov.model.snapshot import Artifact, Snapshot, Status, UnitRef
+
+_VERSION = re.compile(r"[-_.]v?(?:[0-9a-f]{7,}|\d+)\b")
 
 
 @dataclass(eq=False)
@@ -52,6 +55,10 @@ class Target:
     @property
     def judged(self) -> bool:
         return self.linked or any(one.counted_in is None for one in self.artifacts)
+
+    @property
+    def producers(self) -> set[str]:
+        return {name for artifact in self.artifacts for name in artifact.producers}
 
     @property
     def lines(self) -> int:
@@ -120,10 +127,14 @@ class _Orphans:
         return {name: one for one in objects for name in one.function_names}
 
     def renamed_to(self, target: Target) -> Target | None:
-        """Find the object that was renamed along with its source, by its functions."""
+        """Find a linked file by its name less the version, and an object by its functions."""
         if self._sole:
             return next(iter(self._candidates), None)
-        if target.linked or not self._candidates:
+        if target.linked:
+            stem = _VERSION.sub("", target.path)
+            linked = (one for one in self._candidates if one.linked)
+            return next((one for one in linked if _VERSION.sub("", one.path) == stem), None)
+        if not self._candidates:
             return None
         names = sorted(target.function_names)
         shared = Counter(self._holders[name] for name in names if name in self._holders)

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from dlcov.gate.causes import toolchain_changes
+from dlcov.gate.causes import nearby_edits, toolchain_changes
 from dlcov.gate.comparison import Comparison
-from dlcov.gate.rules.debug_info import missing_code, no_debug_info
+from dlcov.gate.rules.debug_info import no_debug_info
 from dlcov.gate.rules.floors import fail_under
 from dlcov.gate.rules.line_zero import line_zero
 from dlcov.gate.rules.lines import lost_lines
 from dlcov.gate.rules.malformed import malformed
+from dlcov.gate.rules.missing_code import missing_code
 from dlcov.gate.rules.passes import name_passes, pass_regression, unexplained
 from dlcov.gate.rules.variables import variables
 from dlcov.model.finding import Finding, Rule
@@ -50,13 +51,13 @@ def judge(
     """Apply the rules that need no baseline and, if there is one, all the others."""
     verdict = Verdict()
     found = [*fail_under(new, settings.fail_under), *unexplained(new, settings.exclude)]
-    if old is not None:
-        comparison = Comparison(old, new, settings)
+    comparison = None if old is None else Comparison(old, new, settings)
+    if comparison is not None:
         verdict.causes = toolchain_changes(comparison.pairs)
         for rule, apply in _COMPARING.items():
             if settings.rules.get(rule) == "off":
                 continue
-            has_data = [_has_data(rule, snapshot) for snapshot in (old, new)]
+            has_data = [_has_data(rule, snapshot) for snapshot in (comparison.old, new)]
             if all(has_data):
                 found += apply(comparison)
             elif any(has_data):
@@ -67,6 +68,8 @@ def judge(
     name_passes(verdict.findings, new)
     for finding in verdict.findings:
         _decide(finding, settings, accepted, verdict)
+    if comparison is not None and not verdict.causes:
+        verdict.causes = nearby_edits(comparison, verdict.findings)
     order = list(Rule)
     verdict.findings.sort(
         key=lambda one: (not one.fails, order.index(one.rule), -one.amount, one.id)

@@ -139,6 +139,8 @@ class Snapshot:
     blobs: Blobs = field(default_factory=Blobs)
     #: When each artifact's file was last written, by path, in nanoseconds. Not stored.
     modified: dict[str, int] = field(default_factory=dict)
+    #: The globs, as artifacts are named, that were left out of the search. Not stored.
+    skipped: tuple[str, ...] = ()
 
     @property
     def totals(self) -> Totals:

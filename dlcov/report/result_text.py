@@ -1,5 +1,6 @@
 """`check` and `diff` as text: one screen, worst first."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from dlcov.report.plain import plural, safe, share, shorten, some
 _FINDINGS_SHOWN = 5
 _WARNINGS_SHOWN = 3
 _DETAILS_SHOWN = 3
+_KEY_INSTRUCTIONS_SINCE = 21
 
 
 def result_text(result: Result, verbose: bool = False) -> str:
@@ -41,6 +43,11 @@ def describe_run(name: str, info: RunInfo) -> str:
 def _headline(result: Result) -> str:
     run = describe_run(result.name, result.run.info)
     if result.baseline is None or result.baseline_name is None:
+        if result.passed and result.run.info.dirty:
+            return (
+                f"NO BASELINE: nothing to compare with. Tracked files are modified, so {run}"
+                " is a baseline only until the next commit"
+            )
         if result.passed:
             return f"NO BASELINE: nothing to compare with; {run} is the baseline from now on"
         return f"FAILED: {run}, with no baseline"
@@ -130,7 +137,7 @@ def _conclusion(result: Result, verbose: bool) -> Iterator[str]:
     if result.passed:
         return
     failing = [finding for finding in result.findings if finding.fails]
-    yield from _accounts(failing)
+    yield from _accounts(failing, result.run.info.compilers)
     command = next((finding.next_command for finding in failing if finding.next_command), None)
     if failing[0].rule is Rule.MISSING_CODE:
         yield "Did the build finish?"
@@ -142,7 +149,7 @@ def _conclusion(result: Result, verbose: bool) -> Iterator[str]:
         yield f"If this is intended: dlcov accept {result.run.info.id}"
 
 
-def _accounts(failing: list[Finding]) -> Iterator[str]:
+def _accounts(failing: list[Finding], compilers: list[str]) -> Iterator[str]:
     losses = {(loss.file, loss.line): loss for one in failing for loss in one.losses}.values()
     passes = Counter(loss.pass_name for loss in losses if loss.pass_name is not None)
     if passes:
@@ -151,7 +158,7 @@ def _accounts(failing: list[Finding]) -> Iterator[str]:
         yield f"Passes account for {passes.total():,} of {lost}: {worst}"
     demoted = sum(loss.fate is Fate.NOT_STATEMENT for loss in losses)
     if 2 * demoted > len(losses):
-        yield (
-            f"{demoted:,} of {len(losses):,} lost lines still have code, but no is_stmt row."
-            " With clang 21 or later, try -gno-key-instructions."
-        )
+        yield f"{demoted:,} of {len(losses):,} lost lines still have code, but no is_stmt row."
+        versions = (re.search(r"clang version (\d+)", name) for name in compilers)
+        if any(found and int(found[1]) >= _KEY_INSTRUCTIONS_SINCE for found in versions):
+            yield "Clang's key instructions do that: -gno-key-instructions turns them off."

@@ -31,7 +31,8 @@ def figures(snapshot: Snapshot, baseline: Snapshot | None) -> Iterator[str]:
     if (coverage := summary.line_coverage) is not None:
         kept = share(coverage.kept_lines, coverage.reference_lines)
         of = f"{coverage.kept_lines:,} of the {coverage.reference_lines:,} lines"
-        yield _row("line coverage", f"{kept}: {of} of {coverage.reference}")
+        reference = "the front end" if coverage.reference == "front end" else coverage.reference
+        yield _row("line coverage", f"{kept}: {of} of {reference}")
 
     located = _moved(now, then, "located_bytes", "code_bytes")
     zero = _moved(now, then, "line_zero_bytes", "code_bytes")

@@ -60,6 +60,12 @@ def capture_sources(
         }
 
 
+def have_same_text(paths: SourcePaths, one: str, other: str) -> bool:
+    files = [paths.on_disk(one), paths.on_disk(other)]
+    first, second = _read(files) if all(map(_is_readable, files)) else (None, None)
+    return first is not None and second is not None and first.text == second.text
+
+
 def _is_stale(source: _OnDisk, md5: str | None, built: int | None) -> bool:
     if md5 is not None:
         return md5 != source.md5

@@ -33,6 +33,7 @@ class Checkout:
     ancestors: tuple[str, ...] = ()  # this commit first, and no commit before its child
     truncated: bool = False  # more ancestors exist than are listed, as in a shallow clone
     default_branches: tuple[str, ...] = ("main", "master")
+    unreadable: bool = False  # there is a .git, but git is missing or refuses it
 
 
 def _git(directory: Path, *arguments: str) -> str | None:
@@ -58,7 +59,8 @@ def read_checkout(directory: Path, default_branch: str | None = None) -> Checkou
     named = next((os.environ[name] for name in _BRANCH_VARIABLES if os.environ.get(name)), None)
     defaults = _default_branches(directory if head else None, default_branch)
     if head is None:
-        return Checkout(branch=_text(named), default_branches=defaults)
+        refused = top_level(directory) is not None and _git(directory, "rev-parse") is None
+        return Checkout(branch=_text(named), default_branches=defaults, unreadable=refused)
     header, _, message = head.partition("\n\n")
     listed = _git(directory, "rev-list", "--date-order", f"-{MAX_ANCESTORS}", "HEAD", "--") or ""
     # A shallow clone hides the parents from rev-list, but the commit itself still names them.

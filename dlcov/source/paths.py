@@ -39,7 +39,8 @@ def matches_any(path: str, patterns: tuple[str, ...]) -> bool:
     prefixes = ["/".join(parts[: count + 1]) for count in range(len(parts))]
     for written in patterns:
         pattern = written.removeprefix("./").rstrip("/")
-        candidates = prefixes if "/" in pattern else [*parts, path]
+        is_anchored = "/" in written.rstrip("/")
+        candidates = prefixes if is_anchored else [*parts, path]
         if any(fnmatchcase(candidate, pattern) for candidate in candidates):
             return True
     return False
@@ -66,6 +67,21 @@ class SourcePaths:
 
 @lru_cache(maxsize=1 << 16)
 def _key(paths: SourcePaths, path: str) -> str:
+    key = _mapped(paths, path)
+    if is_system(key) or os.path.exists(paths.on_disk(key)):
+        return key
+    # -ffile-prefix-map=$PWD=. turns an absolute name into "./src/a.c", which is relative to the
+    # root and not to the compilation directory. Debuggers find it in their working directory.
+    names = [path.rpartition("/./")[2]] if "/./" in path else []
+    if is_project(key) and not path.startswith("/"):
+        parts = key.split("/")
+        within = (at for at in range(1, len(parts)) if paths.on_disk("/".join(parts[:at])).is_dir())
+        names += ["/".join(parts[at:]) for at in within]
+    found = (name for name in map(posixpath.normpath, names) if is_project(name))
+    return next((name for name in found if os.path.isfile(paths.on_disk(name))), key)
+
+
+def _mapped(paths: SourcePaths, path: str) -> str:
     path = posixpath.normpath(path)
     for old, new in paths.path_map:
         rest = _below(path, posixpath.normpath(old))

@@ -147,7 +147,12 @@ def _holds_sqlite(file: Path) -> bool:
 
 
 def make_directory(directory: Path) -> None:
-    directory.mkdir(parents=True, exist_ok=True)
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(
+            f"cannot make {directory} for the history: {error.strerror}; choose another --db"
+        ) from error
     if directory.name == ".dlcov" and not (directory / ".gitignore").exists():
         (directory / ".gitignore").write_text("*\n")
 

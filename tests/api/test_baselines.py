@@ -83,6 +83,11 @@ def test_an_uncommitted_change_that_was_accepted_passes_once_committed(project):
     assert project.check().status is RunStatus.PASSED
 
 
+def test_a_checkout_that_git_refuses_is_not_silently_outside_git(project):
+    (project.root / ".git/HEAD").write_text("damaged")
+    assert any("git cannot read" in warning for warning in project.check().warnings)
+
+
 def test_checking_one_object_does_not_replace_the_builds_baseline(project):
     project.build("-O2")
     assert project.check(project.out / "main.o").status is RunStatus.NO_BASELINE

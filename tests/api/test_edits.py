@@ -182,6 +182,35 @@ def test_a_breakpoint_on_a_lost_line_goes_where_gdb_puts_it(project):
     assert len(wrong) <= len(losses) // 10, wrong
 
 
+def test_sources_are_found_after_a_prefix_map_in_a_build_directory(project):
+    flags = ["-g", "-O2", f"-ffile-prefix-map={project.root}=."]
+    command = [project.compiler, *flags, "-c", project.root / "table.c"]
+    subprocess.run(command, cwd=project.out, check=True)
+    result = project.check()
+    assert "table.c" in {file.path for file in result.snapshot.files if file.totals.lines}
+    assert result.missing_sources == []
+
+
+def test_switching_lto_is_not_an_unfinished_build(tmp_path):
+    project = Project(tmp_path / "project")
+    project.build("-O2", "-flto").check()
+    assert "missing-code" not in {one.rule for one in project.build("-O2").check().findings}
+
+
+def test_an_artifact_is_excluded_by_the_path_that_one_types(project):
+    project.build().check()
+    result = project.check(exclude=["build/prog", "build/main.o"])
+    assert [artifact.path for artifact in result.snapshot.artifacts] == ["table.o"]
+    assert result.findings == []
+
+
+def test_a_reference_may_have_its_own_copy_of_a_source(project):
+    other = Project(project.root / "copy", project.compiler).build("-O0")
+    snapshot = project.build("-O0").check(reference=str(other.out)).snapshot
+    coverage = snapshot.summary.line_coverage
+    assert coverage.kept_lines == coverage.reference_lines == snapshot.totals.lines
+
+
 def test_line_coverage_against_a_reference(project):
     reference = shutil.copytree(project.build("-O0").out, project.root / "O0")
     whole = project.check(reference=str(reference), series="O0").snapshot

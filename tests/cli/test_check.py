@@ -84,7 +84,12 @@ def test_what_cannot_be_measured_exits_3_and_leaves_the_history_alone(project):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["check"], ["check", ".", "--rule", "lost=warn"], ["check", ".", "--ignore", "id"]],
+    [
+        ["check"],
+        ["check", ""],
+        ["check", ".", "--rule", "lost=warn"],
+        ["check", ".", "--ignore", "id"],
+    ],
 )
 def test_wrong_usage_exits_2(project, arguments):
     done = project.cli(*arguments)

@@ -1,9 +1,10 @@
 import pytest
 
+from dlcov.gate.verdict import judge
 from dlcov.model.finding import Rule
 from dlcov.model.run import Acceptance
 from dlcov.model.snapshot import Kind
-from dlcov.settings import Thresholds
+from dlcov.settings import Settings, Thresholds
 from tests.gate.builds import Build, Fn, failing, findings, text
 
 SIX_LOST = [0, 1, *range(8, 20)]  # offsets 2 to 7 are gone
@@ -197,6 +198,23 @@ def test_an_object_renamed_with_its_source_is_paired_by_its_functions():
 
 def test_two_single_files_are_compared_whatever_their_names():
     assert failing(before(), Build(F_AND_G).link("stripped")) == [("no-debug-info", "stripped", [])]
+
+
+def test_a_copy_that_is_built_in_place_of_its_original_is_unchanged():
+    new = Build({"b.c": text("f", "g")}).program(Fn("f"), Fn("g"))
+    new.snapshot.files += before().snapshot.files
+    assert findings(before(), new) == []
+
+
+def test_deleting_a_function_reaches_its_unit():
+    assert failing(before(), Build({"a.c": text("g")}).program(Fn("g", SIX_LOST))) == []
+
+
+def test_an_edit_outside_functions_is_named_as_a_likely_cause():
+    new = after({"a.c": "#define TRACE 0\n" + text("f", "g")})
+    verdict = judge(before().snapshot, new.snapshot, Settings())
+    assert verdict.fails
+    assert verdict.causes == ["Edited in the same unit, which may be the cause: a.c"]
 
 
 def test_a_new_program_may_link_fewer_functions():

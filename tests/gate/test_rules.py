@@ -59,8 +59,34 @@ def only_a(sources):
 
 def test_an_unbuilt_unit_is_missing_and_a_deleted_or_edited_one_is_not():
     assert failing(both_units(), only_a(TWO)) == [("missing-code", "b.c", [])]
-    assert findings(both_units(), only_a({"a.c": text("f")})) == []
-    assert findings(both_units(), only_a({**TWO, "b.c": "#if 0\n#endif\n"})) == []
+    assert failing(both_units(), only_a({"a.c": text("f")})) == []
+    assert failing(both_units(), only_a({**TWO, "b.c": "#if 0\n#endif\n"})) == []
+
+
+def test_a_program_that_is_gone_warns_though_its_objects_remain():
+    new = only_a(TWO)
+    new.link("b.o", new.unit("b.c", Fn("g")), kind=Kind.OBJECT)
+    assert [(one.rule, one.file, one.fails) for one in findings(both_units(), new)] == [
+        (Rule.MISSING_CODE, "prog", False)
+    ]
+
+
+def test_a_unit_that_an_edited_program_no_longer_links_is_not_missing():
+    assert failing(both_units(), Build(TWO).program(Fn("f"))) == [("missing-code", "b.c", [])]
+    edited = Build({**TWO, "a.c": text("f", edited=["f"])})
+    assert findings(both_units(), edited.program(Fn("f"))) == []
+
+
+def test_a_new_version_that_is_stripped_fails():
+    old, new = only_a(TWO), only_a(TWO)
+    old.link("libb.so.1.0", old.unit("b.c", Fn("g")), kind=Kind.SHARED_LIBRARY)
+    new.link("libb.so.1.1", kind=Kind.SHARED_LIBRARY)
+    assert failing(old, new) == [("no-debug-info", "libb.so.1.1", [])]
+
+
+def test_a_unit_without_any_variable_fails_whatever_was_edited():
+    new = Build({"a.c": text("f", "g", edited=["f", "g"])}).program(Fn("f"), Fn("g"))
+    assert failing(with_variables(ONE, i=1000), new) == [("variables", "a.c", [])]
 
 
 def test_a_little_missing_code_warns():

@@ -28,6 +28,33 @@ def variables(comparison: Comparison) -> Iterator[Finding]:
         )
         for file in failing:
             yield _finding(difference, file, shares.files[file], losses[file])
+        for unit, (one, vanished) in _bare_units(difference.delta).items():
+            if unit not in failing and one.excess > limits.size:
+                yield _finding(difference, unit, one, vanished)
+
+
+def _bare_units(delta: Delta) -> dict[str, tuple[Share, list[VariableLoss]]]:
+    """Find the units that have no variable left. No edit does that to several functions."""
+    now = delta.after.layout.bodies
+    described = {body.unit.name for body in now if body.function.variables}
+    remaining = {(body.unit.name, body.function.name) for body in now if body.function.has_rows}
+    found: dict[str, tuple[Share, list[VariableLoss]]] = defaultdict(lambda: (Share(), []))
+    for body in delta.before.layout.bodies:
+        unit, name = body.unit.name, body.function.name
+        if unit in described or unit not in delta.gated or (unit, name) not in remaining:
+            continue
+        one, vanished = found[unit]
+        for variable in body.function.variables:
+            covered, scope = variable.covered_bytes, variable.scope_bytes
+            one.add(Share(scope - covered, scope, scope, scope))
+            vanished.append(
+                VariableLoss(variable.name, demangle(name), unit, covered, scope, 0, 0, True)
+            )
+    return {
+        unit: entry
+        for unit, entry in found.items()
+        if len({loss.function for loss in entry[1]}) > 1
+    }
 
 
 def _coverage(delta: Delta, layout: Layout) -> _Coverage:

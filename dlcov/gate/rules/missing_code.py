@@ -1,0 +1,121 @@
+"""`missing-code`: code that should be in the build, and is in no artifact."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from dlcov.gate.comparison import Comparison
+from dlcov.model.finding import Finding, Rule, finding_id
+from dlcov.model.snapshot import Artifact, Snapshot, Status, UnitRef
+from dlcov.report.plain import plural, share
+from dlcov.source.paths import matches_any
+
+
+def missing_code(comparison: Comparison) -> Iterator[Finding]:
+    old, new = comparison.old, comparison.new
+    if [one.contents for one in old.counted()] == [one.contents for one in new.counted()]:
+        return
+    units = list(_missing_units(comparison))
+    yield from units
+    if not any(finding.fails for finding in units):
+        yield from _missing_programs(comparison)
+
+
+def _missing_programs(comparison: Comparison) -> Iterator[Finding]:
+    """Warn of a linked file that is gone, as after a failed link, though its code may remain."""
+    paired = {
+        one.path
+        for pair in comparison.pairs
+        if pair.old and pair.new.linked
+        for one in pair.old.artifacts
+    }
+    paired.update(artifact.path for artifact in comparison.new.artifacts)
+    for artifact in _counted(comparison):
+        if (
+            artifact.kind.linked
+            and artifact.status is Status.MEASURED
+            and artifact.path not in paired
+        ):
+            yield Finding(
+                id=finding_id(Rule.MISSING_CODE, artifact.path),
+                rule=Rule.MISSING_CODE,
+                fails=False,
+                message="was in the baseline, and is gone; did it link?",
+                file=artifact.path,
+            )
+
+
+def _counted(comparison: Comparison) -> list[Artifact]:
+    skipped = (*comparison.settings.exclude, *comparison.new.skipped)
+    counted = comparison.old.counted()
+    return [one for one in counted if not matches_any(one.path.partition("(")[0], skipped)]
+
+
+def _missing_units(comparison: Comparison) -> Iterator[Finding]:
+    old, new = comparison.old, comparison.new
+    units, holders = _baseline_units(comparison)
+    # Without debug info the units cannot be seen, which `no-debug-info` reports.
+    stripped = (pair.old for pair in comparison.pairs if pair.new.status is Status.NO_DEBUG_INFO)
+    accounted = {name for target in stripped if target for name in target.unit_names}
+    accounted.update(ref.name for one in new.artifacts for ref in new.contents(one).units)
+    accounted.update(file.path for file in new.files if file.totals.lines)
+    # A file that was linked anew is whole. After an edit or under other flags the linker may
+    # need fewer archive members, and LTO may leave no unit of the old name.
+    relinked = {
+        delta.old.path
+        for delta in (difference.delta for difference in comparison.differences)
+        if delta.old.linked and delta.new.linked
+        if delta.source_changed or delta.old.producers != delta.new.producers
+    }
+    accounted.update(name for name, holder in holders.items() if holder in relinked)
+    absent = [name for name in units if name not in accounted and comparison.has_same_code(name)]
+    if not absent:
+        return
+    functions = _function_names(new)
+    missing = {
+        name: sum(ref.lines for ref in units[name].values())
+        for name in absent
+        if not _lives_on(old, list(units[name].values()), functions)
+    }
+    total = sum(ref.lines for refs in units.values() for ref in refs.values())
+    gone = sum(missing.values())
+    for name, lines in missing.items():
+        yield Finding(
+            id=finding_id(Rule.MISSING_CODE, name),
+            rule=Rule.MISSING_CODE,
+            fails=100 * gone > comparison.settings.thresholds.missing_code_percent * total,
+            message=f"is unchanged, but its {plural(lines, 'line')} are in no artifact"
+            f" ({share(gone, total)} of the build is missing)",
+            file=name,
+            artifacts=[holders[name]],
+            amount=lines,
+        )
+
+
+def _baseline_units(comparison: Comparison) -> tuple[dict[str, dict[str, UnitRef]], dict[str, str]]:
+    """Return the gated units by name and digest, and an artifact that held each name."""
+    units: dict[str, dict[str, UnitRef]] = defaultdict(dict)
+    holders: dict[str, str] = {}
+    for artifact in _counted(comparison):
+        for ref in comparison.old.contents(artifact).units:
+            # A source that is built twice counts once.
+            first = holders.setdefault(ref.name, artifact.path) == artifact.path
+            if first and ref.lines and comparison.is_gated_unit(ref.name):
+                units[ref.name][ref.digest] = ref
+    return units, holders
+
+
+def _function_names(snapshot: Snapshot) -> set[str]:
+    return {function.name for unit in snapshot.units() for function in unit.functions}
+
+
+def _lives_on(old: Snapshot, refs: list[UnitRef], present: set[str]) -> bool:
+    """Tell whether a unit's own code is still there, under another name or without rows."""
+    own = []
+    for ref in refs:
+        unit = old.unit(ref)
+        for function in unit.functions:
+            home = unit.files[unit.origins[function.origin].file] if function.origin >= 0 else None
+            # Every program has a main, and every C++ unit has copies of inline functions.
+            if function.name not in ("", "main") and home in (unit.name, None):
+                own.append(function.name)
+    return 2 * sum(name in present for name in own) > len(own)
