@@ -61,14 +61,22 @@ def write_outputs(
     """Print first, so that the verdict is seen even if a file cannot be written."""
     for output in sorted(outputs, key=lambda output: output.file is not None):
         text = render(result, output.form, settings, verbose)
-        if output.file is None and output.form is Format.TEXT:
-            sys.stdout.write(text)
-            continue
-        # Programs read the other formats, in UTF-8 whatever the terminal's encoding.
+        # Programs read all but the text, in UTF-8 whatever the terminal's encoding.
         data = text.encode("utf-8", "surrogateescape")
-        if output.file is None:
-            sys.stdout.flush()
-            sys.stdout.buffer.write(data)
-        else:
+        if output.file is not None:
             output.file.parent.mkdir(parents=True, exist_ok=True)
             output.file.write_bytes(data)
+        else:
+            emit(text if output.form is Format.TEXT else data)
+
+
+def emit(content: str | bytes) -> None:
+    """Write to standard output. A reader that stops early, as `head` does, changes no verdict."""
+    try:
+        if isinstance(content, str):
+            sys.stdout.write(content)
+        else:
+            sys.stdout.buffer.write(content)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from dlcov.cli import options
 from dlcov.cli.gate import PassesOption, ReferenceOption, settings_from
 from dlcov.cli.options import TextOrJson
+from dlcov.cli.outputs import emit
 from dlcov.errors import UsageError
 from dlcov.report.plain import safe
 
@@ -48,7 +49,8 @@ def show(
         options.print_json(source_json(view))
         return
     wanted = sys.stdout.isatty() or bool(os.environ.get("FORCE_COLOR"))
-    print(source_text(view, color=wanted and not os.environ.get("NO_COLOR"), only_lost=only_lost))
+    color = wanted and not os.environ.get("NO_COLOR")
+    emit(source_text(view, color=color, only_lost=only_lost) + "\n")
 
 
 def report(

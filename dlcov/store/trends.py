@@ -5,7 +5,18 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Float, FromClause, Row, case, cast, func, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Float,
+    FromClause,
+    Row,
+    case,
+    cast,
+    func,
+    literal,
+    select,
+)
 
 from dlcov.model.counts import Reason
 from dlcov.model.finding import Finding
@@ -114,7 +125,8 @@ class Figures:
             whole = self._counts[metric.whole]
             share = cast((cast(part, Float) * _SHARE_STEPS).op("/")(whole), BigInteger)
             value = case((part < whole, share), (whole > 0, _SHARE_STEPS))
-        return value * (_RANK_STEP if metric.higher_is_better else -_RANK_STEP) + runs.c.id
+        step = _RANK_STEP if metric.higher_is_better else -_RANK_STEP
+        return value * literal(step, BigInteger) + runs.c.id
 
     def _points(
         self,

@@ -8,6 +8,7 @@ import dlcov
 from dlcov import RunFilter
 from dlcov.api.naming import parse_moment
 from dlcov.errors import UsageError
+from dlcov.model.counts import Totals
 from dlcov.report.history_data import history_csv, history_json
 from dlcov.report.history_text import history_text, sparkline
 from dlcov.store.history import Store
@@ -45,6 +46,18 @@ def test_drift_reaches_back_past_the_runs_that_are_listed(timeline):
     assert ask(timeline)["trends"][0]["worse_since"]["run"] == 3
     assert ask(timeline)["trends"][0]["drift"]["lines"] == drift
     assert ask(timeline, RunFilter(limit=3), file="a.c")["trends"][0]["drift"]["lines"] == drift
+
+
+@pytest.mark.parametrize("subject", [{}, {"file": "a.c"}])
+def test_the_best_share_of_large_counts(timeline, subject):
+    for located, code in ((0, 0), (2**40 - 2**20, 2**40), (1, 2), (2, 3), (1, 4)):
+        made = build()
+        totals = Totals(code_bytes=code, located_bytes=located, lines=40)
+        made.snapshot.summary.totals = made.snapshot.files[0].totals = totals
+        timeline.add(made)
+    drift = ask(timeline, RunFilter(limit=2), **subject)["trends"][0]["drift"]
+    assert (drift["located"]["now"], drift["located"]["best_run"]) == (25, 2)
+    assert drift["lines"]["best_run"] == 5
 
 
 def test_filters(timeline):

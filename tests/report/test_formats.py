@@ -2,6 +2,7 @@ import html
 import json
 import re
 import subprocess
+import sys
 from importlib.metadata import distribution
 from urllib.parse import unquote
 
@@ -75,6 +76,15 @@ def test_one_check_writes_every_format(tmp_path):
     own = [file for file in checked["files"] if not file["path"].startswith("/")]
     assert hit == sum(file["totals"]["lines"] for file in own)
     assert found - hit >= coverage["reference_lines"] - coverage["kept_lines"] > 0
+
+
+def test_a_closed_pipe_changes_neither_the_verdict_nor_the_files(tmp_path):
+    project = Project(tmp_path / "project").build()
+    command = [sys.executable, "-m", "dlcov", "check", "build", "--format=markdown=out.md"]
+    with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0
+    assert (project.root / "out.md").exists()
 
 
 @pytest.mark.parametrize("form", Format)
