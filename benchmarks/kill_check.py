@@ -53,6 +53,8 @@ def main() -> None:
             killed += check.wait() < 0
             mid_write += journal.exists()
             whole_runs(db)
+            # Reading rolled back any journal that mattered. SQLite leaves an unfinished one.
+            journal.unlink(missing_ok=True)
         subprocess.run(command, check=True, capture_output=True)
         print(f"{killed} killed, {mid_write} inside the transaction; {whole_runs(db)} whole runs")
 

@@ -51,7 +51,7 @@ class Measurer:
         snapshot = self._read(paths, structs.replace(self.settings, exclude=skipped))
         snapshot.skipped = skipped
         compared = [snapshot] if baseline is None else [baseline, snapshot]
-        gated = GatedSources(compared, self.settings.exclude)
+        gated = GatedSources(compared, self.settings.exclude, self.settings.paths)
         if self.settings.passes:
             self._add_ledgers(snapshot, paths)
         if self.settings.reference is not None:
@@ -63,7 +63,7 @@ class Measurer:
         elif snapshot.ledgers:
             add_coverage(snapshot, front_end_lines(snapshot), FRONT_END, gated)
         capture_sources(snapshot, self.settings.paths, gated, self.workers, baseline)
-        if not GatedSources([snapshot]).has_project:
+        if not GatedSources([snapshot], paths=self.settings.paths).has_project:
             self.warnings.append(
                 f"no line belongs to a source under {self.settings.paths.root}, so every source"
                 " outside the system's directories is gated; see --source-root and --path-map"

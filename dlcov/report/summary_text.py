@@ -25,7 +25,8 @@ def figures(snapshot: Snapshot, baseline: Snapshot | None) -> Iterator[str]:
     yield from _unmeasured(snapshot.artifacts)
 
     change = "" if then is None or then.lines == now.lines else f" ({now.lines - then.lines:+,})"
-    own = sum((file.totals for file in snapshot.files if is_project(file.path)), Totals())
+    found = (file for file in snapshot.files if is_project(file.path) and file.text)
+    own = sum((file.totals for file in found), Totals())
     ours = f"; {own.lines:,} in the project's sources" if 0 < own.lines < now.lines else ""
     yield _row("lines", f"{now.lines:,}{change}{ours}")
     if (coverage := summary.line_coverage) is not None:

@@ -171,6 +171,17 @@ def test_with_no_project_source_all_but_the_systems_are_gated():
     assert [file for _, file, _ in failing(old, after(sources))] == ["/src/a.c"]
 
 
+def test_a_library_with_relative_paths_is_not_taken_for_the_project():
+    sources = {"/src/a.c": text("f", "g"), "libgcc/div.c": text("h")}
+
+    def build(lines):
+        made = Build(sources).program(Fn("f"), Fn("g", lines), Fn("h"))
+        made.snapshot.files[1].text = None
+        return made
+
+    assert [file for _, file, _ in failing(build(range(20)), build(SIX_LOST))] == ["/src/a.c"]
+
+
 def test_a_leftover_program_hides_nothing_and_copies_are_reported_once():
     new = after()
     new.link("prog.old", new.unit("a.c", Fn("f"), Fn("g")))
