@@ -6,7 +6,7 @@ class CompileError(Exception):
 
 
 class InputError(CompileError):
-    """The input or the options are wrong."""
+    """The input, the options or a loaded pass are wrong."""
 
 
 class UnsupportedError(CompileError):
@@ -14,4 +14,4 @@ class UnsupportedError(CompileError):
 
 
 class InternalError(CompileError):
-    """A pass broke an invariant: a bug in dlcc, or in a loaded pass."""
+    """An invariant is broken: a bug in dlcc."""

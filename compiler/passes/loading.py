@@ -5,6 +5,7 @@ the file's stem, and `AFTER`, the pass whose last run it follows; by default it 
 """
 
 import runpy
+import sys
 import traceback
 from pathlib import Path
 from typing import NamedTuple
@@ -22,9 +23,12 @@ def load_pass(path: Path) -> LoadedPass:
     if not path.is_file():
         raise InputError(f"cannot load the pass {path}: no such file")
     source = str(path.resolve())
+    # As when Python runs the file, it may import the modules beside it.
+    if (directory := str(Path(source).parent)) not in sys.path:
+        sys.path.append(directory)
     try:
         names = runpy.run_path(source, run_name=f"dlcc_pass_{path.stem}")
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"cannot load the pass {path}: {describe(error, source)}") from error
     on_function, on_module = names.get("run"), names.get("run_on_module")
     if callable(on_function) == callable(on_module):
@@ -39,7 +43,7 @@ def load_pass(path: Path) -> LoadedPass:
     return LoadedPass(Pass(name, on_module=on_module, source=source), after)
 
 
-def describe(error: Exception, source: str) -> str:
+def describe(error: BaseException, source: str) -> str:
     """An exception, and the last line of the user's file that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == source]

@@ -114,9 +114,9 @@ def _run_loaded_pass(entry: Pass, module: Module) -> None:
         elif entry.on_function is not None:
             for function in module.definitions():
                 entry.on_function(function)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         reason = describe(error, entry.source)
-        raise InternalError(f"the pass '{entry.name}' failed: {reason}") from error
+        raise InputError(f"the pass '{entry.name}' failed: {reason}") from error
     _verify_after(entry, module)
 
 
@@ -124,4 +124,5 @@ def _verify_after(entry: Pass, module: Module) -> None:
     try:
         verify_module(module)
     except VerifyError as error:
-        raise InternalError(f"the pass '{entry.name}' left {error}") from error
+        fault = InputError if entry.source else InternalError
+        raise fault(f"the pass '{entry.name}' left {error}") from error

@@ -101,6 +101,13 @@ def test_a_forgotten_location_names_pass_function_line_and_origin(source, write_
     assert output.endswith(f"a reason\n    from {path}:6 in run\n")
 
 
+def test_a_pass_can_import_a_module_beside_it(source, write_pass, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    write_pass("def run(function): pass", "helper_of_mine")
+    path = write_pass("from helper_of_mine import run")
+    assert passes_run("--load-pass", path, source) == ["mine"]
+
+
 def test_the_example_pass_keeps_its_lines(source):
     output = run_opt("-O2", "--load-pass", EXAMPLE, source)
     assert re.search(r"shl i32 %a, 3, !dbg !DILocation\(line: 3.*\n.*add i32 .*line: 3", output)
@@ -116,6 +123,8 @@ def test_the_example_pass_keeps_its_lines(source):
         ("NAME = 'dce'\ndef run(f): pass", "'dce' is a built-in pass"),
         ("AFTER = 'gvn'\ndef run(f): pass", "there is no pass 'gvn'"),
         ("def run(f):\n    1 / 0", r"'mine' failed: ZeroDivisionError.*mine.py:2\)"),
+        ("raise SystemExit(0)", "cannot load the pass .*SystemExit"),
+        ("def run(f): raise SystemExit(0)", "'mine' failed: SystemExit"),
         ("def run(f): f.entry.first.erase()", "'mine' left invalid IR in @f: 'store"),
     ],
 )
