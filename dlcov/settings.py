@@ -111,6 +111,8 @@ def load_settings(config: str | os.PathLike[str] | None = None, **flags: object)
         layers.insert(0, (str(file), _from_file(Path(file))))
     for where, layer in layers:
         _validate(layer, where)
+        if "db" in layer and "server" not in layer:
+            merged.pop("server", None)  # They are alternatives, so the stronger layer's holds.
         for name, value in layer.items():
             is_table = name in _TABLES or name in _MAPS
             merged[name] = {**merged.get(name, {}), **value} if is_table else value

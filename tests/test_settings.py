@@ -33,6 +33,12 @@ def test_flags_beat_variables_which_beat_the_file(here, monkeypatch):
     assert settings.strict
 
 
+def test_a_db_flag_beats_a_server_variable(monkeypatch):
+    monkeypatch.setenv("DLCOV_SERVER", "http://localhost:8000")
+    assert load_settings().server == "http://localhost:8000"
+    assert load_settings(db="mine.db").server is None
+
+
 def test_a_file_saved_on_windows(here):
     (here / "dlcov.toml").write_text(FILE)
     clean = load_settings()

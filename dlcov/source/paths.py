@@ -26,8 +26,14 @@ def is_system(key: str) -> bool:
     return _SYSTEM.match(key) is not None
 
 
+def is_users(key: str) -> bool:
+    """Tell a source of somebody's own from the system's, and from names such as <built-in>."""
+    is_file = key != "" and not (key.startswith("<") and key.endswith(">"))
+    return is_file and not is_system(key)
+
+
 def is_project(key: str) -> bool:
-    return not key.startswith(("/", "../", "<")) and key != "" and not is_system(key)
+    return not key.startswith(("/", "../")) and is_users(key)
 
 
 def matches_any(path: str, patterns: tuple[str, ...]) -> bool:

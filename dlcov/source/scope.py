@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from dlcov.model.snapshot import Snapshot, SourceFile
-from dlcov.source.paths import SourcePaths, is_project, is_system, matches_any
+from dlcov.source.paths import SourcePaths, is_project, is_users, matches_any
 
 
 class GatedSources:
@@ -32,10 +32,6 @@ class GatedSources:
 
     def __contains__(self, key: str) -> bool:
         if key not in self._known:
-            ours = is_project(key) if self.has_project else _is_third_party(key)
+            ours = is_project(key) if self.has_project else is_users(key)
             self._known[key] = ours and not matches_any(key, self.exclude)
         return self._known[key]
-
-
-def _is_third_party(key: str) -> bool:
-    return key != "" and not key.startswith("<") and not is_system(key)

@@ -31,6 +31,11 @@ def test_a_name_that_is_not_utf8_is_found_again():
     assert os.fsencode(SourcePaths("/repo").on_disk(text_of(name))) == b"/repo/" + name
 
 
+def test_only_a_name_in_brackets_is_the_compilers_own():
+    assert is_project("<odd>name.c")
+    assert not is_project("<built-in>")
+
+
 @pytest.mark.parametrize(
     "key", ["/usr/include/c++/12/vector", "/rustc/abc/library/a.rs", ".cargo/registry/src/x/a.rs"]
 )
