@@ -99,8 +99,9 @@ def _choose(answers: list[Bisection], is_header: bool) -> Bisection:
     for other in others:
         differs = (other.status, other.step) != (answer.status, answer.step)
         if differs and not (is_header and other.status is LineStatus.NEVER_EMITTED):
-            state = f"lost by {other.step.name}" if other.step else str(other.status)
-            answer.notes.append(f"in {other.output or other.unit} the line is {state}")
+            state = "is present" if other.status is LineStatus.PRESENT else "never had code"
+            state = f"is lost by {other.step.name}" if other.step else state
+            answer.notes.append(f"in {other.output or other.unit} the line {state}")
     return answer
 
 

@@ -22,6 +22,10 @@ from dlcov.workers import Workers
 __all__ = ["BuildTrace", "Skipped", "TracedUnit", "trace_build", "trace_commands"]
 
 _MOST_LISTED = 8
+_NO_LINES = (
+    "the trace is empty: no code has a source line. The input has no debug info, or no function "
+    "that is emitted here: rustc leaves small and generic ones to the crates that call them"
+)
 # What a compiler, or the choice of how to trace it, takes from the environment.
 _ENVIRONMENT = (
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SDKROOT", "GCC_EXEC_PREFIX"),
@@ -81,6 +85,9 @@ def trace_commands(
     trace.notes = sorted(set(trace.notes))
     if not trace.ledgers:
         raise DlcovError(_nothing_traced(trace.skipped))
+    has_lines = any(unit.ledger.front_end or unit.ledger.added for unit in trace.ledgers)
+    if not has_lines and not any(one.failed for one in trace.skipped):
+        raise DlcovError(_NO_LINES)
     return trace
 
 

@@ -20,6 +20,12 @@ HOW_TO_MAKE_ONE = (
     "Make one with `cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON`, `ninja -t compdb` or "
     "`bear -- make` (Meson always writes one), or pass the compile command after `--`."
 )
+SOURCE_SUFFIXES = frozenset(
+    {
+        *(".c", ".i", ".ii", ".cc", ".cp", ".cxx", ".cpp", ".c++", ".C", ".CPP", ".cppm"),
+        *(".m", ".mm", ".ll", ".bc", ".f", ".f90", ".F", ".F90"),
+    }
+)
 
 _LAUNCHERS = frozenset({"ccache", "sccache", "distcc", "icecc", "buildcache", "env"})
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -80,15 +86,25 @@ def load_commands(build: Path) -> list[CompileCommand]:
     if database is None:
         raise DlcovError(f"{build} has no {DATABASE}. {HOW_TO_MAKE_ONE}")
     base = Path(os.path.abspath(database.parent))
-    commands = [_command(entry, base, database) for entry in _read_entries(database)]
+    listed = [_command(entry, base, database) for entry in _read_entries(database)]
+    commands = [command for command in listed if _compiles(command)]
     if not commands:
-        raise DlcovError(f"{database} lists no commands")
+        raise DlcovError(f"{database} lists no commands that compile a source")
     distinct = list(dict.fromkeys(commands))
     if build in (database, database.parent):
         return distinct
     # A part of a build: one object, or a directory of them. A program is made of all.
     part = Path(os.path.abspath(build))
     return [one for one in distinct if _output_of(one).is_relative_to(part)] or distinct
+
+
+def _compiles(command: CompileCommand) -> bool:
+    """`ninja -t compdb` also lists links, generators and phony targets. None may be run."""
+    if not command.arguments or command.source is None:
+        return False
+    if command.source.suffix in SOURCE_SUFFIXES | {".rs"}:
+        return True
+    return "-c" in command.arguments and Path(command.arguments[0]).name not in ("sh", "bash")
 
 
 def _output_of(command: CompileCommand) -> Path:
@@ -118,7 +134,7 @@ def _command(entry: _Entry, base: Path, database: Path) -> CompileCommand:
         raise DlcovError(f"{database}: the command for {entry.file}: {error}") from error
     if any("\0" in text for text in (*arguments, entry.directory, entry.file, entry.output or "")):
         raise DlcovError(f"{database}: the entry for {entry.file} holds a NUL character")
-    if not arguments:
+    if entry.arguments is None and entry.command is None:
         raise DlcovError(f"{database}: the entry for {entry.file} has no command or arguments")
     directory = absolute(base, entry.directory)
     output = absolute(directory, entry.output) if entry.output else None
@@ -145,7 +161,7 @@ def unwrap(command: CompileCommand) -> Invocation:
     """Take off ccache and its like, and put the response files in line."""
     words = list(command.arguments)
     if not _SHELL_OPERATORS.isdisjoint(words):
-        raise Untraceable("it is a shell script, not one run of a compiler")
+        raise Untraceable("the command is a shell script, not one run of a compiler")
     environment = []
     while len(words) > 1 and (Path(words[0]).name in _LAUNCHERS or _ASSIGNMENT.match(words[0])):
         name, equals, value = words.pop(0).partition("=")

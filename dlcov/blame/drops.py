@@ -19,6 +19,7 @@ _NO_CODE = (
     "call llvm.experimental.noalias",
 )
 _TERMINATORS = frozenset({"br", "switch", "indirectbr", "invoke", "callbr", "ret", "resume"})
+_STEPS = frozenset({"add", "fadd", "sub", "fsub"})
 # An instruction is often rewritten as another of its family.
 _FAMILIES = (
     {"add", "fadd", "sub", "fsub", "fneg"},
@@ -36,8 +37,11 @@ _PREPARING = frozenset(
     {
         *("LICMPass", "LoopSimplifyPass", "LoopVectorizePass", "LoopVersioningLICMPass"),
         *("LoopDistributePass", "IndVarSimplifyPass", "LoopStrengthReducePass", "GVNPass"),
+        "LoopFlattenPass",
     }
 )
+# These passes add checks and counters, which stand for nothing in the source.
+_INSTRUMENTING = re.compile("Sanitizer|Instrument|InstrProf|GCOV|MemProf|BoundsChecking")
 _UNSWITCH = "SimpleLoopUnswitchPass"
 _SINKING = frozenset({"LICMPass", "LoopSinkPass"})
 # These passes duplicate code, or take the location of a branch that may have none.
@@ -110,9 +114,14 @@ class Judge:
         if replaced:
             here = [old for old in replaced if _same_place(old, bare)]
             return Verdict(bare, (here or replaced)[-1].line, bool(here))
-        if self._inherits_none(bare):
+        if self._inherits_none(bare) or _INSTRUMENTING.search(self.change.pass_name):
             return None
-        return self._judge_newcomer(bare)
+        verdict = self._judge_newcomer(bare)
+        if verdict is not None and verdict.suspect and verdict.line is None:
+            # One instruction may become several blocks, as when a switch is lowered.
+            removed = {old.line for old in self.change.left}
+            return Verdict(bare, removed.pop() if len(removed) == 1 else None, True)
+        return verdict
 
     def _inherits_none(self, bare: Bare) -> bool:
         """Tell whether it is the rewritten form of an instruction that had no line."""
@@ -155,6 +164,8 @@ class Judge:
             return Verdict(bare, original or _last_line(replaced), False)  # a copy that moved
         if self.change.pass_name in _SINKING and bare.replaces:
             return Verdict(bare, _last_line(bare.replaces), False)
+        if bare.next and self._steps_a_counter(bare):
+            return Verdict(bare, bare.next, True)
         folded = [old for old in here if old.conditional and bare.opcode == "select"]
         line = _last_line(folded) or _first_line(users)
         line = line or _last_line(old for old in here if old.anchor == bare.anchor)
@@ -164,6 +175,14 @@ class Judge:
         line = line or _first_line(self.change.uncopied, bare.opcode) or _first_line(bare.users)
         line = line or _last_line(bare.replaces) or _last_line(here)
         return Verdict(bare, line or bare.sibling or bare.next, True)
+
+    def _steps_a_counter(self, bare: Bare) -> bool:
+        """Tell whether it advances a new phi that took over from a located instruction."""
+        phis = {user.id for user in bare.users if user.opcode == "phi" and user.new}
+        return bare.opcode in _STEPS and any(
+            old.heir is not None and old.heir.id in phis and self._is_code_here(old)
+            for old in (self.change.left if phis else ())
+        )
 
     def _is_copy(self, bare: Bare) -> bool:
         """Tell whether it may be a clone of an instruction that had no location."""

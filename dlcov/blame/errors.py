@@ -9,3 +9,7 @@ class TraceError(DlcovError):
 
 class Untraceable(DlcovError):
     """Nothing is broken, but this kind of compile is not traced, or took too long."""
+
+
+class NoSource(Untraceable):
+    """The command only assembles, links or precompiles a header, so no pass runs."""

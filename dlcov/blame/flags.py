@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dlcov.blame.commands import absolute
-from dlcov.blame.errors import Untraceable
+from dlcov.blame.commands import SOURCE_SUFFIXES, absolute
+from dlcov.blame.errors import NoSource, Untraceable
+from dlcov.blame.forwarded import without_side_files
 
 # Options whose value may be the next word.
 _TAKES_VALUE = frozenset(
@@ -20,7 +21,7 @@ _TAKES_VALUE = frozenset(
 # Options that name an output, ask for a side file, stop before the object, or are for the linker.
 _UNWANTED = re.compile(
     r"""-[cS]$ | -emit-llvm$ | -o(?!bjc) | --output(=|$) | -M{1,2}D$ | -M[PGV]$ | -M[FTQJ]
-    | --write-(user-)?dependencies$ | -Wp,-M{1,2}D, | -Wa,(-a[cdghlmns]*=|--?MD)
+    | --write-(user-)?dependencies$
     | --?save-(temps|stats) | --?serialize-diagnostics | -aux-info | -dump(dir|base)
     | -f(dump-|opt-info|time-trace|time-report|proc-stat-report|save-optimization-record)
     | -f(optimization-record-|stack-usage|callgraph-info|profile-note=|test-coverage$)
@@ -29,8 +30,6 @@ _UNWANTED = re.compile(
     | -gsplit-dwarf | -gen-cdb-fragment-path | -Wl, | -Xlinker$ | -[lL] | -v$""",
     re.VERBOSE,
 )
-_SOURCES = frozenset({".c", ".i", ".ii", ".cc", ".cp", ".cxx", ".cpp", ".c++", ".C", ".CPP"})
-_OTHER_SOURCES = frozenset({".m", ".mm", ".ll", ".bc", ".f", ".f90", ".F", ".F90", ".cppm"})
 _NOT_COMPILED = frozenset({".s", ".S", ".sx", ".asm", ".h", ".hh", ".hpp", ".hxx"})
 _LINKED = re.compile(r".*\.(o|obj|a|so(\.[\d.]+)?)$")
 _DEBUG_LEVEL = re.compile(
@@ -57,7 +56,7 @@ def parse(arguments: Sequence[str]) -> Flags:
     flags = Flags()
     language = None
     lto = False
-    for words in _grouped(arguments):
+    for words in without_side_files(_grouped(arguments)):
         option = words[0]
         if not option.startswith("-"):
             _add_input(flags, option, language)
@@ -89,7 +88,7 @@ def _add_input(flags: Flags, word: str, language: str | None) -> None:
     suffix = Path(word).suffix
     if _LINKED.match(word):
         return
-    if language is None and suffix not in _SOURCES | _OTHER_SOURCES | _NOT_COMPILED:
+    if language is None and suffix not in SOURCE_SUFFIXES | _NOT_COMPILED:
         flags.options.append(word)  # the value of an option that is not known here
     elif not (re.search("assembler|header", language) if language else suffix in _NOT_COMPILED):
         flags.inputs.append(word)
@@ -119,9 +118,7 @@ def choose_input(flags: Flags, directory: Path, source: Path | None) -> str:
     if flags.obstacle:
         raise Untraceable(flags.obstacle)
     if not flags.inputs:
-        raise Untraceable(
-            "it compiles no source that has passes: only assembly, headers or objects"
-        )
+        raise NoSource("it compiles no source that has passes: only assembly, headers or objects")
     matching = [word for word in flags.inputs if absolute(directory, word) == source]
     return (matching or flags.inputs)[0]
 

@@ -1,11 +1,13 @@
 """GCC: read the dump that each pass writes."""
 
+import os
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from dlcov.blame.driver import CannotDisable, CDriver
+from dlcov.blame.driver import CannotDisable, CDriver, Context
 from dlcov.blame.dumps import Follower
 from dlcov.blame.errors import TraceError
 from dlcov.blame.gcc_dumps import Gimple, Rtl
@@ -15,6 +17,8 @@ from dlcov.source.paths import text_of
 
 _DUMP_NAME = re.compile(r".*\.(\d+)([tir])\.(.+)")
 _PASS_LIST = re.compile(r"^\s*(tree|rtl)-(?:\S+ )?(\S+) *:", re.MULTILINE)
+_READS_PROFILE = re.compile(r"-fprofile-use|-fbranch-probabilities")
+_PROFILE_DIRECTORY = re.compile(r"-fprofile-(?:use|dir)=(.*)")
 _MERGED_FUNCTION = re.compile(rb"Assembler symbol names:\*?\S+?(?:/\d+)?->\*?([^\s/]+)")
 
 #: The front end's lines, the end of the GIMPLE passes, and the end of the RTL passes.
@@ -52,6 +56,42 @@ class _Dump(NamedTuple):
 
 class Gcc(CDriver):
     all_statements = "-gno-statement-frontiers"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.profile = self._find_profile()
+        if self.profile is not None:
+            self.flags.options = [
+                "-fprofile-use" if option.startswith("-fprofile-use=") else option
+                for option in self.flags.options
+                if not option.startswith("-fprofile-dir=")
+            ]
+
+    def _find_profile(self) -> Path | None:
+        """Return the counts that -fprofile-use reads. GCC names them after the object."""
+        options = self.flags.options
+        if self.output is None or not any(map(_READS_PROFILE.match, options)):
+            return None
+        directory = self.context.command.directory
+        name = os.path.splitext(self.flags.output or self.output.name)[0] + ".gcda"
+        homes = [home[1] for home in map(_PROFILE_DIRECTORY.match, options) if home]
+        if homes and not os.path.isabs(name):
+            name = f"{directory}/{name}"
+            for option in options:
+                if option.startswith("-fprofile-prefix-path="):
+                    name = name.removeprefix(option.partition("=")[2].rstrip("/") + "/")
+            name = "#".join("^" if part == ".." else part for part in name.split("/"))
+        profile = directory / (f"{homes[-1]}/{name}" if homes else name)
+        return profile if os.path.isfile(profile) else None
+
+    def new_output(self) -> Path:
+        output = super().new_output()
+        if self.profile is not None:
+            shutil.copyfile(self.profile, output.with_suffix(".gcda"))
+        return output
+
+    def inputs(self) -> list[Path]:
+        return [*super().inputs(), *filter(None, [self.profile])]
 
     def trace(self, request: Request) -> Trace:
         if request.watch is not None:

@@ -6,16 +6,30 @@ from dlcov.binary.facts import RowFlag
 from dlcov.blame.errors import TraceError
 from dlcov.blame.trace import Compiled, Line
 from dlcov.errors import MeasureError
-from dlcov.measure.listing import read_rows
+from dlcov.measure.listing import ObjectRows, read_rows
 from dlcov.source.paths import SourcePaths
 
 
-def read_object(path: Path, paths: SourcePaths) -> Compiled:
+def _rows(path: Path, paths: SourcePaths) -> ObjectRows:
     try:
-        listing = read_rows(path, paths)
+        return read_rows(path, paths)
     except MeasureError as error:
         cause = str(error).removeprefix(f"{path}: ")
         raise TraceError(f"its object cannot be read: {cause}") from error
+
+
+def lines_beside(line: Line, path: Path, paths: SourcePaths) -> set[Line]:
+    """Return the lines of its file in those functions of an object that have this line."""
+    found = set()
+    for function in _rows(path, paths).functions:
+        own = {Line(line.file, row.line) for row in function.rows if row.file == line.file}
+        if line in own:
+            found |= own
+    return found
+
+
+def read_object(path: Path, paths: SourcePaths) -> Compiled:
+    listing = _rows(path, paths)
     with_rows, openers, past_prologue = set(), set(), {}
     for function in listing.functions:
         entries = {piece.start for piece in function.pieces}
@@ -28,7 +42,10 @@ def read_object(path: Path, paths: SourcePaths) -> Compiled:
                 entries.remove(row.address)
                 opener = Line(row.file, row.line)
                 openers.add(opener)
-            if row.flags & RowFlag.PROLOGUE_END.value and opener and opener.file == row.file:
+            # A row of another file, or above the opener, is inlined code. A debugger hides
+            # that frame at its first instruction, and shows the function that was entered.
+            is_own = opener is not None and opener.file == row.file and opener.number <= row.line
+            if opener and is_own and row.flags & RowFlag.PROLOGUE_END.value:
                 past_prologue[opener] = row.line
     statements = frozenset(Line(*line) for line in listing.lines())
     others = frozenset(with_rows - statements)

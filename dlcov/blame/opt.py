@@ -15,6 +15,8 @@ from dlcov.errors import UsageError
 
 _OUTPUT = re.compile(r"--?(o|pass-remarks-output|info-output-file|thin-link-bitcode-file)(=.*)?")
 _FORMAT = re.compile(r"--?(S|disable-output)")
+_LEADING_DEBUGIFY = re.compile(r"^(--?(?:passes|p)=)?debugify,")
+_DEBUGIFY_OPTION = re.compile(r"--?(enable-)?debugify")
 
 
 class Opt(LlvmDriver):
@@ -38,6 +40,19 @@ class Opt(LlvmDriver):
             raise UsageError("the opt command must name an IR file that exists")
         self.source = absolute(directory, files[-1])
         self.names = SourceNames(context.paths, str(directory))
+        self._debugify(files[-1])
+
+    def _debugify(self, input_file: str) -> None:
+        """Run a leading debugify on its own, so that its lines are the front end's."""
+        options = [_LEADING_DEBUGIFY.sub(r"\1", word) for word in self.options]
+        options = [word for word in options if not _DEBUGIFY_OPTION.fullmatch(word)]
+        if options == self.options:
+            return
+        located = str(self.new_output())
+        levels = [word for word in options if "-debugify-level=" in word]
+        step = [input_file, "-passes=debugify", *levels, "-S", "-o", located]
+        self.runner.run([*self.context.program, *step])
+        self.options = [located if word == input_file else word for word in options]
 
     def arguments(self, output: Path) -> list[str]:
         return [*self.context.program, *self.options, "-S", "-o", str(output)]

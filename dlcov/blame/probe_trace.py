@@ -17,6 +17,7 @@ class ProbeReader:
         self.trace = Trace()
         self.files: list[str] = []
         self.passes: dict[str, Pass] = {}  # by LLVM's own name
+        self.located: set[str] = set()  # the functions that have had a line
 
     def read(self, stream: Iterable[events.Event]) -> Trace:
         for event in stream:
@@ -33,6 +34,10 @@ class ProbeReader:
                     self.trace.names[name] = self.files[-1]
                 case events.PassRun():
                     self._pass(event)
+        # A function without debug info, such as a sanitizer's constructor, has nothing to drop.
+        self.located.update(name for name, held in self.trace.last.items() if held)
+        drops = self.trace.drops
+        self.trace.drops = [one for one in drops if one.line or one.function in self.located]
         return self.trace
 
     def _pass(self, event: events.PassRun) -> None:
@@ -56,6 +61,7 @@ class ProbeReader:
     def _front_end(self, state: events.State) -> None:
         for line, held in self._held(state).items():
             _hold(self.trace.front_end, line, held)
+            self.located.add(state.function)
 
     def _change(self, change: events.Change) -> None:
         step = self.passes[change.pass_name]

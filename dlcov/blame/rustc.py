@@ -9,6 +9,7 @@ from dlcov.blame.driver import Context
 from dlcov.blame.errors import Untraceable
 from dlcov.blame.llvm import LlvmDriver
 from dlcov.blame.names import SourceNames
+from dlcov.blame.objects import lines_beside
 from dlcov.blame.probe import NoProbe
 from dlcov.blame.trace import Loss, Request, Trace
 from dlcov.errors import UsageError
@@ -92,6 +93,12 @@ class Rustc(LlvmDriver):
             # LLVM never saw the line. An unoptimized compile tells whether it had code at all.
             output = self.new_output()
             self.run(output, ["-Copt-level=0"])
-            if line in self.read(output).statements:
+            function = lines_beside(line, output, self.context.paths)
+            if not function.isdisjoint(trace.front_end):
                 trace.losses[line] = Loss(MIR_OPTIMIZATIONS, Fate.UNKNOWN, "")
+            elif function:
+                self.notes.append(
+                    "rustc gave LLVM no line of that function: it is wholly inlined, or left to "
+                    "the crates that call it. #[inline(never)] emits it here"
+                )
         return trace

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dlcov.blame.commands import CompileCommand
 from dlcov.blame.compilers import open_driver
-from dlcov.blame.errors import TraceError, Untraceable
+from dlcov.blame.errors import NoSource, TraceError, Untraceable
 from dlcov.errors import DlcovError, UsageError
 from dlcov.report.plain import plural, some
 from dlcov.settings import Settings
@@ -123,5 +123,7 @@ def _use_of(question: _Question) -> _Use:
             if not paths or not question.wants_lines:
                 return _Use(paths, is_known=bool(inputs))
             return _Use(paths, driver.current(inputs).stops(driver.names.opened(paths[0])))
+    except NoSource:
+        return _Use()
     except (TraceError, Untraceable) as error:
         return _Use(problem=f"{question.command.source or 'the command'}: {error}")
