@@ -1,12 +1,15 @@
 """`history --line`: follow one line back through edits and renames, to the run that lost it."""
 
+import copy
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
 
+from dlcov.api.lineage import Ancestry, Parents, by_branch, commits_between
 from dlcov.api.source_files import read_source
 from dlcov.api.trending import find_file, open_recorded
 from dlcov.errors import UsageError
@@ -25,12 +28,11 @@ from dlcov.model.history import (
 from dlcov.model.ledger import Fate
 from dlcov.model.unit import Unit
 from dlcov.settings import Settings, load_settings
-from dlcov.source.git import Checkout, read_checkout
+from dlcov.source.git import Checkout, read_checkout, read_parents
 from dlcov.source.moves import are_alike, find_moved_line, follow_line
 from dlcov.source.text import SourceText, hash_source
 from dlcov.store import trends
 from dlcov.store.history import Store
-from dlcov.store.trends import RunKey
 from dlcov.store.walking import RunWalker
 
 
@@ -41,11 +43,13 @@ def line_history(
     settings = settings or load_settings()
     with open_recorded(settings) as store:
         key = find_file(store, file, settings.paths)
-        checkout = read_checkout(Path(settings.paths.root), settings.default_branch)
+        root = Path(settings.paths.root)
+        checkout = read_checkout(root, settings.default_branch)
+        parents = read_parents(root) if checkout.commit else None
         data = read_source(settings.paths, key)
         today = None if data is None else hash_source(data)
         which = which or RunFilter(series=settings.series)
-        return track_line(store, key, line, which, checkout, today)
+        return track_line(store, key, line, which, checkout, today, parents)
 
 
 def track_line(
@@ -55,8 +59,12 @@ def track_line(
     which: RunFilter,
     checkout: Checkout | None = None,
     today: SourceText | None = None,
+    parents: Parents | None = None,
 ) -> LineHistory:
-    """Without `today`, the line is numbered as in the newest run."""
+    """Without `today`, the line is numbered as in the newest run.
+
+    Without the `parents` of every commit, runs are related by their branches.
+    """
     checkout = checkout or Checkout()
     recent = trends.Figures(store, Subject(file)).newest(replace(which, limit=DEFAULT_LIMIT))
     if not recent:
@@ -67,10 +75,19 @@ def track_line(
     newest = next(run for run in own if run.scope == scope)
     which = replace(which, series=newest.series, scope=scope)
     keys = trends.run_keys(store, which)
-    lineage = [] if which.branches else _by_ancestry(keys, checkout)
-    tracker = _Tracker(store, lineage or _by_branch(keys, newest.id or 0))
+    ancestry = Ancestry(keys, {} if which.branches or checkout.truncated else parents or {})
+    lineage = ancestry.lineage()
+    if not lineage:
+        # In a shared history, the newest run is likely to be of someone else's branch.
+        ours = () if which.branches else (checkout.branch, *checkout.default_branches)
+        tips = (key.id for branch in filter(None, ours) for key in keys if key.branch == branch)
+        lineage = by_branch(keys, next(tips, newest.id or 0))
+        ancestry = Ancestry([], {})
+    tracker = _Tracker(store, lineage)
     tracker.start(file, line, today)
     tracker.search(which.limit)
+    while (merged := tracker.through_merge(ancestry, which.limit)) is not None:
+        tracker = merged
 
     states = tracker.states()
     found = LineHistory(file, line, LineStatus.PRESENT, states, sampled=tracker.sampled)
@@ -80,32 +97,8 @@ def track_line(
         if had_it:
             found.status = LineStatus.LOST
             found.last_present, found.lost_in = states[had_it[-1] : had_it[-1] + 2]
-        _explain(found, store, checkout)
+        _explain(found, store, parents or {})
     return found
-
-
-def _by_ancestry(keys: list[RunKey], checkout: Checkout) -> list[int]:
-    """Return the runs at this commit and its ancestors, in git's order, if git knows them all."""
-    if checkout.truncated:
-        return []
-    depth = {commit: at for at, commit in enumerate(checkout.ancestors)}
-    related = [key for key in keys if key.commit in depth]
-    related.sort(key=lambda key: depth[key.commit or ""])
-    # Edits that were never committed are no part of the story, unless they are its end.
-    return [key.id for key in related if not key.dirty or key.commit == checkout.commit]
-
-
-def _by_branch(keys: list[RunKey], newest: int) -> list[int]:
-    """Return the runs of the newest one's branch, then those of the branch that it left."""
-    position = {key.id: at for at, key in enumerate(keys)}
-    lineage: list[RunKey] = []
-    start: int | None = position[newest]
-    while start is not None:
-        branch = keys[start].branch
-        lineage += [key for key in keys[start:] if key.branch == branch]
-        fork = position.get(lineage[-1].baseline or 0)
-        start = fork if fork is not None and fork > position[lineage[-1].id] else None
-    return [key.id for key in lineage]
 
 
 @dataclass(frozen=True)
@@ -127,6 +120,7 @@ class _Tracker:
         self._walker = RunWalker(store)
         self._seen: dict[int, _Sighting] = {}
         self._lines: dict[tuple[str, str], set[int]] = {}
+        self._had_it: set[str] = set()  # the artifacts that had the line in any run
         self.sampled = False
 
     def start(self, file: str, line: int, today: SourceText | None) -> None:
@@ -148,8 +142,9 @@ class _Tracker:
     def search(self, limit: int | None) -> None:
         """Look at the newest runs one by one; then, if none has the line, bisect the rest."""
         oldest = len(self._lineage) - 1
-        age = 0
-        while age < (oldest if limit is None else min(oldest, limit - 1)):
+        age = max(self._seen)
+        last = oldest if limit is None else min(oldest, age + limit - 1)
+        while age < last:
             if not self._follow(age, age + 1):
                 return
             age += 1
@@ -165,6 +160,36 @@ class _Tracker:
             else:
                 bound = probe
 
+    def through_merge(self, ancestry: Ancestry, limit: int | None) -> "_Tracker | None":
+        """Return a tracker that goes on in a merged branch, if that is where the story began.
+
+        A merge only brings in a loss that the branch had, or a line that was written there.
+        """
+        ages = sorted(self._seen)
+        absent = list(takewhile(lambda age: not self._is_present(self._seen[age]), ages))
+        if not absent:
+            return None
+        edge, was_present = absent[-1], len(absent) < len(ages)
+        for side in ancestry.merged_into(self._lineage, edge):
+            other = copy.copy(self)
+            other._lineage = self._lineage[: edge + 1] + side
+            other._seen = {age: self._seen[age] for age in absent}
+            if not other._follow(edge, edge + 1):
+                continue
+            if was_present and other._is_present(other._seen[edge + 1]):
+                continue
+            other.search(limit)
+            if other._lost_outside(self._lineage):
+                return other
+        return None
+
+    def _lost_outside(self, known: Iterable[int]) -> bool:
+        """Tell whether the line was lost, and not in a step between two of the known runs."""
+        states = self.states()
+        had_it = [at for at, state in enumerate(states) if state.present]
+        step = states[had_it[-1] : had_it[-1] + 2] if had_it else []
+        return not {state.run.id for state in step}.issubset(known)
+
     def states(self) -> list[LineState]:
         numbers = [self._lineage[age] for age in self._seen]
         infos = trends.run_infos(self._store, numbers)
@@ -175,8 +200,7 @@ class _Tracker:
 
     def _is_present(self, sighting: _Sighting) -> bool:
         """An artifact that still has the line must not hide its loss from another that had it."""
-        had_it = set[str]().union(*(one.holders for one in self._seen.values()))
-        losers = self._seen[0].lacking & had_it
+        losers = self._seen[0].lacking & self._had_it
         if losers and self._seen[0].holders:
             return not losers.isdisjoint(sighting.holders)
         return bool(sighting.holders)
@@ -224,6 +248,7 @@ class _Tracker:
                 holders.add(artifact.path)
             elif any(lines):
                 lacking.add(artifact.path)
+        self._had_it |= holders
         return replace(place, holders=frozenset(holders), lacking=frozenset(lacking))
 
     def _lines_in(self, digest: str, file: str) -> set[int]:
@@ -240,7 +265,7 @@ class _Tracker:
         return self._walker.blobs.get(digest, SourceText)
 
 
-def _explain(found: LineHistory, store: Store, checkout: Checkout) -> None:
+def _explain(found: LineHistory, store: Store, parents: Parents) -> None:
     state = found.lost_in or found.states[-1]
     run = store.load(state.run.id or 0)
     fates: list[Fate | None] = [
@@ -258,6 +283,6 @@ def _explain(found: LineHistory, store: Store, checkout: Checkout) -> None:
     found.causes = toolchain_changes(
         pair_targets(store.load(before.id or 0).snapshot, run.snapshot)
     )
-    if before.commit in checkout.ancestors and state.run.commit in checkout.ancestors:
-        gap = checkout.ancestors.index(before.commit) - checkout.ancestors.index(state.run.commit)
-        found.unchecked_commits = max(gap - 1, 0)
+    if before.commit and state.run.commit and before.commit in parents:
+        between = commits_between(parents, before.commit, state.run.commit)
+        found.unchecked_commits = max(between - 1, 0)

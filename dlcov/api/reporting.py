@@ -23,6 +23,7 @@ from dlcov.settings import Settings, load_settings
 from dlcov.source.git import read_checkout
 from dlcov.store.history import Store
 from dlcov.store.pass_figures import pass_figures
+from dlcov.store.trends import branches_behind
 
 DEFAULT_DIRECTORY = "dlcov-report"
 _SOURCE_PAGE = re.compile(r"source-.*-[0-9a-f]{12}\.html")
@@ -63,7 +64,7 @@ def write_report(
         baseline = None if found.info.baseline is None else records.load(found.info.baseline)
         history = None
         if isinstance(records, Store) and found.info.id is not None:
-            history = lead_up(records, found, baseline)
+            history = lead_up(records, found)
         report = report_on(found, baseline, history, settings.exclude)
     pages = RunPages(report)
 
@@ -111,13 +112,16 @@ def _run_or_build(run: int | None, build: PathLike | None, settings: Settings) -
     return new_run(snapshot, settings.series, path_text(build), checkout)
 
 
-def lead_up(store: Store, run: Run, baseline: Run | None) -> History:
-    """Return the trend that ends in this run: on its branch, and on its baseline's."""
+def leading_to(store: Store, run: Run) -> RunFilter:
+    """Choose this run and the earlier ones of its branch, and of the branches that it left."""
     info = run.info
-    branches = {info.branch, info.branch if baseline is None else baseline.info.branch}
-    named = () if None in branches else tuple(sorted(filter(None, branches)))
-    which = RunFilter(series=info.series, scope=info.scope, branches=named, until=info.created)
-    return read_history(store, which, Subject())
+    branches = branches_behind(store, info)
+    return RunFilter(series=info.series, scope=info.scope, branches=branches, until=info.created)
+
+
+def lead_up(store: Store, run: Run) -> History:
+    """Return the trend that ends in this run."""
+    return read_history(store, leading_to(store, run), Subject())
 
 
 def report_on(

@@ -78,16 +78,19 @@ def read_history(
             tracks[point.run.series, point.run.scope].append(point)
     found = History(subject, more=bool(hidden))
     for (series, scope), track in sorted(tracks.items()):
-        own = replace(which, series=series, scope=scope)
+        # What another branch gained or lost is no part of the newest run's drift.
+        branches = which.branches or trends.branches_behind(store, track[-1].run)
+        own = replace(which, series=series, scope=scope, branches=branches)
         found.trends.append(_trend(track, subject, own, figures if hidden else None))
     found.findings = _past_findings(store, found)
     return found
 
 
 def _trend(
-    points: list[Point], subject: Subject, which: RunFilter, older: trends.Figures | None
+    listed: list[Point], subject: Subject, which: RunFilter, older: trends.Figures | None
 ) -> Trend:
     """`older` is there if the points are not all the runs that match."""
+    points = [one for one in listed if not which.branches or one.run.branch in which.branches]
     headline, newest = subject.metrics[0], points[-1]
     metrics = [one for one in subject.metrics if one.of(newest.counts) is not None]
     if older is None or subject.function is not None:
@@ -95,9 +98,8 @@ def _trend(
     else:
         best = older.best(which, metrics)
     drifts = [_drift(metric, newest, point) for metric, point in best.items()]
-    trend = Trend(
-        newest.run.series, newest.run.scope, points, drifts, _worst_step(points, headline)
-    )
+    trend = Trend(newest.run.series, newest.run.scope, listed, drifts, charted=points)
+    trend.worst_step = _worst_step(points, headline)
     peak = best[headline].run
     if older is not None and peak.created < points[0].run.created:
         trend.worse_since = older.after(which, peak)
@@ -109,6 +111,8 @@ def _trend(
 
 
 def find_file(store: Store, typed: str, paths: SourcePaths | None) -> str:
+    if not store.database.exists():
+        raise UsageError(f"there is no history at {store.name}; `dlcov check` starts one")
     exact = [key for key in spellings(typed, paths) if trends.has_file(store, key)]
     return source_key(typed, exact or trends.known_files(store), paths, "the history")
 

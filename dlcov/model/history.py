@@ -117,6 +117,8 @@ class Trend:
     worst_step: Point | None = None  # where the headline figure got worse by most
     #: The run after the last one with the best headline figure, however long ago that was.
     worse_since: RunInfo | None = None
+    #: The points that the figures follow: of the newest one's branch, and of those that it left.
+    charted: list[Point] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

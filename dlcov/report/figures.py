@@ -2,10 +2,10 @@
 
 from msgspec import structs
 
-from dlcov.model.history import Counts, Metric
+from dlcov.model.history import Counts, Metric, Trend
 from dlcov.model.listing import LineMark
 from dlcov.model.run import RunInfo
-from dlcov.report.plain import share
+from dlcov.report.plain import plural, share, some
 
 
 def figure(metric: Metric, counts: Counts) -> str:
@@ -47,3 +47,12 @@ def height_in(value: float, low: float, high: float) -> float:
     """Place a value between 0 and 1. A range of under 1% is not stretched into a cliff."""
     span = max(high - low, high / 100)
     return 0.5 + (value - (low + high) / 2) / span if span else 0.5
+
+
+def other_branches_text(trend: Trend) -> str:
+    """Say which runs a trend's figures follow, unless they follow all that it lists."""
+    others = len(trend.points) - len(trend.charted)
+    if not others:
+        return ""
+    branches = some(dict.fromkeys(point.run.branch or "" for point in reversed(trend.charted)))
+    return f"These figures follow {branches}, and leave out {plural(others, 'run')} elsewhere."

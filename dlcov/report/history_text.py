@@ -14,7 +14,14 @@ from dlcov.model.history import (
     Trend,
 )
 from dlcov.model.run import RunInfo
-from dlcov.report.figures import change_text, commit_text, figure, height_in, value_text
+from dlcov.report.figures import (
+    change_text,
+    commit_text,
+    figure,
+    height_in,
+    other_branches_text,
+    value_text,
+)
 from dlcov.report.plain import plural, safe, shorten
 from dlcov.report.result_text import describe_run
 
@@ -59,7 +66,7 @@ def _trend(trend: Trend, subject: Subject, every_run: bool) -> Iterator[str]:
     rows = []
     for drift in trend.drifts:
         metric = drift.metric
-        values = [value for point in points if (value := metric.of(point.counts)) is not None]
+        values = [one for point in trend.charted if (one := metric.of(point.counts)) is not None]
         distance = "at its best"
         if drift.distance:
             distance = (
@@ -68,6 +75,8 @@ def _trend(trend: Trend, subject: Subject, every_run: bool) -> Iterator[str]:
             )
         rows.append([metric.label, sparkline(values), figure(metric, points[-1].counts), distance])
     yield from _table(rows, right={2})
+    if note := other_branches_text(trend):
+        yield f"  {note}"
     yield ""
     shown = points if every_run else points[-_RUNS_SHOWN:]
     yield from _runs(shown, [drift.metric for drift in trend.drifts])

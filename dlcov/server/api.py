@@ -99,10 +99,10 @@ def history(
 def line_history(
     service: Served,
     which: Which,
-    file: Annotated[str, Query(description="A source of the newest run.")],
-    line: Annotated[int, Query(ge=1, le=2**32, description="As that run numbers it.")],
+    file: Annotated[str, Query(description="A source's path, or a unique ending.")],
+    line: Annotated[int, Query(ge=1, le=2**32, description="As in the branch's newest run.")],
 ) -> Response:
-    """The run that lost a line, as `dlcov history --line` gives it."""
+    """The run that lost a line, as `dlcov history --line` gives it. By default, on main."""
     key = find_file(service.store, file, None)
     return _json(line_history_json(track_line(service.store, key, line, which)))
 

@@ -7,14 +7,16 @@ from http import HTTPStatus
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 
+from dlcov.api.line_tracking import track_line
 from dlcov.api.listing import view_source
-from dlcov.api.reporting import lead_up
+from dlcov.api.reporting import lead_up, leading_to
 from dlcov.api.trending import read_history
 from dlcov.errors import UsageError
 from dlcov.model.counts import Totals
 from dlcov.model.history import History, Subject
 from dlcov.report.html.pages import ASSET_TYPES, RunPages, assets, render_page, source_page_name
 from dlcov.server.service import Served, reader, run_filter
+from dlcov.source.git import Checkout
 from dlcov.source.scope import GatedSources
 from dlcov.store.trends import known_series
 
@@ -59,13 +61,24 @@ def run_directory(number: int) -> Response:
 @router.get("/runs/{number}/index.html")
 def summary(service: Served, number: int) -> Response:
     report = service.report(number)
-    report = replace(report, history=lead_up(service.store, report.run, report.baseline))
+    report = replace(report, history=lead_up(service.store, report.run))
     return HTMLResponse(RunPages(report, _RUN_TO_ROOT).summary())
 
 
 @router.get("/runs/{number}/functions.html")
 def functions(service: Served, number: int) -> Response:
     return HTMLResponse(RunPages(service.report(number), _RUN_TO_ROOT).functions())
+
+
+@router.get("/runs/{number}/line.html")
+def line_story(service: Served, number: int, file: str, line: int) -> Response:
+    """Show the run that lost a line, which is numbered as in this run."""
+    report = service.report(number)
+    if file not in report.listings or line not in report.listings[file].marks:
+        raise HTTPException(HTTPStatus.NOT_FOUND, f"run {number} has no such line")
+    which = leading_to(service.store, report.run)
+    story = track_line(service.store, file, line, which, Checkout(default_branches=()))
+    return HTMLResponse(render_page("line.html", root=_RUN_TO_ROOT, report=report, story=story))
 
 
 @router.get("/runs/{number}/{page}")

@@ -78,6 +78,13 @@ def read_checkout(directory: Path, default_branch: str | None = None) -> Checkou
     )
 
 
+def read_parents(directory: Path) -> dict[str, list[str]]:
+    """Return the parents of each of `Checkout.ancestors`, in that order."""
+    arguments = ("rev-list", "--parents", "--date-order", f"-{MAX_ANCESTORS}", "HEAD", "--")
+    listed = _git(directory, *arguments) or ""
+    return {commit: parents for commit, *parents in map(str.split, listed.splitlines())}
+
+
 def _default_branches(directory: Path | None, setting: str | None) -> tuple[str, ...]:
     named = setting or os.environ.get("GITHUB_BASE_REF") or os.environ.get("CI_DEFAULT_BRANCH")
     if not named and directory is not None:

@@ -156,6 +156,23 @@ def run_keys(store: Store, which: RunFilter) -> list[RunKey]:
         return [RunKey(*row) for row in connection.execute(query).all()]
 
 
+def branches_behind(store: Store, run: RunInfo) -> tuple[str, ...]:
+    """Return a run's branch, the one that it left, and so on. Empty if one has no name."""
+    branches: list[str] = []
+    branch = run.branch
+    same = conditions(RunFilter(series=run.series, scope=run.scope))
+    with store.database.reading() as connection:
+        while branch is not None and branch not in branches:
+            branches.append(branch)
+            first = select(runs.c.baseline_id).where(*same, runs.c.branch == branch)
+            fork = connection.scalar(first.order_by(runs.c.created).limit(1))
+            left = connection.execute(select(runs.c.branch).where(runs.c.id == fork)).first()
+            if left is None:
+                return tuple(branches)
+            branch = left.branch
+    return () if branch is None else tuple(branches)
+
+
 def run_infos(store: Store, numbers: Sequence[int]) -> dict[int, RunInfo]:
     """Return those of these runs that exist."""
     possible = [number for number in numbers if 0 < number <= MAX_RUN_NUMBER]

@@ -90,7 +90,8 @@ def test_a_loss_is_found_however_old(timeline):
     assert len(follow(timeline, 2, limit=3).states) < 10
 
 
-def test_another_branch_is_no_part_of_the_story(timeline):
+def test_another_branch_is_no_part_of_the_story(timeline, monkeypatch):
+    monkeypatch.setenv("BRANCH_NAME", "topic")
     timeline.add(build())
     timeline.add(build([4]), branch="abandoned")
     timeline.add(build())
@@ -109,6 +110,90 @@ def test_an_unoptimized_program_does_not_hide_a_loss(timeline):
         timeline.add(made)
     assert follow(timeline, 15).lost_in.run.id == 2
     assert follow(timeline, 5).status == "present"
+
+
+class Repository:
+    """Real commits, whose runs are written by hand."""
+
+    def __init__(self, tmp_path):
+        self.project = Project(tmp_path / "project")
+        self.timeline = Timeline(tmp_path / "history.db", self.project.root)
+
+    def step(self, subject, made=None, **fields):
+        commit = self.project.commit(subject)
+        branch = self.project.git("branch", "--show-current")
+        if made is not None:
+            self.timeline.add(made, commit=commit, branch=branch, subject=subject, **fields)
+
+    def merge(self, branch, made=None):
+        self.project.git("merge", "--no-ff", "--no-commit", branch)
+        self.step("merge", made)
+
+    def blame(self, line):
+        found = follow(self.timeline, line)
+        return found.last_present.run.subject, found.lost_in.run.subject
+
+
+@pytest.mark.parametrize("order", [("main", "topic"), ("topic", "main")])
+@pytest.mark.parametrize("merge_is_checked", [True, False])
+def test_a_merge_is_blamed_only_for_its_own_loss(tmp_path, order, merge_is_checked):
+    repository = Repository(tmp_path)
+    repository.step("fork", build())
+    repository.project.git("branch", "topic")
+    for branch in order:
+        repository.project.git("switch", branch)
+        lost = {"main": [4], "topic": [5]}[branch]
+        repository.step(f"{branch} 1", build())
+        repository.step(f"{branch} 2", build(lost))
+        repository.step(f"{branch} 3", build(lost))
+    repository.project.git("switch", "main")
+    repository.merge("topic", build([4, 5, 6]) if merge_is_checked else None)
+    repository.step("later", build([4, 5, 6]))
+    assert repository.blame(5) == ("main 1", "main 2")
+    assert repository.blame(6) == ("topic 1", "topic 2")
+    assert repository.blame(7) == ("main 3", "merge" if merge_is_checked else "later")
+    assert follow(repository.timeline, 5).unchecked_commits == 0
+
+
+def test_a_line_that_was_written_and_lost_on_a_merged_branch(tmp_path):
+    repository = Repository(tmp_path)
+    edited = text("f", "g", edited=["f"])
+    repository.step("fork", build())
+    repository.project.git("switch", "--create", "topic")
+    repository.step("written", build(source=edited))
+    repository.step("lost", build([1], source=edited))
+    repository.project.git("switch", "main")
+    repository.merge("topic", build([1], source=edited))
+    assert repository.blame(2) == ("written", "lost")
+
+
+def test_a_branch_that_only_inherited_an_old_loss_is_not_blamed(tmp_path):
+    repository = Repository(tmp_path)
+    repository.step("start", build())
+    repository.step("old loss", build([4]))
+    repository.project.git("switch", "--create", "topic")
+    repository.step("topic", build([4]))
+    repository.project.git("switch", "main")
+    repository.step("mended", build())
+    repository.merge("topic", build([4]))
+    assert repository.blame(5) == ("mended", "merge")
+
+
+def test_an_experiment_that_was_thrown_away_loses_nothing(tmp_path):
+    repository = Repository(tmp_path)
+    repository.step("start", build([4]))
+    head = repository.project.git("rev-parse", "HEAD")
+    repository.timeline.add(build(), commit=head, dirty=True)
+    assert follow(repository.timeline, 5).status == "present"
+    repository.timeline.add(build([4]), commit=head)
+    assert follow(repository.timeline, 5).status == "never-present"
+    assert follow(repository.timeline, 5, branches=("main",)).status == "never-present"
+
+
+def test_without_ancestors_the_story_is_that_of_our_own_branch(timeline):
+    timeline.add(build(), build([4]))
+    timeline.add(build(), branch="someone-else")
+    assert follow(timeline, 5).lost_in.run.id == 2
 
 
 def test_a_replayed_git_history(tmp_path):

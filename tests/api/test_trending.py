@@ -153,3 +153,19 @@ def test_sparklines():
 def test_a_bad_date(written):
     with pytest.raises(UsageError, match="is not a date"):
         parse_moment(written)
+
+
+@pytest.mark.parametrize("limit", [1, 3, None])
+@pytest.mark.parametrize("subject", [{}, {"file": "a.c"}])
+def test_another_branch_is_no_part_of_the_drift(timeline, limit, subject):
+    timeline.add(build([1]), build([1, 2]))
+    timeline.add(build(), branch="abandoned")
+    timeline.add(build([1, 2]))
+    for branch, lost, distance in (("main", [1, 2], -1), ("topic", [1, 2, 3], -2)):
+        timeline.add(build(lost), branch=branch)
+        (trend,) = ask(timeline, RunFilter(limit=limit), **subject)["trends"]
+        drift = trend["drift"]["lines"]
+        assert (drift["distance"], drift["best_run"]) == (distance, 1)
+        assert trend["worse_since"]["run"] == 2
+    printed = history_text(dlcov.history(None, timeline.settings))
+    assert "follow topic, main, and leave out 1 run elsewhere" in printed

@@ -30,8 +30,10 @@ class Timeline:
         self.runs = []
         self._baselines = {}
 
-    def judge(self, made, series="default", branch="main", scope="build", subject=None):
-        checkout = Checkout(f"{len(self.runs) + 1:040x}", branch, subject)
+    def judge(self, made, series="default", branch="main", scope="build", **checked_out):
+        checkout = Checkout(
+            **{"commit": f"{len(self.runs) + 1:040x}", **checked_out}, branch=branch
+        )
         run = new_run(made.snapshot, series, scope, checkout)
         run.info.created = START + timedelta(days=len(self.runs))
         baseline = self._baselines.get((series, scope, branch))

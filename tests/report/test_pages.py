@@ -82,7 +82,7 @@ def test_from_the_summary_to_a_lost_line(page, timeline, tmp_path, open_second_r
     expect(names).to_have_text(["f"])
 
     follow(page, "f")
-    expect(page.locator("#L2 .loss > *")).to_have_text(["GVNPass", "deleted", "lands on 9"])
+    expect(page.locator("#L2 .loss > *")).to_contain_text(["GVNPass", "deleted", "lands on 9"])
     expect(page.locator("#L1 .t").first).to_have_text("void")
     for key, line in (("n", "L2"), ("n", "L3"), ("p", "L2"), ("p", "L8")):
         page.keyboard.press(key)

@@ -45,6 +45,13 @@ def _wrappable(name: str) -> Markup:
     return Markup("<wbr>").join(re.split(r"(?<=::)|(?<=[/(<])", plain.safe(name)))
 
 
+def _with_code(message: str) -> Markup:
+    """A finding's message quotes a name as `this`."""
+    pieces = enumerate(re.split(r"`([^`]+)`", plain.safe(message)))
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(piece) if at % 2 else piece for at, piece in pieces)
+
+
 @functools.cache
 def _environment() -> Environment:
     environment = Environment(
@@ -63,6 +70,7 @@ def _environment() -> Environment:
         demangle=demangle,
         page=source_page_name,
         shorten=plain.shorten,
+        with_code=_with_code,
         wrappable=_wrappable,
     )
     environment.globals.update(
