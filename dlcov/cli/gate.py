@@ -115,6 +115,7 @@ def check(
         if error.result is not None:
             _show(error.result, outputs, settings, verbose)
         raise
+    result.history_options = _history_options(db, server, config)
     _show(result, outputs, settings, verbose)
     raise Exit(0 if result.passed else 1)
 
@@ -156,6 +157,15 @@ def diff(
         result = diff(_side(old), _side(new), settings, workers=workers)
     _show(result, outputs, settings, verbose)
     raise Exit(0 if result.passed else 1)
+
+
+def _history_options(db: str | None, server: str | None, config: Path | None) -> list[str]:
+    """Without them, a run's number would name a run of another history."""
+    if server is not None:
+        return ["--server", server]
+    if db is not None:
+        return ["--db", "URL" if "://" in db else db]  # A URL may hold a password.
+    return [] if config is None else ["--config", str(config)]
 
 
 def _side(argument: str) -> str | int:

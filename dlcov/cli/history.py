@@ -75,12 +75,10 @@ def history(
     from dlcov.api.naming import parse_moment
     from dlcov.model.history import DEFAULT_LIMIT, RunFilter
     from dlcov.report import history_data, history_text
-    from dlcov.settings import Settings, load_settings
 
-    settings = load_settings(config, db=db, series=series, source_root=source_root)
-    is_chosen = series is not None or settings.series != Settings().series
+    settings = _database_settings(config, db, series=series, source_root=source_root)
     which = RunFilter(
-        series=settings.series if is_chosen else None,
+        series=_chosen_series(series, settings),
         branches=tuple(branches or ()),
         since=None if since is None else parse_moment(since),
         until=None if until is None else parse_moment(until, end_of_day=True),
@@ -102,6 +100,23 @@ def history(
         print(safe(trending.describe_contents(settings)), file=sys.stderr)
     if found.more and limit is None:
         print(f"These are the newest {DEFAULT_LIMIT} runs; --all reads every one.", file=sys.stderr)
+
+
+def _database_settings(config: Path | None, db: str | None, **flags: object) -> "Settings":
+    """Someone whose checks go to a server may think that these commands do too."""
+    from dlcov.settings import load_settings
+
+    settings = load_settings(config, db=db, **flags)
+    if settings.server is not None:
+        options.warn(f"this command uses the database, not {settings.server}; see --db")
+    return settings
+
+
+def _chosen_series(flag: str | None, settings: "Settings") -> str | None:
+    """Return the series that a flag, a variable or a file names. None stands for all."""
+    from dlcov.settings import Settings
+
+    return settings.series if flag is not None or settings.series != Settings().series else None
 
 
 def _line(place: str, which: "RunFilter", settings: "Settings", form: HistoryFormat) -> None:
@@ -142,13 +157,13 @@ def prune(
     from dlcov.api import upkeep
     from dlcov.api.naming import parse_moment
     from dlcov.report.plain import some
-    from dlcov.settings import load_settings
 
+    settings = _database_settings(config, db, series=series)
     pruned = upkeep.prune(
-        load_settings(config, db=db),
+        settings,
         keep=keep,
         before=None if before is None else parse_moment(before),
-        series=series,
+        series=_chosen_series(series, settings),
         branch=branch,
         dry_run=dry_run,
     )
@@ -172,9 +187,8 @@ def import_runs(
     """Add exported runs to the history. A run that it has already is not added again."""
     from dlcov.api import upkeep
     from dlcov.report.result_text import describe_run
-    from dlcov.settings import load_settings
 
-    imported = upkeep.import_runs(files, load_settings(config, db=db))
+    imported = upkeep.import_runs(files, _database_settings(config, db))
     if output_format is TextOrJson.JSON:
         print_runs_json(imported)
         return

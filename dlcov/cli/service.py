@@ -1,5 +1,6 @@
 """`dlcov serve` and `dlcov upload`."""
 
+from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +10,10 @@ from dlcov.cli import options
 from dlcov.cli.gate import UploadSourceOption, settings_from
 from dlcov.cli.history import print_runs_json
 from dlcov.cli.options import TextOrJson
-from dlcov.errors import DlcovError
-from dlcov.report.plain import safe
+from dlcov.errors import DlcovError, ServerError, UsageError
+from dlcov.report.plain import plural, safe
+
+_REFUSALS_OF_ONE_RUN = (HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY)
 
 
 def serve(
@@ -59,13 +62,35 @@ def upload(
     """Send a server the runs that were kept while it was down, or exported runs."""
     settings = settings_from(locals())
     from dlcov.api.checking import upload
+    from dlcov.remote.outbox import Outbox
     from dlcov.report.result_text import describe_run
 
-    sent = upload(files or (), settings)
+    waiting = files or Outbox(settings).files()
+    sent = [] if waiting else upload((), settings)
+    refused = 0
+    # One at a time, so that a run which can never be sent does not hold back the others.
+    for file in waiting:
+        try:
+            (info,) = upload([file], settings)
+        except DlcovError as error:
+            if _stops_every_upload(error):
+                raise
+            options.warn(f"{file} is not uploaded: {error}")
+            refused += 1
+            continue
+        sent.append(info)
+        if output_format is TextOrJson.TEXT:
+            print(safe(f"Uploaded {describe_run(f'run {info.id}', info)}: {info.status}."))
     if output_format is TextOrJson.JSON:
         print_runs_json(sent)
-        return
-    for info in sent:
-        print(safe(f"Uploaded {describe_run(f'run {info.id}', info)}: {info.status}."))
-    if not sent:
+    elif not waiting:
         print("Nothing is waiting to be uploaded.")
+    if refused:
+        advice = "" if files else "; delete a kept file to give it up"
+        raise DlcovError(f"{plural(refused, 'run')} could not be uploaded{advice}")
+
+
+def _stops_every_upload(error: DlcovError) -> bool:
+    if isinstance(error, ServerError):
+        return error.status not in _REFUSALS_OF_ONE_RUN
+    return isinstance(error, UsageError)

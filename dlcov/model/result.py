@@ -20,6 +20,8 @@ class Result:
     missing_sources: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # about the check itself, for stderr
     advice: list[str] = field(default_factory=list)  # what to do next, beyond `next_command`
+    #: The options that another command needs in order to find the same history.
+    history_options: list[str] = field(default_factory=list)
 
     @property
     def status(self) -> RunStatus:

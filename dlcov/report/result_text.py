@@ -146,7 +146,8 @@ def _conclusion(result: Result, verbose: bool) -> Iterator[str]:
         yield from (f"      {advice}" for advice in result.advice if "bisect" in command)
     can_accept = all(one.rule not in (Rule.FAIL_UNDER, Rule.UNEXPLAINED) for one in failing)
     if result.recorded and can_accept:
-        yield f"If this is intended: dlcov accept {result.run.info.id}"
+        accept = ["dlcov", "accept", str(result.run.info.id), *result.history_options]
+        yield f"If this is intended: {shlex.join(accept)}"
 
 
 def _accounts(failing: list[Finding], compilers: list[str]) -> Iterator[str]:

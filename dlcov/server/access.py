@@ -22,9 +22,7 @@ class Access:
         # A proxy, or a site that points its own name at loopback, names another host.
         is_local = self.on_loopback and is_loopback(request.url.hostname or "")
         if not (is_local or self._matches(_bearer(request)) or self._matches(_password(request))):
-            raise _refusal(
-                "reading needs the server's token: set DLCOV_TOKEN", 'Basic realm="dlcov"'
-            )
+            raise _refusal(request, "reading", 'Basic realm="dlcov"')
         if any("\0" in value for _, value in request.query_params.multi_items()):
             raise HTTPException(HTTPStatus.BAD_REQUEST, "a parameter holds a NUL character")
 
@@ -35,13 +33,15 @@ class Access:
                 HTTPStatus.FORBIDDEN, "this server has no token, so it is read-only"
             )
         if not self._matches(_bearer(request)):
-            raise _refusal("writing needs the server's token: set DLCOV_TOKEN", "Bearer")
+            raise _refusal(request, "writing", "Bearer")
 
     def _matches(self, offered: bytes) -> bool:
         return self.token is not None and secrets.compare_digest(offered, self.token.encode())
 
 
-def _refusal(detail: str, challenge: str) -> HTTPException:
+def _refusal(request: Request, action: str, challenge: str) -> HTTPException:
+    advice = ", and another was sent" if _bearer(request) else ""
+    detail = f"{action} needs the server's token{advice}: set DLCOV_TOKEN"
     return HTTPException(HTTPStatus.UNAUTHORIZED, detail, {"WWW-Authenticate": challenge})
 
 

@@ -85,7 +85,9 @@ class Service:
                 validate_run(run, "the upload")
             except StoreError as error:
                 raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from error
-        if run.info.baseline not in trends.run_infos(self.store, [run.info.baseline or 0]):
+        # A run that has a number was recorded elsewhere, and so was the baseline that it names.
+        known = trends.run_infos(self.store, [run.info.baseline or 0])
+        if run.info.id is not None or run.info.baseline not in known:
             run.info.baseline = None
         number = self.store.record(run)
         files = run.snapshot.files

@@ -123,3 +123,15 @@ def test_one_bad_file_imports_nothing(timeline, tmp_path):
     with pytest.raises(StoreError, match=r"bad\.json"):
         dlcov.import_runs([tmp_path / "good.json", tmp_path / "bad.json"], timeline.settings)
     assert left(timeline.settings) == []
+
+
+def test_prune_keeps_to_the_series_in_the_settings(tmp_path, monkeypatch):
+    project = Project(tmp_path / "project")
+    timeline = Timeline(project.root / ".dlcov/history.db", project.root)
+    timeline.add(build(), build())
+    timeline.add(build(), build(), series="arm")
+    monkeypatch.setenv("DLCOV_SERIES", "arm")
+    monkeypatch.setenv("DLCOV_SERVER", "https://dlcov.invalid")
+    done = project.cli("prune", "--keep", 1)
+    assert left(timeline.settings) == [1, 2, 4]
+    assert "uses the database, not https://dlcov.invalid" in done.stderr

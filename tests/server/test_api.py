@@ -223,3 +223,22 @@ def test_a_path_in_an_upload_is_never_opened(tmp_path):
         assert b"f_7" in server.ask(f"/runs/3/{source_page_name('link.c')}").body
     seen, opened = opened, None
     assert [path for path in seen if path.endswith(".c")] == []
+
+
+def test_an_export_is_not_linked_to_a_run_that_shares_its_baselines_number(server, tmp_path):
+    other = Timeline(tmp_path / "other.db", tmp_path)
+    other.add(build(), build([1]))
+    server.ask(RUNS, encode_run(make_run()))
+    assert server.ask(RUNS, encode_run(other.runs[1])).json()["run"] == 2
+    assert server.ask(f"{RUNS}/2").json()["baseline"] is None
+
+
+def test_a_lost_line_links_to_the_run_that_lost_it(timeline, server):
+    timeline.add(build(), build([4], blame="LICMPass"), build([4], blame="LICMPass"), build())
+    page = server.ask(f"/runs/3/{source_page_name('a.c')}").body
+    assert b'href="line.html?file=a.c&amp;line=5"' in page
+    story = server.ask("/runs/3/line.html?file=a.c&line=5").body.decode()
+    assert 'Lost in <a href="../../runs/2/">' in story
+    assert "Lost by LICMPass" in story
+    for query in ("file=a.c&line=-1", "file=a.c&line=999", "file=b.c&line=5"):
+        assert server.ask(f"/runs/3/line.html?{query}").status == 404

@@ -1,3 +1,4 @@
+import shlex
 import socket
 import subprocess
 import sys
@@ -70,7 +71,7 @@ def test_a_regression_during_an_outage_does_not_become_the_baseline(project, els
 
 def test_a_refused_upload_keeps_its_verdict(project, elsewhere):
     with serving(elsewhere) as server:
-        with pytest.raises(NotUploadedError, match="401: writing needs") as caught:
+        with pytest.raises(NotUploadedError, match=r"401: writing .* another was sent") as caught:
             project.check(server=server.url, token="wrong")
         assert caught.value.result.status == "no-baseline"
         settings = project.settings(server=server.url, token=TOKEN)
@@ -137,3 +138,27 @@ def test_the_commands(project, elsewhere, monkeypatch):
             assert project.cli("upload", "--server", url).stdout == "Uploaded run 1: no-baseline.\n"
         finally:
             process.terminate()
+
+
+def test_a_run_that_cannot_be_sent_holds_back_no_other(project, elsewhere, monkeypatch):
+    monkeypatch.setenv("DLCOV_TOKEN", TOKEN)
+    with serving(elsewhere) as server, server_that_is_down() as down:
+        for settings in ({"series": "new", "require_baseline": True}, {}):
+            with pytest.raises(NotUploadedError):
+                project.check(server=down.url, **settings)
+        stuck, _ = Outbox(project.settings()).files()
+        done = project.cli("upload", "--server", server.url, "--db", project.db)
+    assert (done.returncode, done.stdout) == (3, "Uploaded run 1: no-baseline.\n")
+    assert f"{stuck} is not uploaded: a baseline is required" in done.stderr
+    assert Outbox(project.settings()).files() == [stuck]
+
+
+@pytest.mark.parametrize("option", ["--server", "--db"])
+def test_the_hint_accepts_the_run_in_the_same_history(project, elsewhere, monkeypatch, option):
+    monkeypatch.setenv("DLCOV_TOKEN", TOKEN)
+    with serving(elsewhere) as server:
+        project.check(server=server.url)
+        where = server.url if option == "--server" else elsewhere.db
+        printed = project.build("-O2").cli("check", "build", option, where).stdout
+        project.cli(*shlex.split(printed.partition("If this is intended: dlcov")[2]))
+        assert statuses(server) == ["no-baseline", "accepted"]
