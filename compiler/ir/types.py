@@ -201,9 +201,11 @@ def struct_type(fields: tuple[Type, ...], packed: bool, /) -> StructType:
     return struct
 
 
-@cache
-def function_type(result: Type, params: tuple[Type, ...], is_vararg: bool, /) -> FunctionType:
-    return FunctionType(result, params, is_vararg)
+_interned_function_type = cache(FunctionType)
+
+
+def function_type(result: Type, params: Sequence[Type], is_vararg: bool = False) -> FunctionType:
+    return _interned_function_type(result, tuple(params), is_vararg)
 
 
 VOID = Type("void", is_sized=False)

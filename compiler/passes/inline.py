@@ -186,7 +186,7 @@ def _pass_arguments(call: Call, callee: Function, module: Module) -> list[Value]
         align = max(int_attribute(arg.attributes, "align") or 1, type.align)
         entry = call.block.function.entry
         copy = Builder(at_start(entry), DebugLoc.compiler_generated()).alloca(type, align)
-        signature = function_type(VOID, (PTR, PTR, I64, I1), False)
+        signature = function_type(VOID, [PTR, PTR, I64, I1])
         memcpy = module.declare("llvm.memcpy.p0.p0.i64", signature)
         operands = [copy, values[arg.index], const_int(I64, type.size), FALSE]
         Builder(before(call), call.loc.without_atom()).call(memcpy, operands)
@@ -196,8 +196,8 @@ def _pass_arguments(call: Call, callee: Function, module: Module) -> list[Value]
 
 def _restore_stack_after(call: Call, module: Module) -> None:
     """A return would have freed what the callee allocated. In a loop that matters."""
-    save = module.declare("llvm.stacksave.p0", function_type(PTR, (), False))
-    restore = module.declare("llvm.stackrestore.p0", function_type(VOID, (PTR,), False))
+    save = module.declare("llvm.stacksave.p0", function_type(PTR, []))
+    restore = module.declare("llvm.stackrestore.p0", function_type(VOID, [PTR]))
     loc = call.loc.without_atom()
     Builder(after(call), loc).call(restore, [Builder(before(call), loc).call(save, [])])
 
