@@ -13,6 +13,7 @@ from compiler.mir.function import Block, Function, Instr, Record, postorder
 from compiler.x86.machine import ConstantPool, MachineFunction, Op
 from compiler.x86.select import branches, calls, floating, inline_asm, integers, memory
 from compiler.x86.select.selector import Selector, underlying
+from compiler.x86.select.sinking import keep_source_order
 
 _PATTERNS: dict[str, Callable[[Selector, Instr], None]] = {
     **integers.PATTERNS,
@@ -45,13 +46,15 @@ def _select_block(s: Selector, block: Block) -> None:
     backwards: list[Op] = []
     for instr in reversed(block.instructions):
         if _is_wanted(s, instr):
-            s.loc, s.ops = instr.loc, []
+            s.instr, s.loc, s.ops = instr, instr.loc, []
             try:
                 _PATTERNS[instr.opcode](s, instr)
             except UnsupportedFeature as error:
                 error.locate(instr.loc)
                 raise
             backwards += reversed(s.ops)
+        for sunk in s.sunk.pop(instr, ()):
+            keep_source_order(sunk, backwards)
         if instr.records:
             backwards[-1].records = instr.records + (backwards[-1].records or [])
     s.blocks[block].ops = backwards[::-1]

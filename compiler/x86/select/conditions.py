@@ -5,6 +5,7 @@ from compiler.mir.function import Instr, Reg
 from compiler.mir.types import F32, F80
 from compiler.x86.forms import INVERSE_CONDITIONS
 from compiler.x86.select.selector import Selector, exact_suffix, immediate
+from compiler.x86.select.sinking import SunkComparison
 
 _INTEGER_CODES = {
     "eq": "e",
@@ -39,18 +40,20 @@ WITH_PARITY = {"oeq": ("np", "andb"), "une": ("p", "orb")}
 def test(s: Selector, condition: Reg) -> str:
     """Set the flags, and give the condition code that holds if `condition` does.
 
-    A comparison of this block is done here, under its own location.
+    It must emit the user's first ops. A comparison of this block is done here, unless that would
+    take it past a call or a store.
     """
     negation = s.local_definition(condition, G.XOR)
     if negation is not None and negation.uses[1].constant == 1:
         return INVERSE_CONDITIONS[test(s, negation.uses[0])]
     instr = s.local_definition(condition, G.ICMP) or s.local_definition(condition, G.FCMP)
-    if instr is None or instr.detail in WITH_PARITY:
+    if instr is None or instr.detail in WITH_PARITY or not s.can_sink(instr):
         s.emit("testb", 1, s.use(condition))
         return "ne"
     user_loc, s.loc = s.loc, instr.loc
     code = compare(s, instr)
     s.loc = user_loc
+    s.sunk.setdefault(instr, []).append(SunkComparison(list(s.ops), user_loc))
     return code
 
 

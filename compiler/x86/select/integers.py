@@ -8,7 +8,7 @@ from compiler.mir.types import S8, S16, S32
 from compiler.x86.machine import Memory
 from compiler.x86.registers import RAX, RCX, RDX
 from compiler.x86.select import conditions
-from compiler.x86.select.selector import Selector, exact_suffix, immediate, suffix
+from compiler.x86.select.selector import Selector, exact_suffix, immediate, suffix, underlying
 
 _TWO_ADDRESS = {G.SUB: "sub", G.AND: "and", G.OR: "or", G.XOR: "xor", G.MUL: "imul"}
 _SHIFTS = {G.SHL: "shl", G.LSHR: "shr", G.ASHR: "sar", G.ROTL: "rol", G.ROTR: "ror"}
@@ -106,9 +106,21 @@ def _compare(s: Selector, instr: Instr) -> None:
 
 def _select(s: Selector, instr: Instr) -> None:
     (result,), (condition, if_true, if_false) = instr.defs, instr.uses
-    chosen = s.use(if_true)
-    s.move(if_false, result)
-    s.emit(f"cmov{conditions.test(s, condition)}{suffix(result.type)}", chosen, result)
+    code = conditions.test(s, condition)
+    if underlying(if_true).is_immediate:
+        chosen = s.temporary(if_true.type)
+        _move_keeping_flags(s, if_true, chosen)
+    else:
+        chosen = s.use(if_true)
+    _move_keeping_flags(s, if_false, result)
+    s.emit(f"cmov{code}{suffix(result.type)}", chosen, result)
+
+
+def _move_keeping_flags(s: Selector, value: Reg, destination: Reg) -> None:
+    if underlying(value).constant == 0:
+        s.emit("movl", 0, destination)
+    else:
+        s.move(value, destination)
 
 
 def _is_zero_extended(value: Reg) -> bool:

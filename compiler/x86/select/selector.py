@@ -9,6 +9,7 @@ from compiler.mir.types import F16, F32, F64, F80, S64, LowType
 from compiler.x86.forms import COPY, SUFFIXES, copy_size
 from compiler.x86.machine import ConstantPool, MachineBlock, MachineFunction, Memory, Op, Operand
 from compiler.x86.registers import PhysReg
+from compiler.x86.select.sinking import SunkComparison, count_effects
 
 _MAX_FOLDED_SUMS = 4
 _FLOAT_MOVES = {F16: "movss", F32: "movss", F64: "movsd"}
@@ -66,11 +67,14 @@ class Selector:
         # Operands that point just above the outgoing arguments, whose size is not known yet.
         self.above_outgoing: list[Memory] = []
         self.register_save_area: FrameSlot | None = None
-        self._local: set[Instr] = set()
+        # The instruction that is being selected, and the comparisons that moved to their users.
+        self.instr: Instr | None = None
+        self.sunk: dict[Instr, list[SunkComparison]] = {}
+        self._local: dict[Instr, int] = {}
 
     def start(self, block: Block) -> None:
         self.block = block
-        self._local = set(block.instructions)
+        self._local = count_effects(block.instructions)
 
     def emit(
         self,
@@ -96,6 +100,10 @@ class Selector:
         """
         instr = reg.definition
         return instr if instr in self._local and instr and instr.opcode == opcode else None
+
+    def can_sink(self, instr: Instr) -> bool:
+        """Whether no call or store lies between `instr`, of this block, and the current one."""
+        return self.instr is not None and self._local[instr] == self._local[self.instr]
 
     def use(self, reg: Reg) -> Reg:
         """A register that holds the value. Building a constant in one may change the flags."""

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from benchmarks import dlcc_variables
-from tests.compiler.running import build, gdb
+from tests.compiler.running import build, gdb, rows
 from tests.tools import need
 
 TYPES = """\
@@ -113,3 +113,37 @@ def test_optimized_variables_are_right_or_optimized_out(tmp_path, seed):
     counts = dlcc_variables.compare(dlcc_variables.DLCC, source)
     assert counts["wrong"] == 0
     assert counts["right"] > counts["optimized out"]
+
+
+COMPARISON = """\
+volatile int input = 6; int global;
+__attribute__((noinline)) void marker(void) {{ __asm__ volatile("" ::: "memory"); }}
+int main(void) {{
+  int stage = 1, a = input, b = input;
+  int less = a < b;
+  {between}
+  {user}
+  return stage;
+}}
+"""
+
+
+@pytest.mark.parametrize("user", ["if (less) marker();", "global = less ? a : 0;"])
+@pytest.mark.parametrize(
+    ("between", "keeps_line"),
+    [
+        ("stage = 2;", True),
+        ("global = stage = 2;", True),
+        ("stage = 2; marker();", True),
+        ("stage = a * b;", False),
+    ],
+)
+def test_a_comparison_is_no_stop_after_later_lines(tmp_path, between, keeps_line, user):
+    text = COMPARISON.format(between=between, user=user)
+    found = rows(program := build(tmp_path, text, "-O2", "-g"))
+    lines = [row.line for row in found if row.is_stmt and row.line >= 4]
+    assert lines == sorted(lines)
+    assert (5 in lines) == keeps_line
+    if keeps_line:
+        commands = ["print stage", "print global", "continue", "print stage"]
+        assert values(gdb(program, "break 5", "break 7", "run", *commands)) == ["1", "0", "2"]
