@@ -1,5 +1,6 @@
 """One function's figures over many runs. They have no table, and are read from the units."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -22,13 +23,17 @@ from dlcov.source.scope import GatedSources
 from dlcov.store.history import Store
 from dlcov.store.walking import RunWalker
 
+_UNTYPED = re.compile(r"\[abi:\w+\]|\(anonymous namespace\)::")
+_PARAMETERS_END = re.compile(r"\)(?: const| volatile| &&?)*$")
+_TEMPLATE_ARGUMENTS = re.compile(r"(?<!operator)(?<!operator<) ?<[^<>]*>")
+
 
 def function_points(store: Store, runs: list[Point], asked: Subject) -> tuple[Subject, list[Point]]:
     """Return the function's full name and file, and its counts in those runs that have it."""
     walker = RunWalker(store)
     snapshots = [walker.outline(point.run.id or 0) for point in runs]
-    file, names = _find(walker, snapshots, asked)
     gated = GatedSources([store.load(runs[0].run.id or 0).snapshot])
+    file, names = _find(walker, snapshots, asked, gated)
     by_unit: dict[str, list[SourceFunction]] = {}
     points = []
     for point, snapshot in zip(runs, snapshots, strict=True):
@@ -44,7 +49,9 @@ def function_points(store: Store, runs: list[Point], asked: Subject) -> tuple[Su
     return Subject(file, demangle(min(names))), points
 
 
-def _find(walker: RunWalker, snapshots: list[Snapshot], asked: Subject) -> tuple[str, set[str]]:
+def _find(
+    walker: RunWalker, snapshots: list[Snapshot], asked: Subject, gated: GatedSources
+) -> tuple[str, set[str]]:
     """Return the file and the linkage names of the one definition that goes by this name."""
     typed = asked.function or ""
     seen: set[str] = set()
@@ -56,9 +63,10 @@ def _find(walker: RunWalker, snapshots: list[Snapshot], asked: Subject) -> tuple
             unit = walker.blobs.get(digest, Unit)
             for origin in unit.origins:
                 file = unit.files[origin.file]
-                if asked.file in (None, file):
-                    known.add(_bare(origin.name))
-                    if _goes_by(origin.name, typed):
+                if asked.file in (None, file) and file in gated:
+                    spellings = _spellings(origin.name)
+                    known.add(spellings[-1])
+                    if any(one == typed or one.endswith(f"::{typed}") for one in spellings):
                         definitions[file, origin.line].add(origin.name)
         seen |= digests
         # Two artifacts built from different versions of a file define it at different lines.
@@ -71,15 +79,24 @@ def _find(walker: RunWalker, snapshots: list[Snapshot], asked: Subject) -> tuple
     raise UsageError(f"none of these runs has a function {typed}{suggestion(typed, known)}")
 
 
-def _bare(name: str) -> str:
-    """Return a function's qualified name without its parameters."""
-    return demangle(name).replace("(anonymous namespace)::", "").partition("(")[0]
+def _spellings(name: str) -> list[str]:
+    """Return the ways to write a function's name, from the linkage name to the barest."""
+    full = demangle(name)
+    signature = _UNTYPED.sub("", full)
+    bare = instance = _without_parameters(signature)
+    while (shorter := _TEMPLATE_ARGUMENTS.sub("", bare)) != bare:
+        bare = shorter
+    return [name, full, signature, instance, bare]
 
 
-def _goes_by(name: str, typed: str) -> bool:
-    bare = _bare(name)
-    spellings = (name, demangle(name), bare, bare.partition("<")[0])
-    return any(one == typed or one.endswith(f"::{typed}") for one in spellings)
+def _without_parameters(signature: str) -> str:
+    end = _PARAMETERS_END.search(signature)
+    depth = 0
+    for at in range(end.start(), 0, -1) if end else ():
+        depth += {")": 1, "(": -1}.get(signature[at], 0)
+        if depth == 0:
+            return signature[:at]
+    return signature
 
 
 def _in_unit(

@@ -40,7 +40,8 @@ class Database:
     def __init__(self, location: str | os.PathLike[str]) -> None:
         url = _url(os.fspath(location))
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
-        self.name = str(self.file or url.render_as_string(hide_password=True))
+        public = url.difference_update_query(["password", "sslpassword"])
+        self.name = str(self.file or public.render_as_string(hide_password=True))
         self._engine = _sqlite_engine(url) if self.file else _server_engine(url)
         self._current = False
 

@@ -14,6 +14,7 @@ from dlcov.report.history_text import history_text, sparkline
 from dlcov.store.history import Store
 from tests.api.timeline import Timeline, build
 from tests.gate.builds import Build, Fn, text
+from tests.project import Project
 
 
 @pytest.fixture
@@ -123,6 +124,37 @@ def test_a_name_that_is_ambiguous_or_unknown(timeline):
     for subject in ({"file": "%.c"}, {"function": "h"}, {"pass_name": "GVNPass"}):
         with pytest.raises(UsageError):
             ask(timeline, **subject)
+
+
+def test_a_cxx_function_goes_by_the_name_in_its_source(tmp_path):
+    project = Project(tmp_path / "project", "g++")
+    (project.root / "a.cc").write_text(
+        """#include <string>
+        std::string label() { return "x"; }
+        template <class T> T twice(T x) { return x + x; }
+        template <class T> struct Box { int size() const { return sizeof(T); } };
+        struct Less { bool operator()(int a, void (*)(int)) const { return a < 0; } };
+        template <class T> int operator<<(Less, Box<T>) { return 1; }
+        int outer(int n) {
+            auto inner = [n] { return twice(n) + label().size(); };
+            return inner() + Box<Box<int>>().size() + Less()(n, nullptr) + (Less() << Box<int>());
+        }
+        """
+    )
+    project.compile("a.cc", "-g")
+    project.check()
+    for typed, start in {
+        "label": "label[abi:cxx11](",
+        "twice": "twice<int>(",
+        "size": "Box<Box<int> >::size(",
+        "Box::size": "Box<Box<int> >::size(",
+        "Less::operator()": "Less::operator()(",
+        "operator<<": "operator<<",
+        "outer": "outer(int)",
+    }.items():
+        found = dlcov.history(None, project.settings(), function=typed)
+        assert found.subject.function.startswith(start)
+        assert found.points
 
 
 def test_csv_and_text_keep_names_as_text(timeline):

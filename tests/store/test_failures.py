@@ -85,3 +85,8 @@ def die(_task):
 def test_a_worker_that_dies_is_an_error_not_a_hang():
     with pytest.raises(DlcovError, match="worker process died"):
         LocalWorkers(2).map(die, [1, 2], "dying")
+
+
+@pytest.mark.parametrize("url", ["postgresql://me:secret@/db", "postgresql:///db?password=secret"])
+def test_a_password_is_no_part_of_a_historys_name(url):
+    assert "secret" not in Store(url).name
