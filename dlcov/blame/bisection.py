@@ -10,6 +10,7 @@ from pathlib import Path
 from dlcov.blame.build import output_name
 from dlcov.blame.commands import CompileCommand
 from dlcov.blame.compilers import open_driver
+from dlcov.blame.directives import renamed
 from dlcov.blame.dlcc import as_trace
 from dlcov.blame.driver import CannotDisable, Driver
 from dlcov.blame.errors import TraceError, Untraceable
@@ -65,7 +66,7 @@ def bisect_commands(
     if found.stops is not None:
         answer.lands_on = _lands_on(target.line, found.stops)
     answer.notes += found.notes
-    return _with_source(answer, found.target)
+    return _with_source(answer, target if target.path else found.target)
 
 
 def bisect_ledgers(target: Target, units: list[TracedUnit], settings: Settings) -> Bisection | None:
@@ -95,7 +96,7 @@ def _choose(answers: list[Bisection], is_header: bool) -> Bisection:
     order = [LineStatus.LOST, LineStatus.PRESENT, LineStatus.NEVER_EMITTED]
     if is_header:
         order = [LineStatus.PRESENT, LineStatus.LOST, LineStatus.NEVER_EMITTED]
-    answer, *others = sorted(answers, key=lambda one: order.index(one.status))
+    answer, *others = sorted(answers, key=lambda one: (order.index(one.status), not one.reason))
     for other in others:
         differs = (other.status, other.step) != (answer.status, answer.step)
         if differs and not (is_header and other.status is LineStatus.NEVER_EMITTED):
@@ -114,6 +115,8 @@ def _bisect_task(task: _Task) -> Bisection:
             answer.output = output_name(driver, task.build) if task.build else None
             if task.confirm and answer.step is not None:
                 answer.confirmation = _confirm(driver, answer.step, trace, line)
+            if answer.status is LineStatus.NEVER_EMITTED:
+                answer.reason = driver.why_no_code(line, set(trace.compiled.openers.values()))
             answer.notes += driver.notes
             if answer.step == STATEMENT_PLACEMENT and driver.all_statements:
                 answer.advice = driver.all_statements
@@ -210,6 +213,10 @@ def _with_source(answer: Bisection, target: Target) -> Bisection:
         raise UsageError(f"{target.written} has only {count:,} lines")
     if answer.line <= count:
         answer.source = text_of(lines[answer.line - 1])
+    alias = renamed(lines, answer.line) if answer.status is LineStatus.NEVER_EMITTED else None
+    if alias and (Path(alias[0]).name, alias[1]) != (target.path.name, answer.line):
+        where = f"{text_of(os.fsencode(alias[0]))}:{alias[1]}"
+        answer.notes.append(f"a #line directive makes this line {where}; ask for that one")
     if answer.lands_on is not None and answer.lands_on <= count:
         answer.lands_on_source = text_of(lines[answer.lands_on - 1])
     return answer

@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from dlcov.binary.demangle import demangle
 from dlcov.blame.driver import CDriver
+from dlcov.blame.errors import TraceError
 from dlcov.blame.llvm import LlvmDriver
+from dlcov.blame.trace import Line
 
 
 class Clang(CDriver, LlvmDriver):
@@ -22,3 +25,16 @@ class Clang(CDriver, LlvmDriver):
 
     def load_plugin(self, plugin: Path) -> list[str]:
         return [f"-fpass-plugin={plugin}"]
+
+    def why_no_code(self, line: Line, emitted: set[str]) -> str | None:
+        """No instruction holds a function's opening line, yet an -O0 build has a row for it."""
+        output = self.new_output()
+        try:
+            self.run(output, ["-O0"])
+            function = self.read(output).openers.get(line)
+        except TraceError:  # some code compiles only when optimized
+            return None
+        if function is None:
+            return None
+        state = "has none" if function in emitted else "was inlined or removed"
+        return f"Only a prologue carries this line, and {demangle(function)} {state}."

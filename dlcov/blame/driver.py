@@ -14,7 +14,7 @@ from dlcov.blame.objects import read_object
 from dlcov.blame.process import Runner
 from dlcov.blame.reconcile import Reconciled
 from dlcov.blame.toolchain import Toolchain
-from dlcov.blame.trace import Compiled, Request, Trace
+from dlcov.blame.trace import Compiled, Line, Request, Trace
 from dlcov.errors import DlcovError
 from dlcov.model.ledger import Ledger, Pass
 from dlcov.settings import Settings
@@ -65,6 +65,10 @@ class Driver(ABC):
     def without(self, step: Pass) -> Compiled:
         """Compile with a pass turned off, or raise CannotDisable."""
 
+    def why_no_code(self, line: Line, emitted: set[str]) -> str | None:
+        """Say why a line that no pass saw is missing, if another build would have it."""
+        return None
+
     def method(self) -> str:
         """Name the way of tracing, where a compiler has more than one."""
         return ""
@@ -75,8 +79,11 @@ class Driver(ABC):
 
     def checked_trace(self, request: Request) -> Trace:
         trace = self.trace(request)
-        if not trace.front_end and (trace.compiled.statements - trace.compiled.openers):
+        if not trace.front_end and (trace.compiled.statements - trace.compiled.openers.keys()):
             raise TraceError("the trace is empty, though the object has lines")
+        has_rows = trace.compiled.statements or trace.compiled.others
+        if not has_rows and any(trace.last.values()):
+            raise TraceError("its object has no DWARF line table, though its code has lines")
         if not self.has_debug_info:
             self.notes.append("the command does not ask for debug info, so -g was added")
         return trace

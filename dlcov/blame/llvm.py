@@ -99,7 +99,8 @@ class LlvmDriver(Driver):
     def _dumped(self, watch: Line | None) -> tuple[Trace, list[str]]:
         # A first compile gives the front end's IR, the object, and what is inlined where.
         output = self.new_output()
-        options = ["-print-changed", "-filter-passes=none"]
+        # LLVM 14 prints the first IR only ahead of a pass that the filter lets through.
+        options = ["-print-changed", "-filter-passes=ForceFunctionAttrsPass"]
         options += [_LIST_PASSES] if self.has_back_end else []
         said = self.run(
             output, [*self.llvm_options(options), *self.value_names, *self.inline_remarks]

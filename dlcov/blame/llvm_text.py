@@ -33,7 +33,8 @@ class TextReader:
 
     def start(self, dumps: Iterable[Section]) -> None:
         """Take the front end's lines from the first dump."""
-        module = next((dump.text for dump in dumps if dump.title == "Dump At Start"), None)
+        first = (dump.text for dump in dumps if dump.title.startswith("Dump At Start"))
+        module = next(first, None)
         if module is None:
             return
         metadata = Metadata(module)

@@ -14,6 +14,8 @@ def _rows(path: Path, paths: SourcePaths) -> ObjectRows:
     try:
         return read_rows(path, paths)
     except MeasureError as error:
+        if not path.read_bytes().startswith(b"\x7fELF"):
+            raise TraceError("its target's objects are not ELF, the only format read") from error
         cause = str(error).removeprefix(f"{path}: ")
         raise TraceError(f"its object cannot be read: {cause}") from error
 
@@ -30,7 +32,7 @@ def lines_beside(line: Line, path: Path, paths: SourcePaths) -> set[Line]:
 
 def read_object(path: Path, paths: SourcePaths) -> Compiled:
     listing = _rows(path, paths)
-    with_rows, openers, past_prologue = set(), set(), {}
+    with_rows, openers, past_prologue = set(), {}, {}
     for function in listing.functions:
         entries = {piece.start for piece in function.pieces}
         opener = None
@@ -41,7 +43,7 @@ def read_object(path: Path, paths: SourcePaths) -> Compiled:
             if row.address in entries:
                 entries.remove(row.address)
                 opener = Line(row.file, row.line)
-                openers.add(opener)
+                openers[opener] = function.name
             # A row of another file, or above the opener, is inlined code. A debugger hides
             # that frame at its first instruction, and shows the function that was entered.
             is_own = opener is not None and opener.file == row.file and opener.number <= row.line
@@ -49,4 +51,4 @@ def read_object(path: Path, paths: SourcePaths) -> Compiled:
                 past_prologue[opener] = row.line
     statements = frozenset(Line(*line) for line in listing.lines())
     others = frozenset(with_rows - statements)
-    return Compiled(statements, others, frozenset(openers), listing.code_hash, past_prologue)
+    return Compiled(statements, others, openers, listing.code_hash, past_prologue)

@@ -14,6 +14,7 @@ from dlcov.blame.toolchain import Toolchain
 
 _SOURCES = Path(__file__).parent / "plugin"
 _BUILD_SECONDS = 600
+_OLDEST_LLVM = 16
 
 
 class NoProbe(Exception):
@@ -24,6 +25,9 @@ def probe_for(toolchain: Toolchain) -> Path:
     """Return the plugin that fits a clang or an opt, building it on first use."""
     if os.environ.get("DLCOV_NO_PROBE"):
         raise NoProbe("DLCOV_NO_PROBE is set")
+    major = toolchain.version.partition(".")[0]
+    if major.isdigit() and int(major) < _OLDEST_LLVM:
+        raise NoProbe(f"the probe needs LLVM {_OLDEST_LLVM} or later")
     sources = [file_digest(path) for path in sorted(_SOURCES.iterdir())]
     # clang, clang++ and opt of one installation share a plugin.
     config = _llvm_config(toolchain)

@@ -44,7 +44,7 @@ class Reconciled:
         """Return the lines on which the last traced state and the object disagree."""
         trace, compiled = self.trace, self.trace.compiled
         rows = compiled.statements | compiled.others
-        disagreeing = set(rows - self.last.keys() - compiled.openers)
+        disagreeing = set(rows - self.last.keys() - compiled.openers.keys())
         disagreeing |= trace.front_end.keys() - rows - self.last.keys() - trace.losses.keys()
         if trace.reaches_object:
             disagreeing |= self.last.keys() - rows

@@ -161,5 +161,6 @@ class Bisection:
     copies: list[LostCopy] = field(default_factory=list)
     drops: list[RankedDrop] = field(default_factory=list)  # suspect, on this line
     confirmation: Confirmation | None = None
+    reason: str | None = None  # why a line that an -O0 build has was never emitted
     advice: str | None = None  # a compiler flag that brings the line back
     notes: list[str] = field(default_factory=list)

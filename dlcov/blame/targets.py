@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from dlcov.blame.commands import CompileCommand
+from dlcov.blame.commands import CompileCommand, absolute
 from dlcov.blame.compilers import open_driver
+from dlcov.blame.directives import named_files
+from dlcov.blame.driver import Driver
 from dlcov.blame.errors import NoSource, TraceError, Untraceable
 from dlcov.errors import DlcovError, UsageError
 from dlcov.report.plain import plural, some
@@ -112,6 +114,17 @@ def compiles_of(
     return found
 
 
+def _named_by_directives(target: Target, driver: Driver) -> tuple[str, ...]:
+    """A generator may have run elsewhere, so a name that leads nowhere is matched by its end."""
+    paths = []
+    for name in named_files(driver.source):
+        path = absolute(driver.context.command.directory, name)
+        is_its_end = f"{target.path}".endswith("/" + os.path.normpath(name))
+        if target.names(path) or (is_its_end and not os.path.exists(path)):
+            paths.append(str(path))
+    return tuple(paths)
+
+
 def _use_of(question: _Question) -> _Use:
     target = question.target
     try:
@@ -120,6 +133,7 @@ def _use_of(question: _Question) -> _Use:
                 return _Use((str(driver.source),))
             inputs = driver.inputs()
             paths = tuple(os.path.normpath(path) for path in inputs if target.names(path))
+            paths = paths or _named_by_directives(target, driver)
             if not paths or not question.wants_lines:
                 return _Use(paths, is_known=bool(inputs))
             return _Use(paths, driver.current(inputs).stops(driver.names.opened(paths[0])))

@@ -39,6 +39,11 @@ _BANNERS = (
     (Family.OPT, r"LLVM version ([\d.]+)"),
     (Family.GCC, r"^.*\) ([\d.]+).*\nCopyright .*\n.*source for copying conditions"),
 )
+_BUILD_TOOLS = {
+    "cargo": "; give the crate's rustc command, which `cargo build -v` prints",
+    "make": "; `bear -- make` writes a compile_commands.json",
+    "ninja": "; `ninja -t compdb -x` prints a compile_commands.json",
+}
 _known: dict[tuple[object, ...], Toolchain] = {}
 
 
@@ -60,7 +65,9 @@ def identify(invocation: Invocation, runner: Runner) -> Toolchain:
 
 
 def _ask(invocation: Invocation, runner: Runner, real: Path, stamp: str) -> Toolchain:
-    unknown = Untraceable(f"{invocation.program[0]} is not clang, GCC, zig cc, rustc, opt or dlcc")
+    name = invocation.program[0]
+    advice = _BUILD_TOOLS.get(Path(name).name, "")
+    unknown = Untraceable(f"{name} is not clang, GCC, zig cc, rustc, opt or dlcc{advice}")
     try:
         # Zig leaves a cache in the working directory even for this.
         environment = {"LC_ALL": "C", "ZIG_LOCAL_CACHE_DIR": str(runner.scratch)}

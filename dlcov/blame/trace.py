@@ -63,7 +63,7 @@ class Compiled:
 
     statements: frozenset[Line]
     others: frozenset[Line] = frozenset()  # with rows, none of them is_stmt
-    openers: frozenset[Line] = frozenset()  # the first row of a function
+    openers: dict[Line, str] = field(default_factory=dict)  # each function, by its first row
     code: str = ""  # a hash of the machine code
     #: For a function's opening line, the line at which its prologue ends.
     past_prologue: dict[Line, int] = field(default_factory=dict)

@@ -44,6 +44,7 @@ def bisection_json(answer: Bisection) -> dict[str, object]:
         "pass": answer.step.name if answer.step else None,
         "stage": answer.step.stage if answer.step else None,
         "fate": answer.fate,
+        "reason": answer.reason,
         "lands_on": answer.lands_on,
         "exact": answer.exact,
         "compiler": answer.compiler,
@@ -67,6 +68,8 @@ def bisection_text(answer: Bisection, verbose: bool = False) -> str:
     lines = [_headline(answer), *_source(answer.line, answer.source)]
     if answer.fate is not None:
         lines += _loss(answer, answer.fate, verbose)
+    if answer.reason is not None:
+        lines.append(answer.reason)
     lines += _copies(answer, verbose)
     lines += _drops(answer)
     lines += _breakpoint(answer)

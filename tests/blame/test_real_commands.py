@@ -159,3 +159,36 @@ def test_a_search_for_a_header_passes_over_assembly_in_silence(here):
     (here / "b.S").write_text("nop\n")
     write_database(here, entry("gcc", "a.c"), entry("gcc", "b.S", output="b.o"))
     assert dlcov.bisect(f"a.h:{line_of(LOOP, 'ext(s)')}", here).notes == []
+
+
+@pytest.mark.parametrize("program", ["clang-22", "gcc"])
+@pytest.mark.parametrize("written", ["../parse.y", "parse.y"])
+def test_a_line_is_found_by_the_name_that_a_directive_gives(here, program, written):
+    (here / "parse.y").write_text("%{\n" + LOOP)
+    build = here / "build"
+    write_database(build, entry(program, "parse.c"), entry(program, "other.c"))
+    (build / "parse.c").write_text(f'// Generated.\n#line 2 "{written}"\n{LOOP}')
+    (build / "other.c").write_text("int other(void) { return 1; }\n")
+    number = line_of(LOOP, "ext(s)")
+    answer = dlcov.bisect(f"parse.y:{number + 1}", build)
+    assert (answer.status, answer.source.strip()) == ("present", "ext(s);")
+    (note,) = dlcov.bisect(f"parse.c:{number + 2}", build).notes
+    assert f"{written}:{number + 1};" in note
+
+
+@pytest.mark.parametrize(
+    ("option", "message"), [("-gcodeview", "no DWARF line table"), ("--target=wasm32", "not ELF")]
+)
+def test_an_object_whose_lines_cannot_be_read_is_an_error(here, option, message):
+    (here / "a.c").write_text(LOOP)
+    with pytest.raises(DlcovError, match=message):
+        dlcov.trace_passes(command=[need("clang-22"), "-O2", "-g", option, "-c", "a.c"])
+
+
+def test_the_opening_line_of_an_inlined_function_is_explained(here):
+    (here / "a.c").write_text(LOOP)
+    command = [need("clang-22"), "-O2", "-g", "-c", "a.c"]
+    opener = dlcov.bisect(f"a.c:{line_of(LOOP, 'int square')}", command=command)
+    assert opener.status == "never-emitted"
+    assert opener.reason.endswith("square was inlined or removed.")
+    assert dlcov.bisect(f"a.c:{line_of(LOOP, 'Nothing')}", command=command).reason is None
