@@ -61,8 +61,11 @@ def translate(operations: Sequence[Operation]) -> Code | None:
     return code
 
 
-def compose(pieces: Sequence[tuple[Fragment | None, Code]]) -> Code:
-    """One location from those of fragments. Where two overlap, the one that starts first wins."""
+def compose(pieces: Sequence[tuple[Fragment | None, Code]], size: int | None) -> Code:
+    """One location for a variable of `size` bits, from those of fragments.
+
+    Where two overlap, the one that starts first wins.
+    """
     code = Code()
     end = 0
     for fragment, location in sorted(pieces, key=lambda piece: piece[0] or Fragment(-1, 0)):
@@ -71,7 +74,8 @@ def compose(pieces: Sequence[tuple[Fragment | None, Code]]) -> Code:
         if fragment.offset >= end:
             code += _piece(fragment.offset - end) + location + _piece(fragment.size)
             end = fragment.offset + fragment.size
-    return code
+    # gdb shows bits that no piece covers as a synthetic pointer, and not as optimized out.
+    return code + _piece(max((size or 0) - end, 0))
 
 
 def _piece(bits: int) -> Code:

@@ -179,7 +179,7 @@ class _Body:
             die.set(low_pc=Symbolic("addr", self._notes.label_at(self._label_positions[instance])))
             return
         start, end = 2 * scope.ranges[0].start, 2 * scope.ranges[-1].stop
-        entries = locations.combine(self._entries.get(instance, []), start, end)
+        entries = locations.combine(self._entries.get(instance, []), start, end, node.size_in_bits)
         if len(entries) == 1 and (entries[0].start, entries[0].end) == (start, end):
             die.set(location=entries[0].code)
         elif entries:

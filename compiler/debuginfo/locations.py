@@ -36,8 +36,8 @@ def entries_by_variable(function: MachineFunction, end: int) -> dict[VariableIns
     return entries
 
 
-def combine(entries: list[Entry], start: int, end: int) -> list[Entry]:
-    """Entries for the whole variable that don't overlap, in order, cut to the given points."""
+def combine(entries: list[Entry], start: int, end: int, size: int | None) -> list[Entry]:
+    """Entries for all `size` bits that don't overlap, in order, cut to the given points."""
     waiting = sorted(entries, key=lambda entry: -entry.start)
     inner = {point for entry in entries for point in (entry.start, entry.end)}
     points = sorted({start, end, *(point for point in inner if start < point < end)})
@@ -49,7 +49,7 @@ def combine(entries: list[Entry], start: int, end: int) -> list[Entry]:
         active = [entry for entry in active if entry.end > low]
         if not active:
             continue
-        code = expressions.compose([(entry.fragment, entry.code) for entry in active])
+        code = expressions.compose([(entry.fragment, entry.code) for entry in active], size)
         if combined and combined[-1].end == low and combined[-1].code == code:
             combined[-1] = combined[-1]._replace(end=high)
         else:

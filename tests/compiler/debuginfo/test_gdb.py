@@ -147,3 +147,26 @@ def test_a_comparison_is_no_stop_after_later_lines(tmp_path, between, keeps_line
     if keeps_line:
         commands = ["print stage", "print global", "continue", "print stage"]
         assert values(gdb(program, "break 5", "break 7", "run", *commands)) == ["1", "0", "2"]
+
+
+DEAD_FIELDS = """\
+volatile int input = 6;
+__attribute__((noinline)) void marker(void) { __asm__ volatile("" ::: "memory"); }
+__attribute__((noinline)) int get(void) { return input++; }
+typedef struct { int first, second; long last; } triple;
+int main(void) {
+  triple fields = {get(), get(), get()};
+  int elements[2] = {get(), get()};
+  marker();
+  return fields.first + elements[0];
+}
+"""
+
+
+def test_dead_trailing_fields_are_optimized_out(tmp_path):
+    program = build(tmp_path, DEAD_FIELDS, "-O2", "-g")
+    output = gdb(program, "break marker", "run", "up", "print fields", "print elements")
+    assert values(output) == [
+        "{first = 6, second = <optimized out>, last = <optimized out>}",
+        "{9, <optimized out>}",
+    ]
