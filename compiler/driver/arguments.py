@@ -89,11 +89,25 @@ _FOR_BOTH = _words("-pthread --sysroot")
 _REFUSED_PREFIXES = _words(
     "-fsanitize= -fprofile-arcs -fprofile-generate -fprofile-instr-generate --coverage -pg "
     "-finstrument-functions -fsplit-stack -masm=intel -mcmodel=large -mcmodel=medium "
-    "-fopenmp -mcmodel=kernel -mno-sse -mgeneral-regs-only -msoft-float"
+    "-fopenmp -mcmodel=kernel -mno-sse -mgeneral-regs-only -msoft-float -mno-80387 -mno-x87 "
+    "-ffixed-r -ffixed-e -finstrument-function-entry-bare -fpatchable-function-entry= -mfentry "
+    "-mnop-mcount -mrecord-mcount -fms-hotpatch -fxray-instrument -fsanitize-coverage= "
+    "-fcs-profile-generate -fmemory-profile -ftest-coverage -fcoverage-mapping -coverage"
 )
-_HARMLESS_PREFIXES = _words("-mno-sse3 -mno-sse4")
 # A program works without these, so builds that use a distribution's flags go on with a warning.
-_IGNORED_PREFIXES = _words("-fstack-protector -fstack-clash-protection -fcf-protection -flto")
+_IGNORED_PREFIXES = _words(
+    "-fstack-protector -fstack-clash-protection -fstack-check -mstack-arg-probe -fcf-protection "
+    "-mretpoline -mindirect-branch -mfunction-return= -mharden-sls= -mspeculative-load-hardening "
+    "-mlvi- -mseses -fzero-call-used-regs= -mstackrealign -mstack-alignment= -fstack-usage "
+    "-fstack-size-section -Wframe-larger-than -flto"
+)
+# These start like one of the above, but ask for what dlcc does anyway.
+_HARMLESS_PREFIXES = _words("-mno-sse3 -mno-sse4")
+_TURNED_OFF = _words(
+    "-fcf-protection=none -mfunction-return=keep -mharden-sls=none -fzero-call-used-regs=skip "
+    "-fpatchable-function-entry=0 -fpatchable-function-entry=0,0 -fstack-check=no "
+    "-mindirect-branch=keep"
+)
 _LINE_TABLES_ONLY = _words("-g1 -ggdb1 -gline-tables-only -gmlt")
 _FULL_DEBUG_INFO = _words("-g -g2 -g3 -ggdb -ggdb2 -ggdb3 -gfull -gdwarf")
 _MAX_RESPONSE_DEPTH = 20
@@ -166,7 +180,9 @@ def _act_on(invocation: Invocation, flag: str) -> bool:
         invocation.switches[positive] = flag == positive
     elif flag.startswith(("-Wa,", "-gz")):
         invocation.assembler_flags.append(flag)
-    elif flag.startswith(_REFUSED_PREFIXES) and not flag.startswith(_HARMLESS_PREFIXES):
+    elif flag in _TURNED_OFF or flag.startswith(_HARMLESS_PREFIXES):
+        return False
+    elif flag.startswith(_REFUSED_PREFIXES):
         raise UnsupportedError(f"'{flag}' is not supported")
     elif flag.startswith(_IGNORED_PREFIXES):
         invocation.warnings.append(f"'{flag}' is ignored")

@@ -8,6 +8,7 @@ from compiler.driver.arguments import Invocation, Source
 from compiler.driver.codegen import MACHINE_PASSES, CodegenOptions, generate
 from compiler.driver.tools import ToolFailed, Tools
 from compiler.errors import InputError, UnsupportedError
+from compiler.ir.module import Module
 from compiler.ir.parser import parse_module
 from compiler.ir.printer import print_module
 from compiler.ir.verifier import verify_module
@@ -15,6 +16,15 @@ from compiler.mir.errors import UnsupportedFeature
 from compiler.passes.pipeline import PipelineOptions, optimize
 from compiler.tracking.tracker import Tracker
 from compiler.x86.emit import Sections
+
+# Hardening and patching that a function can ask for: the IR's attribute, and its name in C.
+_IGNORED_ATTRIBUTES = {
+    '"zero-call-used-regs"': "zero_call_used_regs",
+    '"patchable-function-entry"': "patchable_function_entry",
+    "fn_ret_thunk_extern": "function_return",
+    "speculative_load_hardening": "speculative_load_hardening",
+}
+_TURNED_OFF = ("skip", "0")
 
 
 class Compilation:
@@ -63,6 +73,8 @@ class Compilation:
         # IR that no front end made may be malformed, and the passes rely on it not being so.
         if self._source.language == "ir":
             verify_module(module)
+        if "-w" not in invocation.front_end_flags + self._extra_flags:
+            _warn_of_ignored_attributes(module, name)
         optimize(module, pipeline, tracker)
         if invocation.has("-emit-llvm"):
             result = print_module(module)
@@ -120,3 +132,11 @@ class Compilation:
         path = Path(error.loc.scope.path)
         shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
         return f"{shown}:{error.loc.line}" + (f":{error.loc.column}" if error.loc.column else "")
+
+
+def _warn_of_ignored_attributes(module: Module, path: str) -> None:
+    for function in module.definitions():
+        for key, name in _IGNORED_ATTRIBUTES.items():
+            if key in function.attributes and function.attributes[key] not in _TURNED_OFF:
+                message = f"the attribute '{name}' is ignored (in '{function.name}')"
+                print(f"dlcc: warning: {path}: {message}", file=sys.stderr)

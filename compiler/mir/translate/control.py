@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from compiler.ir.attributes import string_attribute
 from compiler.ir.block import Block as IRBlock
 from compiler.ir.instructions import Phi, Switch, Terminator
 from compiler.mir import opcodes as G
@@ -87,7 +88,7 @@ def _dispatch(c: Context, value: Reg, cases: list[_Case], default: Block) -> Non
     """A jump table where the cases are dense, and else a binary search."""
     if not cases:
         c.jump(default)
-    elif _is_dense(cases):
+    elif _is_dense(cases) and string_attribute(c.source.attributes, "no-jump-tables") != "true":
         _jump_table(c, value, cases, default)
     elif len(cases) <= _MAX_TESTS_IN_A_ROW:
         for case in cases:

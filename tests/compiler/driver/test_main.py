@@ -181,6 +181,9 @@ def test_what_is_unsupported_is_refused_with_its_line(capfd, name, text, message
         (["-c", "hello.c", "hello.c", "-o", "x"], "one for each source"),
         (["-Ox", "hello.c"], "no optimization level"),
         (["-fsanitize=address", "hello.c"], "not supported"),
+        (["-fpatchable-function-entry=4", "hello.c"], "not supported"),
+        (["-fsanitize-coverage=trace-pc", "hello.c"], "not supported"),
+        (["-fxray-instrument", "hello.c"], "not supported"),
         (["-DANSWER=1", "--pass-limit=x", "hello.c"], "needs a number"),
         (["-DANSWER=1", "--skip-pass", "regalloc", "hello.c"], "cannot be skipped"),
         (["-DANSWER=1", "-S", "hello.c", "-o", "no/such.s"], "No such file"),
@@ -191,6 +194,50 @@ def test_what_is_unsupported_is_refused_with_its_line(capfd, name, text, message
 def test_bad_input_gets_a_message(capfd, arguments, message):
     assert message in failure(capfd, *arguments)
     assert Path("hello.c").read_text() == HELLO
+
+
+def test_each_ignored_hardening_flag_gets_a_warning(capfd):
+    flags = [
+        "-mretpoline",
+        "-mfunction-return=thunk-extern",
+        "-fzero-call-used-regs=all",
+        "-mspeculative-load-hardening",
+        "-mharden-sls=all",
+        "-mlvi-cfi",
+        "-fstack-usage",
+        "-fstack-protector-strong",
+    ]
+    dlcc("-DANSWER=1", "-c", "hello.c", *flags)
+    warnings = capfd.readouterr().err.splitlines()
+    assert warnings == [f"dlcc: warning: '{flag}' is ignored" for flag in flags]
+
+
+def test_turning_hardening_off_gets_no_warning(capfd):
+    flags = ["-fcf-protection=none", "-fzero-call-used-regs=skip", "-fpatchable-function-entry=0"]
+    dlcc("-DANSWER=1", "-c", "hello.c", "-mfunction-return=keep", "-mno-retpoline", *flags)
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    "attribute",
+    [
+        'zero_call_used_regs("all")',
+        "patchable_function_entry(4)",
+        'function_return("thunk-extern")',
+        "speculative_load_hardening",
+    ],
+)
+def test_an_ignored_attribute_gets_a_warning(tmp_path, capfd, attribute):
+    build(tmp_path, f"__attribute__(({attribute})) void f(void) {{}}", "-c")
+    assert f"'{attribute.partition('(')[0]}' is ignored (in 'f')" in capfd.readouterr().err
+
+
+def test_jump_tables_can_be_turned_off():
+    cases = "".join(f"case {number}: return g({number * number});" for number in range(8))
+    Path("a.c").write_text(f"int g(int); int f(int x) {{ switch (x) {{ {cases} }} return 0; }}")
+    for flag, has_table in [("-fjump-tables", True), ("-fno-jump-tables", False)]:
+        dlcc("-S", "a.c", flag)
+        assert ("jmp *" in Path("a.s").read_text()) == has_table
 
 
 def test_opt_is_forwarded():
