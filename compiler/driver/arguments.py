@@ -25,6 +25,10 @@ class Source(NamedTuple):
     path: str
     language: str
 
+    @property
+    def is_header(self) -> bool:
+        return self.language.endswith("-header")
+
 
 @dataclass
 class Invocation:
@@ -46,6 +50,13 @@ class Invocation:
     def sources(self) -> list[Source]:
         return [item for item in self.link_line if isinstance(item, Source)]
 
+    @property
+    def parsing_flags(self) -> list[str]:
+        """For clang. A precompiled header serves only a source that is parsed with the same."""
+        debug = [] if self.debug_flag is None else ["-gdwarf-5", self.debug_flag]
+        # No two variables share stack memory, so nothing would read the markers.
+        return [*self.front_end_flags, *debug, "-Xclang", "-disable-lifetime-markers"]
+
     def has(self, switch: str) -> bool:
         return self.switches.get(switch, False)
 
@@ -56,6 +67,7 @@ def _words(text: str) -> tuple[str, ...]:
 
 _LANGUAGES = {
     ".c": "c",
+    ".h": "c-header",
     ".i": "cpp-output",
     ".ll": "ir",
     ".s": "assembler",
@@ -82,7 +94,7 @@ _LINKER_OPTIONS = _words("-l -L -Xlinker -T -u -z -e -B")
 _FRONT_END_OPTIONS = _words(
     "-I -D -U -include -imacros -isystem -iquote -idirafter -iprefix -iwithprefix "
     "-iwithprefixbefore -isysroot --sysroot -MF -MT -MQ -MJ -Xclang -Xpreprocessor -target "
-    "-mllvm --param"
+    "-mllvm --param -include-pch"
 )
 _FOR_BOTH = _words("-pthread --sysroot")
 # These ask for code that dlcc doesn't generate. Without it a program would not do as it was told.

@@ -53,11 +53,7 @@ class Compilation:
         invocation, (path, language) = self._invocation, self._source
         if language == "ir":
             return self._stdin or Path(path).read_text("utf-8-sig", "surrogateescape")
-        command = [*self._tools.clang, *invocation.front_end_flags, *self._extra_flags]
-        if invocation.debug_flag is not None:
-            command += ["-gdwarf-5", invocation.debug_flag]
-        # No two variables share stack memory, so nothing would read the markers.
-        command += ["-Xclang", "-disable-lifetime-markers"]
+        command = [*self._tools.clang, *invocation.parsing_flags, *self._extra_flags]
         command += ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "-"]
         return self._tools.run([*command, "-x", language, path], self._stdin, capture=True)
 

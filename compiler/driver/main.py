@@ -85,10 +85,14 @@ def _run(invocation: Invocation) -> None:
         _run_front_end(invocation, tools)
     elif invocation.has("-emit-llvm") and invocation.mode is not Mode.ASSEMBLY:
         raise InputError("-emit-llvm needs -S: dlcc writes IR only as text")
-    elif invocation.mode is Mode.LINK:
+    elif invocation.mode is Mode.LINK and not _has_only_headers(invocation):
         _link(invocation, tools)
     else:
         _compile_each(invocation, tools)
+
+
+def _has_only_headers(invocation: Invocation) -> bool:
+    return not invocation.has_linker_input and all(item.is_header for item in invocation.sources)
 
 
 def _run_front_end(invocation: Invocation, tools: Tools) -> None:
@@ -112,7 +116,8 @@ def _compile_each(invocation: Invocation, tools: Tools) -> None:
     suffix = ".o" if invocation.mode is Mode.OBJECT else ".s"
     suffix = ".ll" if invocation.has("-emit-llvm") else suffix
     for source in sources:
-        output = invocation.output or Path(source.path).stem + suffix
+        default = f"{source.path}.pch" if source.is_header else Path(source.path).stem + suffix
+        output = invocation.output or default
         _build(invocation, tools, source, output, output)
 
 
@@ -125,6 +130,9 @@ def _link(invocation: Invocation, tools: Tools) -> None:
                 command.append(item)
                 continue
             _refuse_overwriting(item, output)
+            if item.is_header:
+                _build(invocation, tools, item, f"{item.path}.pch", f"{item.path}.pch")
+                continue
             stem = Path(item.path).stem
             command.append(f"{directory}/{number}-{stem}.o")
             _build(invocation, tools, item, command[-1], invocation.output or f"{stem}.o")
@@ -137,9 +145,13 @@ def _refuse_overwriting(source: Source, output: str) -> None:
 
 
 def _build(invocation: Invocation, tools: Tools, source: Source, output: str, target: str) -> None:
-    """Write one source's assembly or object. `target` is its name in a dependency file."""
+    """Write an assembly file, object or precompiled header. `target` names it for make."""
     _refuse_overwriting(source, output)
     dependency_flags = _dependency_flags(invocation.front_end_flags, target)
+    if source.is_header:
+        flags = [*invocation.parsing_flags, *dependency_flags, "-o", output]
+        tools.run([*tools.clang, *flags, "-x", source.language, source.path])
+        return
     assemble = ["-c", *invocation.assembler_flags, "-o", output]
     if source.language.startswith("assembler"):
         flags = [*invocation.front_end_flags, *dependency_flags, "-Qunused-arguments"]

@@ -86,7 +86,7 @@ def test_cmake_builds_a_library_and_a_program():
         project(hello C)
         add_library(answer SHARED answer.c)
         add_executable(hello hello.c)
-        target_compile_options(hello PRIVATE -include ${CMAKE_SOURCE_DIR}/answer.h)
+        target_precompile_headers(hello PRIVATE answer.h)
         target_link_libraries(hello answer)
         """
     )
@@ -94,6 +94,14 @@ def test_cmake_builds_a_library_and_a_program():
     run("cmake", "--build", "b")
     assert run("b/hello") == "42"
     assert section("b/libanswer.so", ".debug_dlcov")
+
+
+@pytest.mark.parametrize("arguments", [["answer.h"], ["-c", "-x", "c-header", "answer.h"]])
+def test_a_precompiled_header_is_made_and_used(arguments):
+    Path("answer.h").write_text("static int answer(void) { return 42; }\n#define ANSWER answer()")
+    dlcc("-O2", "-g", *arguments)
+    dlcc("-O2", "-g", "-include-pch", "answer.h.pch", "hello.c")
+    assert run("./a.out") == "42"
 
 
 def test_the_clang_extra_serves_with_clangs_defaults(tmp_path, monkeypatch):
