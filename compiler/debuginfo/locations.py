@@ -7,7 +7,7 @@ from compiler.debuginfo import expressions
 from compiler.debuginfo.encoding import Code
 from compiler.ir.debug_records import Fragment, VariableInstance
 from compiler.x86.machine import MachineFunction
-from compiler.x86.variable_locations import locate_variables
+from compiler.x86.variable_locations import EntryValue, locate_variables
 
 
 class Entry(NamedTuple):
@@ -17,6 +17,7 @@ class Entry(NamedTuple):
     end: int
     code: Code
     fragment: Fragment | None = None
+    needs_caller: bool = False
 
 
 def entries_by_variable(function: MachineFunction, end: int) -> dict[VariableInstance, list[Entry]]:
@@ -32,7 +33,10 @@ def entries_by_variable(function: MachineFunction, end: int) -> dict[VariableIns
             known.append(Entry(0, end, code, record.expression.fragment))
     for record, place, start, stop in locate_variables(function):
         if (code := expressions.describe(record, place)) is not None:
-            entries[record.instance].append(Entry(start, stop, code, record.expression.fragment))
+            entry = Entry(
+                start, stop, code, record.expression.fragment, isinstance(place, EntryValue)
+            )
+            entries[record.instance].append(entry)
     return entries
 
 
@@ -49,7 +53,9 @@ def combine(entries: list[Entry], start: int, end: int, size: int | None) -> lis
         active = [entry for entry in active if entry.end > low]
         if not active:
             continue
-        code = expressions.compose([(entry.fragment, entry.code) for entry in active], size)
+        # If the caller no longer knows one entry value, gdb gives up on the whole variable.
+        shown = [entry for entry in active if not entry.needs_caller] or active
+        code = expressions.compose([(entry.fragment, entry.code) for entry in shown], size)
         if combined and combined[-1].end == low and combined[-1].code == code:
             combined[-1] = combined[-1]._replace(end=high)
         else:

@@ -170,3 +170,21 @@ def test_dead_trailing_fields_are_optimized_out(tmp_path):
         "{first = 6, second = <optimized out>, last = <optimized out>}",
         "{9, <optimized out>}",
     ]
+
+
+LOST_ARGUMENT = """\
+volatile int input = 6;
+__attribute__((noinline)) void marker(void) { __asm__ volatile("" ::: "memory"); }
+__attribute__((noinline)) int f(int overwritten) {
+  struct { int lost, live; } fields = {overwritten, input};
+  marker();
+  return fields.live;
+}
+int main(void) { return f(input) - 6; }
+"""
+
+
+def test_an_argument_that_the_caller_lost_hides_no_live_field(tmp_path):
+    program = build(tmp_path, LOST_ARGUMENT, "-O2", "-g")
+    output = gdb(program, "break marker", "run", "up", "print fields")
+    assert values(output) == ["{lost = <optimized out>, live = 6}"]
