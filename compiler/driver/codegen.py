@@ -22,7 +22,7 @@ from compiler.tracking.tracker import Tracker
 from compiler.x86 import inspection
 from compiler.x86.allocate import allocate_registers
 from compiler.x86.branch_folding import fold_branches
-from compiler.x86.emit import Emitter, Notes, Sections
+from compiler.x86.emit import Emitter, Listing, Notes, Sections
 from compiler.x86.frame import build_frame
 from compiler.x86.machine import MachineFunction
 from compiler.x86.select import select
@@ -51,7 +51,7 @@ class CodegenOptions:
     print_after: Collection[str] = ()
 
 
-def generate(module: ir.Module, options: CodegenOptions, tracker: Tracker) -> str:
+def generate(module: ir.Module, options: CodegenOptions, tracker: Tracker) -> Listing:
     """The module as assembly. `tracker` has followed it from the front end."""
     if module.triple and not (module.triple.startswith("x86_64") and "linux" in module.triple):
         raise UnsupportedFeature(f"the target {module.triple}")
@@ -77,15 +77,16 @@ def generate(module: ir.Module, options: CodegenOptions, tracker: Tracker) -> st
         emitter.write_function(source, function, notes)
     emitter.write_data()
 
-    lines = emitter.lines
-    if unit is not None:
-        table = unit.line_table
-        ledger = None
-        if tracker.enabled:
-            ledger = tracker.finish("line-table", table.statements, table.lines)
-        sections = unit.write(ledger)
-        lines = [*unit.files.directives(), *lines, *sections]
-    return "\n".join(lines) + "\n"
+    if unit is None:
+        return Listing(emitter.lines, emitter.inline)
+    table = unit.line_table
+    ledger = None
+    if tracker.enabled:
+        ledger = tracker.finish("line-table", table.statements, table.lines)
+    sections = unit.write(ledger)
+    files = unit.files.directives()
+    inline = [item._replace(position=len(files) + item.position) for item in emitter.inline]
+    return Listing([*files, *emitter.lines, *sections], inline)
 
 
 class _Lowering:

@@ -1,5 +1,6 @@
 """One source file, from C or IR text to assembly."""
 
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from compiler.driver.arguments import Invocation, Source
 from compiler.driver.codegen import MACHINE_PASSES, CodegenOptions, generate
 from compiler.driver.tools import ToolFailed, Tools
 from compiler.errors import InputError, UnsupportedError
+from compiler.ir.debug_loc import DebugLoc
 from compiler.ir.module import Module
 from compiler.ir.parser import parse_module
 from compiler.ir.printer import print_module
@@ -15,8 +17,9 @@ from compiler.ir.verifier import verify_module
 from compiler.mir.errors import UnsupportedFeature
 from compiler.passes.pipeline import PipelineOptions, optimize
 from compiler.tracking.tracker import Tracker
-from compiler.x86.emit import Sections
+from compiler.x86.emit import Listing, Sections
 
+_ASSEMBLER_PLACE = re.compile(r"^<stdin>:(\d+):\d+: (\w+):", re.MULTILINE)
 # Hardening and patching that a function can ask for: the IR's attribute, and its name in C.
 _IGNORED_ATTRIBUTES = {
     '"zero-call-used-regs"': "zero_call_used_regs",
@@ -42,12 +45,29 @@ class Compilation:
         if source.path == "-":
             self._stdin = sys.stdin.buffer.read().decode("utf-8", "surrogateescape")
 
-    def run(self, producer: str) -> str:
+    def run(self, producer: str) -> Listing:
         """The assembly text or, with -emit-llvm, the optimized IR."""
         try:
             return self._compile(self._front_end(), producer)
         except UnsupportedFeature as error:
             raise UnsupportedError(f"{self._place_of(error)}: {error}") from error
+
+    def name_source_lines(self, listing: Listing, diagnostics: str) -> str:
+        """Put the place of each asm statement into what the assembler said about `listing`."""
+        if not listing.inline or not _ASSEMBLER_PLACE.search(diagnostics):
+            return diagnostics
+        # -g never changes the code, so both listings have the same statements.
+        located = self._compile_with_lines() or listing
+
+        def reword(match: re.Match[str]) -> str:
+            index = listing.inline_at(int(match[1]))
+            if index is None:
+                return match[0]
+            loc = located.inline[index].loc
+            what = "file-scope assembly" if loc is None else "inline assembly"
+            return f"{self._describe(loc)}: {match[2]}: in {what}:"
+
+        return _ASSEMBLER_PLACE.sub(reword, diagnostics)
 
     def _front_end(self) -> str:
         invocation, (path, language) = self._invocation, self._source
@@ -57,7 +77,7 @@ class Compilation:
         command += ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "-"]
         return self._tools.run([*command, "-x", language, path], self._stdin, capture=True)
 
-    def _compile(self, text: str, producer: str) -> str:
+    def _compile(self, text: str, producer: str) -> Listing:
         invocation = self._invocation
         name = self._source.path
         module = parse_module(text, name if self._source.language == "ir" else f"IR of {name}")
@@ -73,7 +93,7 @@ class Compilation:
             _warn_of_ignored_attributes(module, name)
         optimize(module, pipeline, tracker)
         if invocation.has("-emit-llvm"):
-            result = print_module(module)
+            result = Listing([print_module(module).removesuffix("\n")])
         else:
             options = CodegenOptions(
                 producer,
@@ -112,22 +132,31 @@ class Compilation:
         )
 
     def _place_of(self, error: UnsupportedFeature) -> str:
-        """Without -g there are no lines, so compile again with them to find the one to name."""
-        if error.loc is None and self._invocation.debug_flag is None:
-            options = {**self._invocation.options, "--print-after": []}
-            self._invocation = replace(self._invocation, debug_flag="-g", options=options)
-            self._extra_flags = [*self._extra_flags, "-w"]
+        if error.loc is None:
             try:
-                self._compile(self._front_end(), "")
+                self._compile_with_lines()
             except UnsupportedFeature as located:
                 error = located
-            except ToolFailed:
-                pass
-        if error.loc is None or error.loc.scope is None:
+        return self._describe(error.loc)
+
+    def _compile_with_lines(self) -> Listing | None:
+        """Without -g there are no lines, so compile again with them to find the one to name."""
+        if self._invocation.debug_flag is not None:
+            return None
+        options = {**self._invocation.options, "--print-after": []}
+        self._invocation = replace(self._invocation, debug_flag="-g", options=options)
+        self._extra_flags = [*self._extra_flags, "-w"]
+        try:
+            return self._compile(self._front_end(), "")
+        except ToolFailed:
+            return None
+
+    def _describe(self, loc: DebugLoc | None) -> str:
+        if loc is None or loc.scope is None or not loc.line:
             return self._source.path
-        path = Path(error.loc.scope.path)
+        path = Path(loc.scope.path)
         shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-        return f"{shown}:{error.loc.line}" + (f":{error.loc.column}" if error.loc.column else "")
+        return f"{shown}:{loc.line}" + (f":{loc.column}" if loc.column else "")
 
 
 def _warn_of_ignored_attributes(module: Module, path: str) -> None:

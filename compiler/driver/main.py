@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -167,16 +168,18 @@ def _build(invocation: Invocation, tools: Tools, source: Source, output: str, ta
     gc.disable()
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     try:
-        text = Compilation(invocation, tools, source, dependency_flags).run(_producer())
+        compilation = Compilation(invocation, tools, source, dependency_flags)
+        listing = compilation.run(_producer())
     finally:
         gc.enable()
     if invocation.mode is not Mode.ASSEMBLY:
         includes = [flag for flag in invocation.front_end_flags if flag[:2] == "-I" and flag[2:]]
-        tools.run([*tools.clang, *assemble, *includes, "-x", "assembler", "-"], input=text)
+        command = [*tools.clang, *assemble, *includes, "-x", "assembler", "-"]
+        tools.run(command, listing.text, reword=partial(compilation.name_source_lines, listing))
     elif output == "-":
-        sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))
+        sys.stdout.buffer.write(listing.text.encode("utf-8", "surrogateescape"))
     else:
-        Path(output).write_text(text, "utf-8", "surrogateescape")
+        Path(output).write_text(listing.text, "utf-8", "surrogateescape")
 
 
 def _dependency_flags(flags: list[str], target: str) -> list[str]:

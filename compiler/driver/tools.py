@@ -9,7 +9,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -67,17 +67,31 @@ class Tools:
         zig = _zig_directory()
         return self.clang if zig is None else [str(zig / "zig"), "cc", "-target", _TARGET]
 
-    def run(self, command: Sequence[str], input: str | None = None, capture: bool = False) -> str:
-        """Give its output if that is to be captured. Its diagnostics go straight to the user."""
+    def run(
+        self,
+        command: Sequence[str],
+        input: str | None = None,
+        capture: bool = False,
+        reword: Callable[[str], str] | None = None,
+    ) -> str:
+        """Give its output if that is to be captured. Its diagnostics go to the user.
+
+        They pass through `reword`, if that is given.
+        """
         if self.is_verbose:
             print(shlex.join(command), file=sys.stderr, flush=True)
         data = None if input is None else input.encode("utf-8", "surrogateescape")
         try:
             result = subprocess.run(
-                command, input=data, stdout=subprocess.PIPE if capture else None
+                command,
+                input=data,
+                stdout=subprocess.PIPE if capture else None,
+                stderr=subprocess.PIPE if reword else None,
             )
         except OSError as error:
             raise InputError(f"cannot run {command[0]}: {error.strerror}") from error
+        if reword is not None:
+            sys.stderr.write(reword(result.stderr.decode("utf-8", "replace")))
         if result.returncode < 0:
             raise InputError(f"{command[0]} was killed by signal {-result.returncode}")
         if result.returncode:

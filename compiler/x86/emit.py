@@ -1,8 +1,10 @@
 """A module as assembly text."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from compiler.ir import module as ir
+from compiler.ir.debug_loc import DebugLoc
 from compiler.mir.errors import UnsupportedFeature
 from compiler.mir.symbols import Symbols
 from compiler.x86 import data
@@ -15,6 +17,33 @@ class Sections(NamedTuple):
 
     per_function: bool = False
     per_variable: bool = False
+
+
+class InlineAssembly(NamedTuple):
+    """Text that the user wrote, as an index into a list of lines. At file scope it has no `loc`."""
+
+    position: int
+    loc: DebugLoc | None = None
+
+
+class Listing(NamedTuple):
+    """A module's assembly. An item of `lines` may hold line breaks."""
+
+    lines: Sequence[str]
+    inline: Sequence[InlineAssembly] = ()
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines) + "\n"
+
+    def inline_at(self, line_number: int) -> int | None:
+        """The index in `inline` of what covers this line of `text`, counted from 1."""
+        indexes = {item.position: index for index, item in enumerate(self.inline)}
+        for position, line in enumerate(self.lines):
+            line_number -= line.count("\n") + 1
+            if line_number <= 0:
+                return indexes.get(position)
+        return None
 
 
 class Notes:
@@ -38,6 +67,7 @@ class Emitter:
     def __init__(self, module: ir.Module, symbols: Symbols, sections: Sections) -> None:
         self.pool = ConstantPool()
         self.lines = ["\t.text", *module.inline_asm]
+        self.inline = [InlineAssembly(position) for position in range(1, len(self.lines))]
         self._module = module
         self._symbols = symbols
         self._sections = sections
@@ -70,6 +100,8 @@ class Emitter:
                     lines.append(f"{notes.labels[position]}:")
                 if position in notes.directives:
                     lines.append(notes.directives[position])
+                if op.opcode == "asm":
+                    self.inline.append(InlineAssembly(len(lines), op.loc))
                 lines.append(f"\t{spell(op)}")
                 if op.cfi:
                     lines.append(f"\t{op.cfi}")

@@ -204,6 +204,22 @@ def test_bad_input_gets_a_message(capfd, arguments, message):
     assert Path("hello.c").read_text() == HELLO
 
 
+@pytest.mark.parametrize("flags", [[], ["-O2", "-g"]])
+def test_the_assemblers_messages_name_the_asm_statement(capfd, flags):
+    Path("a.h").write_text('static void g(void) {\n  asm("nop\\nnop\\nsecond");\n}')
+    Path("a.c").write_text(
+        '#include "a.h"\nasm("nop\\nfirst");\n'
+        'void f(void) {\n  asm("nop\\n.warning \\"odd\\"");\n  g();\n}'
+    )
+    error = failure(capfd, "-c", "a.c", *flags)
+    assert [line for line in error.splitlines() if line.startswith(("a.", "<"))] == [
+        "a.c: error: in file-scope assembly: invalid instruction mnemonic 'first'",
+        "a.c:4:3: warning: in inline assembly: odd",
+        "a.h:2:3: error: in inline assembly: invalid instruction mnemonic 'second'",
+    ]
+    assert not Path("a.o").exists()
+
+
 def test_each_ignored_hardening_flag_gets_a_warning(capfd):
     flags = [
         "-mretpoline",
