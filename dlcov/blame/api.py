@@ -6,12 +6,19 @@ from pathlib import Path
 
 from dlcov.blame.bisection import bisect_commands, bisect_ledgers
 from dlcov.blame.build import Options, trace_commands
-from dlcov.blame.commands import CompileCommand, find_database, load_commands, typed_command
+from dlcov.blame.commands import (
+    DATABASE,
+    HOW_TO_MAKE_ONE,
+    CompileCommand,
+    find_database,
+    load_commands,
+    typed_command,
+)
 from dlcov.blame.compilers import one_per_source
 from dlcov.blame.dlcc import recorded_ledgers
 from dlcov.blame.results import Bisection, BuildTrace, Confirmation, TracedUnit
 from dlcov.blame.targets import Target
-from dlcov.errors import UsageError
+from dlcov.errors import DlcovError, UsageError
 from dlcov.settings import Settings, load_settings
 from dlcov.workers import LocalWorkers, Workers
 
@@ -110,9 +117,14 @@ def _recorded(build: Path, settings: Settings, workers: Workers) -> list[TracedU
 
 
 def _unrecorded_commands(build: Path, recorded: list[TracedUnit]) -> list[CompileCommand]:
+    database = find_database(build)
+    if not recorded and database is None and build.exists():
+        raise DlcovError(
+            f"{build} has no {DATABASE}. {HOW_TO_MAKE_ONE} Objects from dlcc need none, "
+            "if they are built with -g and without --no-tracking."
+        )
     if not recorded:
         return load_commands(build)
-    database = find_database(build)
     if database is None or database.parent != build:
         return []
     return [command for command in load_commands(build) if not _is_dlcc(command)]

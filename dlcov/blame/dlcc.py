@@ -61,7 +61,7 @@ class Dlcc(CDriver):
         self.run(output)
         units = recorded_ledgers(output, self.context.settings, LocalWorkers(1))
         if not units:
-            raise TraceError("the trace is empty: the object has no .debug_dlcov section")
+            raise TraceError("the object has no .debug_dlcov section; leave out --no-tracking")
         return units[0].ledger
 
     def trace(self, request: Request) -> Trace:

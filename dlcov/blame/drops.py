@@ -164,6 +164,8 @@ class Judge:
             return Verdict(bare, original or _last_line(replaced), False)  # a copy that moved
         if self.change.pass_name in _SINKING and bare.replaces:
             return Verdict(bare, _last_line(bare.replaces), False)
+        if self.change.pass_name == _UNSWITCH and bare.opcode == "freeze":
+            return None  # of the test that it hoists
         if bare.next and self._steps_a_counter(bare):
             return Verdict(bare, bare.next, True)
         folded = [old for old in here if old.conditional and bare.opcode == "select"]

@@ -17,7 +17,7 @@ _FATES = {
     Fate.DROPPED: "its code moved, and gave up the line on purpose",
     Fate.UNEXPLAINED: "its code stayed in place without a location: likely a compiler bug",
     Fate.NOT_STATEMENT: "it has code, but none of its rows is marked is_stmt",
-    Fate.UNKNOWN: "the trace does not show what became of its code",
+    Fate.UNKNOWN: "nothing shows what became of its code",
 }
 _STAGES = {
     Stage.FRONT_END: "in the front end",

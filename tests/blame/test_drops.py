@@ -5,6 +5,8 @@ import subprocess
 import pytest
 
 import dlcov
+from dlcov.blame.drops import Judge, Verdict
+from dlcov.blame.events import Bare, Change, Instruction, Left, Position
 from tests.blame.support import line_of
 from tests.tools import need
 
@@ -67,3 +69,42 @@ def test_speculated_code_and_its_inlined_copies_are_not_suspect(here):
     speculated = [drop for drop in drops if drop.function == "speculated"]
     assert speculated and not any(drop.suspect for drop in speculated)
     assert not any(drop.suspect and "Inliner" in drop.pass_name for drop in drops)
+
+
+PARTLY_INVARIANT = """\
+declare void @a()
+declare i1 @k()
+define void @f(i1 %c) {
+entry:
+  br label %loop
+loop:
+  %v = call i1 @k()
+  %both = and i1 %c, %v
+  br i1 %both, label %then, label %latch
+then:
+  call void @a()
+  br label %latch
+latch:
+  %again = call i1 @k()
+  br i1 %again, label %loop, label %end
+end:
+  ret void
+}
+"""
+
+
+def test_the_freeze_of_a_hoisted_test_is_not_suspect(here):
+    (here / "a.ll").write_text(PARTLY_INVARIANT)
+    passes = "-passes=debugify,function(loop-mssa(simple-loop-unswitch<nontrivial>))"
+    command = [need("opt-22"), passes, "a.ll"]
+    assert b"freeze" in subprocess.run([*command, "-S"], capture_output=True).stdout
+    assert not any(drop.suspect for drop in dlcov.trace_passes(command=command).drops())
+
+
+def test_the_step_of_a_new_counter_is_suspect():
+    """LLVM 16's loop-reduce makes a floating-point counter, and gives its step no location."""
+    phi = Instruction(9, "phi", block=2, anchor=3, new=True)
+    conversion = Left(2, "uitofp", block=2, anchor=3, line=Position(0, 3), heir=phi)
+    step = Bare(10, "fadd", block=2, anchor=4, new=True, users=[phi], next=Position(0, 5))
+    change = Change("LoopStrengthReducePass", "f", [conversion], [step], [], [], [])
+    assert Judge(change).verdicts[step.id] == Verdict(step, Position(0, 5), suspect=True)

@@ -1,6 +1,8 @@
 """Commands and inputs as real builds have them, beyond a plain `cc -c`."""
 
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -192,3 +194,12 @@ def test_the_opening_line_of_an_inlined_function_is_explained(here):
     assert opener.status == "never-emitted"
     assert opener.reason.endswith("square was inlined or removed.")
     assert dlcov.bisect(f"a.c:{line_of(LOOP, 'Nothing')}", command=command).reason is None
+
+
+def test_untracked_dlcc_objects_are_told_what_they_lack(here):
+    (here / "a.c").write_text("int f(int a) { return a + 1; }\n")
+    dlcc = Path(sys.executable).with_name("dlcc")
+    command = [dlcc, "-O2", "-g", "--no-tracking", "-c", "a.c"]
+    subprocess.run(command, check=True)
+    with pytest.raises(DlcovError, match="without --no-tracking"):
+        dlcov.trace_passes(here)
