@@ -243,9 +243,7 @@ def speed(bench: Bench) -> bool:
 def build_time(bench: Bench) -> bool:
     """Lua builds in at most 20 times the time that clang takes, or 30 times at -O0."""
     ours, theirs = (build(bench, "lua", name, bench.level, "-g").seconds for name in (DLCC, CLANG))
-    print(
-        f"Lua {bench.level}: dlcc {ours:.1f} s, clang {theirs:.1f} s: {ours / theirs:.1f}x"
-    )
+    print(f"Lua {bench.level}: dlcc {ours:.1f} s, clang {theirs:.1f} s: {ours / theirs:.1f}x")
     return ours / theirs <= (30 if bench.level == "-O0" else 20)
 
 
