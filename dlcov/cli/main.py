@@ -1,6 +1,7 @@
 """The `dlcov` program: the table of commands, and the one boundary where errors become text."""
 
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -59,6 +60,11 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="dlcov")
+    except SystemExit as leaving:
+        # Typer ends with 1 when the reader of a pipe is gone, which would read as a failed gate.
+        if isinstance(leaving.__context__, BrokenPipeError):
+            sys.exit(128 + signal.SIGPIPE)
+        raise
     except DlcovError as error:
         _stop(str(error), error.exit_code)
     except OSError as error:

@@ -9,7 +9,9 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 def safe(text: str) -> str:
     """Spell out control characters, so that a path or a symbol cannot drive a terminal."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    text = _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    # CI runners take "##[" anywhere in a line of the log for a command.
+    return text.replace("##[", "##\\x5b")
 
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:

@@ -157,6 +157,8 @@ def _accounts(failing: list[Finding], compilers: list[str]) -> Iterator[str]:
         worst = some((f"{name} {count:,}" for name, count in passes.most_common()), 5)
         lost = plural(len(losses), "lost line")
         yield f"Passes account for {passes.total():,} of {lost}: {worst}"
+        if passes.total() < len(losses):
+            yield "No pass is known for the rest, such as the opening lines of inlined functions."
     demoted = sum(loss.fate is Fate.NOT_STATEMENT for loss in losses)
     if 2 * demoted > len(losses):
         yield f"{demoted:,} of {len(losses):,} lost lines still have code, but no is_stmt row."

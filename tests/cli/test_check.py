@@ -1,5 +1,6 @@
 """The program itself: exit codes, streams and the JSON contract."""
 
+import os
 import subprocess
 import sys
 
@@ -98,11 +99,19 @@ def test_wrong_usage_exits_2(project, arguments):
 
 
 def test_a_path_cannot_drive_the_terminal(project):
-    (project.root / "table.c").rename(project.root / "t\x1b[31m $(x).c")
+    (project.root / "table.c").rename(project.root / "t\x1b[31m $(x)##[.c")
     project.build("-O0").cli("check", "build")
     output = project.build("-O2").cli("check", "build", "-v").stdout
     assert "\x1b" not in output
-    assert "dlcov bisect 't\\x1b[31m $(x).c:" in output
+    assert "dlcov bisect 't\\x1b[31m $(x)##\\x5b.c:" in output
+
+
+def test_a_closed_pipe_is_not_a_failed_gate(project):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-u", "-m", "dlcov", "lines", project.build().out / "prog"]
+    assert subprocess.run(command, cwd=project.root, stdout=writer).returncode == 141
+    os.close(writer)
 
 
 def test_help_imports_nothing_heavy():
