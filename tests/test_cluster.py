@@ -78,6 +78,7 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_dies(tmp_path, monkey
     ]
     (project.out / "compile_commands.json").write_text(json.dumps(entries))
     monkeypatch.chdir(project.root)
+    monkeypatch.delenv("CI", raising=False)  # Its warning names the history.
 
     def check(name, workers=None, **settings):
         # A history of its own, so that no cache spares the workers their work.
