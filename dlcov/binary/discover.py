@@ -26,6 +26,7 @@ _STRAY = re.compile(
     )$""",
     re.VERBOSE,
 )
+_CARGO_HASHED = re.compile(r"(?P<profile>.*)/deps/(?P<name>[^/]+)-[0-9a-f]{16}(?P<suffix>\.so)?")
 #: A tool that is interrupted leaves these empty, or zeroed after a crash.
 _OUTPUT_SUFFIXES = (".o", ".a", ".so", ".ko", ".rlib")
 
@@ -103,6 +104,8 @@ class _Search:
                 is_cargo_cache = entry.name == "incremental" and ".fingerprint" in names
                 if is_cargo_cache or _STRAY.search(entry.path) or self.is_excluded(entry.path):
                     continue
+                if directory != root and _is_superseded(entry.path):
+                    continue
                 if entry.is_symlink():
                     self.links.append(entry.path)
                 elif entry.is_dir():
@@ -131,6 +134,17 @@ class _Search:
         """A member answers to its own name too, so that excluding an object excludes its copies."""
         name = path.removesuffix(")").rpartition("(")[2]
         return matches_any(path, self.exclude) or matches_any(name, self.exclude)
+
+
+def _is_superseded(path: str) -> bool:
+    """Cargo keeps every past build of a program in deps/, and the current one above it too."""
+    match = _CARGO_HASHED.fullmatch(path)
+    if match is None or not os.path.isdir(f"{match['profile']}/.fingerprint"):
+        return False
+    names = (match["name"], match["name"].replace("_", "-"))
+    return any(
+        os.path.isfile(f"{match['profile']}/{name}{match['suffix'] or ''}") for name in names
+    )
 
 
 def _in_file(path: str, shown: str, named: bool) -> list[Candidate]:

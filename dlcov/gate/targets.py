@@ -97,7 +97,7 @@ def pair_targets(old: Snapshot, new: Snapshot) -> list[Pair]:
     for target in after:
         if not target.judged or target.status is Status.NO_CODE:
             continue
-        # Cargo keeps a program under a steady name, and a copy under one that changes.
+        # A program may have a steady name, and a copy under one that changes.
         counterpart = before.get(target.path) or (
             copies.get(target.contents) if target.linked else None
         )
