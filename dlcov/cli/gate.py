@@ -102,7 +102,7 @@ def check(
     cluster: options.ClusterOption = None,
     config: options.ConfigOption = None,
 ) -> None:
-    """Measure a build, compare it with its baseline, record it, and pass or fail."""
+    """Compare a build with its baseline, record it, and pass or fail."""
     settings = settings_from(locals())
     outputs = parse_outputs(formats)
     from dlcov.api.checking import NotUploadedError, check

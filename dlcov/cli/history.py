@@ -70,7 +70,7 @@ def history(
     source_root: options.SourceRootOption = None,
     config: options.ConfigOption = None,
 ) -> None:
-    """Show trends, drift and past findings, or find the commit that lost a line."""
+    """Show trends and past findings, or the commit that lost a line."""
     from dlcov.api import trending
     from dlcov.api.naming import parse_moment
     from dlcov.model.history import DEFAULT_LIMIT, RunFilter

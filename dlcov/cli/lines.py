@@ -37,7 +37,7 @@ def lines(
     debug_dirs: DebugDirOption = None,
     config: options.ConfigOption = None,
 ) -> None:
-    """Show a file's line table by function, and what in it misleads a debugger."""
+    """Show a file's line table, and what in it misleads a debugger."""
     from dlcov.measure.inspection import Request, inspect_file
     from dlcov.model.snapshot import Status
     from dlcov.report.lines import lines_json, lines_text

@@ -38,7 +38,7 @@ def show(
     jobs: options.JobsOption = None,
     config: options.ConfigOption = None,
 ) -> None:
-    """Print a source with each line marked: breakable, or lost and by which pass."""
+    """Mark each line of a source: breakable, or lost by which pass."""
     settings = settings_from(locals())
     _require_build(build, reference, passes)
     from dlcov.api import reporting

@@ -59,7 +59,7 @@ def upload(
     source_root: options.SourceRootOption = None,
     config: options.ConfigOption = None,
 ) -> None:
-    """Send a server the runs that were kept while it was down, or exported runs."""
+    """Send a server exported runs, or those kept while it was down."""
     settings = settings_from(locals())
     from dlcov.api.checking import upload
     from dlcov.remote.outbox import Outbox
