@@ -166,11 +166,13 @@ def _build(invocation: Invocation, tools: Tools, source: Source, output: str, ta
 
     # The IR is one large cyclic graph, which the collector would scan over and over for nothing.
     gc.disable()
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
         compilation = Compilation(invocation, tools, source, dependency_flags)
         listing = compilation.run(_producer())
     finally:
+        sys.setrecursionlimit(limit)
         gc.enable()
     if invocation.mode is not Mode.ASSEMBLY:
         includes = [flag for flag in invocation.front_end_flags if flag[:2] == "-I" and flag[2:]]

@@ -1,6 +1,7 @@
 import contextlib
 import random
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -52,7 +53,7 @@ def test_errors_point_at_the_fault(text, line, column, reason):
 
 def test_nesting_is_an_error_before_it_is_too_deep_to_print():
     with pytest.raises(ParseError, match="nested too deeply"):
-        for depth in range(1, 1000):
+        for depth in range(1, sys.getrecursionlimit()):
             constant = "getelementptr (i8, ptr " * depth + "@a" + ", i8 1)" * depth
             print_module(parse_module(f"@a = global ptr {constant}"))
 
