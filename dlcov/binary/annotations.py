@@ -201,6 +201,9 @@ class _ContributionReader:
         self.out.producer = self.string(cursor)
 
     def read_files(self, cursor: _Cursor) -> None:
+        if self.out.files:
+            # Earlier records would be left naming files that the unit no longer lists.
+            raise DamagedError(f"a unit in {SECTION} lists its files twice")
         self.out.files = [self.string(cursor) for _ in range(cursor.uleb())]
 
     def read_passes(self, cursor: _Cursor) -> None:

@@ -112,6 +112,7 @@ def test_another_version_is_reported_and_the_lines_are_still_measured(tmp_path):
     [
         section()[:-1],
         section(record(2, 99, 0, 0)),
+        section(record(8, 0, 9, 5, 0), record(3, 1, 2)),
         section(record(3, b"\x80" * 8 + b"\x10")),
         section(code(TEXT, 8, (4, 5, 1, 0))),
         section(code(TEXT, 8, (0, 4, 1, 0), (3, 1, 1, 0))),
