@@ -10,11 +10,11 @@ from pathlib import Path
 from msgspec import structs
 
 from dlcov.errors import MeasureError, UsageError
-from dlcov.gate.coverage import FRONT_END, add_coverage, front_end_lines, lines_of, rekeyed
+from dlcov.gate.coverage import add_coverage, front_end_lines, lines_of, rekeyed
 from dlcov.measure.build import measure_build
 from dlcov.model.blobs import Blobs
 from dlcov.model.cache import Cache
-from dlcov.model.snapshot import Artifact, LedgerRef, Snapshot, Status
+from dlcov.model.snapshot import FRONT_END, Artifact, LedgerRef, Snapshot, Status
 from dlcov.report.plain import plural, some
 from dlcov.settings import Settings, load_settings
 from dlcov.source.capture import capture_sources, have_same_text

@@ -5,10 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from dlcov.errors import MeasureError
-from dlcov.model.snapshot import LineCoverage, Snapshot, SourceFile
+from dlcov.model.snapshot import FRONT_END, LineCoverage, Snapshot, SourceFile
 from dlcov.source.scope import GatedSources
-
-FRONT_END = "front end"
 
 Lines = dict[str, set[int]]
 

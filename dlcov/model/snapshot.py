@@ -17,6 +17,9 @@ from dlcov.model.counts import DEFINITIONS, AnnotatedBytes, Totals
 from dlcov.model.ledger import Ledger
 from dlcov.model.unit import Unit
 
+#: `LineCoverage.reference` where the ledgers' front-end lines serve as the reference.
+FRONT_END = "front end"
+
 
 class Status(StrEnum):
     MEASURED = "measured"
@@ -111,7 +114,7 @@ class Diagnostic(Struct, frozen=True, gc=False):
 class LineCoverage(Struct, frozen=True, gc=False):
     """Of the project's lines that a reference has, how many this build keeps."""
 
-    reference: str  # a build's path, or "front end"
+    reference: str  # a build's path, or FRONT_END
     reference_lines: int
     kept_lines: int
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dlcov.binary.demangle import demangle
 from dlcov.model.counts import Reason, Totals, percent
-from dlcov.model.snapshot import Artifact, Kind, Snapshot, Status
+from dlcov.model.snapshot import FRONT_END, Artifact, Kind, Snapshot, Status
 from dlcov.report.plain import plural, share, shorten, some
 from dlcov.source.paths import is_project
 
@@ -32,7 +32,7 @@ def figures(snapshot: Snapshot, baseline: Snapshot | None) -> Iterator[str]:
     if (coverage := summary.line_coverage) is not None:
         kept = share(coverage.kept_lines, coverage.reference_lines)
         of = f"{coverage.kept_lines:,} of the {coverage.reference_lines:,} lines"
-        reference = "the front end" if coverage.reference == "front end" else coverage.reference
+        reference = "the front end" if coverage.reference == FRONT_END else coverage.reference
         yield _row("line coverage", f"{kept}: {of} of {reference}")
 
     located = _moved(now, then, "located_bytes", "code_bytes")

@@ -14,14 +14,16 @@ from dlcov.report.plain import share, some
 
 def line_zero(comparison: Comparison) -> Iterator[Finding]:
     settings, given = comparison.settings, comparison.settings.thresholds
-    limits = Limits(given.line_zero_points, given.line_zero_file_points, given.line_zero_bytes)
+    limits = Limits(
+        Rule.LINE_ZERO,
+        settings.ignore,
+        given.line_zero_points,
+        given.line_zero_file_points,
+        given.line_zero_bytes,
+    )
     for difference in comparison.differences:
         shares, growth = _measure(difference.delta)
-        failing = shares.failing(
-            limits,
-            partial(_equal_share, difference.delta),
-            lambda file: finding_id(Rule.LINE_ZERO, file) in settings.ignore,
-        )
+        failing = shares.failing(limits, partial(_equal_share, difference.delta))
         for file in failing:
             one = shares.files[file]
             names = [demangle(name) for name, more in growth[file].most_common() if more > 0]

@@ -1,8 +1,10 @@
 """What `line-zero` and `variables` have in common: a share of bytes that got worse."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
+
+from dlcov.model.finding import Rule, finding_id
 
 
 @dataclass
@@ -32,12 +34,20 @@ class Share:
         """How many more bytes are bad than would be at the old share."""
         return round(self.points * self.new_all / 100)
 
+    def is_over(self, points: float, size: int) -> bool:
+        return self.points > points and self.excess > size
+
 
 @dataclass(frozen=True)
 class Limits:
+    rule: Rule
+    ignored: Container[str]  # ids of findings
     points: float
     file_points: float
     size: int
+
+    def ignores(self, file: str) -> bool:
+        return finding_id(self.rule, file) in self.ignored
 
 
 class Shares:
@@ -46,30 +56,21 @@ class Shares:
     def __init__(self) -> None:
         self.files: dict[str, Share] = defaultdict(Share)
 
-    def failing(
-        self, limits: Limits, rest: Callable[[], Share], is_ignored: Callable[[str], bool]
-    ) -> list[str]:
+    def failing(self, limits: Limits, rest: Callable[[], Share]) -> list[str]:
         """Return the files to blame. `rest` gives the share of the units that did not change."""
-        whole = Share()
-        for file, share in self.files.items():
-            if not is_ignored(file):
-                whole.add(share)
         worst_first = sorted(self.files, key=lambda file: (-self.files[file].excess, file))
         worse = [file for file in worst_first if self.files[file].excess > 0]
+        if not worse:
+            return []
         blamed = [
-            file
-            for file in worse
-            if self.files[file].points > limits.file_points
-            and self.files[file].excess > limits.size
+            file for file in worse if self.files[file].is_over(limits.file_points, limits.size)
         ]
-        if worse:
-            whole.add(rest())
-        if worse and whole.points > limits.points and whole.excess > limits.size:
+        whole = rest()
+        for file, share in self.files.items():
+            if not limits.ignores(file):
+                whole.add(share)
+        if whole.is_over(limits.points, limits.size):
             # Name the files that count, or else the worst: one of them has to be the culprit.
-            large = [
-                file
-                for file in worse
-                if self.files[file].excess > limits.size and self.files[file].points > limits.points
-            ]
-            blamed += large or [file for file in worse if not is_ignored(file)][:1]
+            large = [file for file in worse if self.files[file].is_over(limits.points, limits.size)]
+            blamed += large or [file for file in worse if not limits.ignores(file)][:1]
         return list(dict.fromkeys(blamed))

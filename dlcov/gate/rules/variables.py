@@ -18,14 +18,16 @@ _Coverage = dict[Span, dict[str, tuple[int, int]]]
 
 def variables(comparison: Comparison) -> Iterator[Finding]:
     settings, given = comparison.settings, comparison.settings.thresholds
-    limits = Limits(given.variables_points, given.variables_file_points, given.variables_bytes)
+    limits = Limits(
+        Rule.VARIABLES,
+        settings.ignore,
+        given.variables_points,
+        given.variables_file_points,
+        given.variables_bytes,
+    )
     for difference in comparison.differences:
         shares, losses = _measure(difference.delta)
-        failing = shares.failing(
-            limits,
-            partial(_equal_share, difference.delta),
-            lambda file: finding_id(Rule.VARIABLES, file) in settings.ignore,
-        )
+        failing = shares.failing(limits, partial(_equal_share, difference.delta))
         for file in failing:
             yield _finding(difference, file, shares.files[file], losses[file])
         for unit, (one, vanished) in _bare_units(difference.delta).items():
