@@ -8,22 +8,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dlcov.api.checking import check as check
-    from dlcov.api.checking import upload as upload
-    from dlcov.api.diffing import diff as diff
-    from dlcov.api.formats import render as render
-    from dlcov.api.line_tracking import line_history as line_history
-    from dlcov.api.measuring import measure_paths as measure_paths
-    from dlcov.api.reporting import show as show
-    from dlcov.api.reporting import write_report as write_report
-    from dlcov.api.runs import accept as accept
-    from dlcov.api.runs import export as export
-    from dlcov.api.runs import load_run as load_run
-    from dlcov.api.trending import history as history
-    from dlcov.api.upkeep import import_runs as import_runs
-    from dlcov.api.upkeep import prune as prune
-    from dlcov.blame.api import bisect as bisect
-    from dlcov.blame.api import trace_passes as trace_passes
+    from dlcov.commands.accept import accept as accept
+    from dlcov.commands.bisect import bisect as bisect
+    from dlcov.commands.check import check as check
+    from dlcov.commands.diff import diff as diff
+    from dlcov.commands.export import export as export
+    from dlcov.commands.history import history as history
+    from dlcov.commands.history import line_history as line_history
+    from dlcov.commands.import_runs import import_runs as import_runs
+    from dlcov.commands.measure import measure_paths as measure_paths
+    from dlcov.commands.passes import trace_passes as trace_passes
+    from dlcov.commands.prune import prune as prune
+    from dlcov.commands.records import load_run as load_run
+    from dlcov.commands.render import render as render
+    from dlcov.commands.report import write_report as write_report
+    from dlcov.commands.show import show as show
+    from dlcov.commands.upload import upload as upload
     from dlcov.errors import DlcovError as DlcovError
     from dlcov.model.finding import Finding as Finding
     from dlcov.model.history import RunFilter as RunFilter
@@ -42,23 +42,23 @@ _MODULES = {
     "RunFilter": "dlcov.model.history",
     "Settings": "dlcov.settings",
     "Snapshot": "dlcov.model.snapshot",
-    "accept": "dlcov.api.runs",
-    "bisect": "dlcov.blame.api",
-    "check": "dlcov.api.checking",
-    "diff": "dlcov.api.diffing",
-    "export": "dlcov.api.runs",
-    "history": "dlcov.api.trending",
-    "import_runs": "dlcov.api.upkeep",
-    "line_history": "dlcov.api.line_tracking",
-    "load_run": "dlcov.api.runs",
+    "accept": "dlcov.commands.accept",
+    "bisect": "dlcov.commands.bisect",
+    "check": "dlcov.commands.check",
+    "diff": "dlcov.commands.diff",
+    "export": "dlcov.commands.export",
+    "history": "dlcov.commands.history",
+    "import_runs": "dlcov.commands.import_runs",
+    "line_history": "dlcov.commands.history",
+    "load_run": "dlcov.commands.records",
     "load_settings": "dlcov.settings",
-    "measure_paths": "dlcov.api.measuring",
-    "prune": "dlcov.api.upkeep",
-    "render": "dlcov.api.formats",
-    "show": "dlcov.api.reporting",
-    "trace_passes": "dlcov.blame.api",
-    "upload": "dlcov.api.checking",
-    "write_report": "dlcov.api.reporting",
+    "measure_paths": "dlcov.commands.measure",
+    "prune": "dlcov.commands.prune",
+    "render": "dlcov.commands.render",
+    "show": "dlcov.commands.show",
+    "trace_passes": "dlcov.commands.passes",
+    "upload": "dlcov.commands.upload",
+    "write_report": "dlcov.commands.report",
 }
 
 __all__ = list(_MODULES)

@@ -12,8 +12,7 @@ from msgspec import Meta, Struct, structs
 
 from dlcov.errors import UsageError
 from dlcov.model.finding import Rule
-from dlcov.source.git import top_level
-from dlcov.source.paths import SourcePaths
+from dlcov.model.paths import SourcePaths, top_level
 
 Count = Annotated[int, Meta(ge=0)]
 Percent = Annotated[float, Meta(ge=0, le=100)]

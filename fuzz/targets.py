@@ -31,7 +31,7 @@ from dlcov.measure.explain import ledger_of
 from dlcov.measure.jobs import Options
 from dlcov.measure.pieces import Piece, merge_spans
 from dlcov.measure.sources import SourceKeys
-from dlcov.source.paths import SourcePaths
+from dlcov.model.paths import SourcePaths
 
 #: An input for the DWARF targets is several sections with this between them.
 SEPARATOR = b"<|section|>"

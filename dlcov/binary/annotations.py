@@ -13,7 +13,7 @@ from dlcov.binary.facts import Span
 from dlcov.binary.limits import expansion_limit
 from dlcov.model.counts import Reason
 from dlcov.model.ledger import Drop, Fate, LostLine, Pass, Stage
-from dlcov.source.paths import text_of
+from dlcov.text import text_of
 
 SECTION = ".debug_dlcov"
 VERSION = 1

@@ -8,7 +8,8 @@ from itertools import takewhile
 
 from dlcov.binary.extent import Extent
 from dlcov.binary.facts import SplitLink, Survey
-from dlcov.source.paths import SourcePaths, text_of
+from dlcov.model.paths import SourcePaths
+from dlcov.text import text_of
 
 SYSTEM_DEBUG_DIRECTORY = "/usr/lib/debug"
 

@@ -14,7 +14,8 @@ from dlcov.binary.extent import Extent
 from dlcov.binary.limits import MAX_FILE_BYTES
 from dlcov.binary.magic import HEAD_BYTES, Format, format_of
 from dlcov.errors import MeasureError
-from dlcov.source.paths import matches_any, text_of
+from dlcov.model.paths import matches_any
+from dlcov.text import text_of
 
 #: Directories and files of version control, of dlcov, and of a build system's own experiments.
 _STRAY = re.compile(

@@ -20,7 +20,7 @@ from dlcov.binary import limits
 from dlcov.binary._sections import Section, check_sections, read_sections
 from dlcov.binary.errors import DamagedError, UnsupportedError
 from dlcov.binary.facts import Span
-from dlcov.source.paths import text_of
+from dlcov.text import text_of
 
 Bytes = bytes | bytearray | memoryview
 

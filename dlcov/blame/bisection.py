@@ -28,7 +28,7 @@ from dlcov.blame.trace import CODE_GENERATION, STATEMENT_PLACEMENT, Line, Reques
 from dlcov.errors import DlcovError, UsageError
 from dlcov.model.ledger import Pass, Stage
 from dlcov.settings import Settings
-from dlcov.source.paths import text_of
+from dlcov.text import text_of
 from dlcov.workers import Workers
 
 

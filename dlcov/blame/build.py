@@ -15,8 +15,9 @@ from dlcov.blame.results import BuildTrace, Skipped, TracedUnit
 from dlcov.blame.trace import Request
 from dlcov.errors import DlcovError
 from dlcov.model.ledger import Ledger
+from dlcov.model.paths import matches_any
 from dlcov.settings import Settings
-from dlcov.source.paths import matches_any, text_of
+from dlcov.text import text_of
 from dlcov.workers import Workers
 
 __all__ = ["BuildTrace", "Skipped", "TracedUnit", "trace_build", "trace_commands"]

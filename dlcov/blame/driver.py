@@ -17,8 +17,8 @@ from dlcov.blame.toolchain import Toolchain
 from dlcov.blame.trace import Compiled, Line, Request, Trace
 from dlcov.errors import DlcovError
 from dlcov.model.ledger import Ledger, Pass
+from dlcov.model.paths import SourcePaths
 from dlcov.settings import Settings
-from dlcov.source.paths import SourcePaths
 
 
 class CannotDisable(Exception):

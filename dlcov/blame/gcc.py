@@ -13,7 +13,7 @@ from dlcov.blame.errors import TraceError
 from dlcov.blame.gcc_dumps import Gimple, Rtl
 from dlcov.blame.trace import CODE_GENERATION, Compiled, Line, Request, Trace
 from dlcov.model.ledger import Fate, Pass, Stage
-from dlcov.source.paths import text_of
+from dlcov.text import text_of
 
 _DUMP_NAME = re.compile(r".*\.(\d+)([tir])\.(.+)")
 _PASS_LIST = re.compile(r"^\s*(tree|rtl)-(?:\S+ )?(\S+) *:", re.MULTILINE)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from dlcov.blame.dumps import Dialect, Statement
 from dlcov.blame.trace import Line
-from dlcov.source.paths import text_of
+from dlcov.text import text_of
 
 _FUNCTION = re.compile(rb"\n;; Function [^\n]* \(\*?(\S+), funcdef_no=")
 

@@ -16,7 +16,7 @@ from dlcov.blame.probe import NoProbe, probe_for
 from dlcov.blame.probe_trace import ProbeReader
 from dlcov.blame.trace import Compiled, Line, Request, Trace
 from dlcov.model.ledger import Pass
-from dlcov.source.paths import text_of
+from dlcov.text import text_of
 
 _PASS_ARGUMENTS = re.compile(rb"^Pass Arguments:(.*)", re.MULTILINE)
 _INLINED = re.compile(rb"'?([^\s']+)'? inlined into '?([^\s']+)'?")

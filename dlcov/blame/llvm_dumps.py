@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from dlcov.blame.dumps import Dialect, Statement
 from dlcov.blame.trace import Line
-from dlcov.source.paths import text_of
+from dlcov.text import text_of
 
 _BANNER = re.compile(rb"\*\*\* IR ([^\n]*) \*\*\*:?\n")
 _DEFINITION = re.compile(rb'\ndefine [^@\n]*@(?:"([^"]+)"|([^(]+))\([^\n]*(\n.*?)\n}\n', re.DOTALL)

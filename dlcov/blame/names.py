@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dlcov.source.paths import SourcePaths, text_of
+from dlcov.model.paths import SourcePaths
+from dlcov.text import text_of
 
 # LLVM's older and legacy names for a pass, and the one that it goes by here.
 _LLVM_ALIASES = {

@@ -7,7 +7,7 @@ from dlcov.blame.errors import TraceError
 from dlcov.blame.trace import Compiled, Line
 from dlcov.errors import MeasureError
 from dlcov.measure.listing import ObjectRows, read_rows
-from dlcov.source.paths import SourcePaths
+from dlcov.model.paths import SourcePaths
 
 
 def _rows(path: Path, paths: SourcePaths) -> ObjectRows:

@@ -12,9 +12,9 @@ from dlcov.blame.directives import named_files
 from dlcov.blame.driver import Driver
 from dlcov.blame.errors import NoSource, TraceError, Untraceable
 from dlcov.errors import DlcovError, UsageError
-from dlcov.report.plain import plural, some
+from dlcov.model.paths import SourcePaths
 from dlcov.settings import Settings
-from dlcov.source.paths import SourcePaths, text_of
+from dlcov.text import plural, some, text_of
 from dlcov.workers import Workers
 
 _WRITTEN = re.compile(r"(.+?):(\d{1,9})(?::\d+)?:?", re.DOTALL)

@@ -39,7 +39,7 @@ def bisect(
     This runs the compiler that compile_commands.json names, or the command after `--`.
     Nothing is written to the build.
     """
-    from dlcov.blame import api
+    from dlcov.commands.bisect import bisect
     from dlcov.report.bisection import bisection_json, bisection_text
     from dlcov.settings import load_settings
     from dlcov.workers import LocalWorkers
@@ -47,7 +47,7 @@ def bisect(
     settings = load_settings(
         config, jobs=jobs, source_root=source_root, path_map=path_map, time_limit=time_limit
     )
-    answer = api.bisect(
+    answer = bisect(
         line,
         build,
         command=context.meta.get("command"),

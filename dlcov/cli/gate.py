@@ -105,8 +105,8 @@ def check(
     """Compare a build with its baseline, record it, and pass or fail."""
     settings = settings_from(locals())
     outputs = parse_outputs(formats)
-    from dlcov.api.checking import NotUploadedError, check
-    from dlcov.api.working import open_workers
+    from dlcov.commands.check import NotUploadedError, check
+    from dlcov.commands.workers import open_workers
 
     try:
         with open_workers(settings, progress=sys.stderr.isatty()) as workers:
@@ -150,8 +150,8 @@ def diff(
     """Compare two builds or two runs as check would. Records nothing."""
     settings = settings_from(locals())
     outputs = parse_outputs(formats)
-    from dlcov.api.diffing import diff
-    from dlcov.api.working import open_workers
+    from dlcov.commands.diff import diff
+    from dlcov.commands.workers import open_workers
 
     with open_workers(settings, progress=sys.stderr.isatty()) as workers:
         result = diff(_side(old), _side(new), settings, workers=workers)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from dlcov.cli import options
 from dlcov.cli.options import TextOrJson
 from dlcov.errors import UsageError
-from dlcov.report.plain import plural, safe
+from dlcov.text import plural, safe
 
 if TYPE_CHECKING:
     from dlcov.model.history import RunFilter
@@ -71,10 +71,10 @@ def history(
     config: options.ConfigOption = None,
 ) -> None:
     """Show trends and past findings, or the commit that lost a line."""
-    from dlcov.api import trending
-    from dlcov.api.naming import parse_moment
+    from dlcov.commands.history import describe_contents, history
     from dlcov.model.history import DEFAULT_LIMIT, RunFilter
     from dlcov.report import history_data, history_text
+    from dlcov.trends.moments import parse_moment
 
     settings = _database_settings(config, db, series=series, source_root=source_root)
     which = RunFilter(
@@ -89,7 +89,7 @@ def history(
             raise UsageError("--line goes with none of --file, --function and --pass")
         _line(line, which, settings, output_format)
         return
-    found = trending.history(which, settings, file=file, function=function, pass_name=pass_name)
+    found = history(which, settings, file=file, function=function, pass_name=pass_name)
     if output_format is HistoryFormat.JSON:
         options.print_json(history_data.history_json(found))
     elif output_format is HistoryFormat.CSV:
@@ -97,7 +97,7 @@ def history(
     else:
         print(history_text.history_text(found, verbose or every or limit is not None))
     if not found.trends:
-        print(safe(trending.describe_contents(settings)), file=sys.stderr)
+        print(safe(describe_contents(settings)), file=sys.stderr)
     if found.more and limit is None:
         print(f"These are the newest {DEFAULT_LIMIT} runs; --all reads every one.", file=sys.stderr)
 
@@ -120,7 +120,7 @@ def _chosen_series(flag: str | None, settings: "Settings") -> str | None:
 
 
 def _line(place: str, which: "RunFilter", settings: "Settings", form: HistoryFormat) -> None:
-    from dlcov.api.line_tracking import line_history
+    from dlcov.commands.history import line_history
     from dlcov.report import history_data, history_text
 
     source, _, number = place.rpartition(":")
@@ -154,12 +154,12 @@ def prune(
     config: options.ConfigOption = None,
 ) -> None:
     """Delete old runs. The baselines that the next check needs always stay."""
-    from dlcov.api import upkeep
-    from dlcov.api.naming import parse_moment
-    from dlcov.report.plain import some
+    from dlcov.commands.prune import prune
+    from dlcov.text import some
+    from dlcov.trends.moments import parse_moment
 
     settings = _database_settings(config, db, series=series)
-    pruned = upkeep.prune(
+    pruned = prune(
         settings,
         keep=keep,
         before=None if before is None else parse_moment(before),
@@ -185,10 +185,10 @@ def import_runs(
     config: options.ConfigOption = None,
 ) -> None:
     """Add exported runs to the history. A run that it has already is not added again."""
-    from dlcov.api import upkeep
+    from dlcov.commands.import_runs import import_runs
     from dlcov.report.result_text import describe_run
 
-    imported = upkeep.import_runs(files, _database_settings(config, db))
+    imported = import_runs(files, _database_settings(config, db))
     if output_format is TextOrJson.JSON:
         print_runs_json(imported)
         return

@@ -9,7 +9,7 @@ from dlcov.cli import options
 from dlcov.cli.gate import DebugDirOption
 from dlcov.cli.options import TextOrJson
 from dlcov.errors import MeasureError, UsageError
-from dlcov.report.plain import some
+from dlcov.text import some
 
 
 def lines(

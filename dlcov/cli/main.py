@@ -9,7 +9,7 @@ import typer
 
 from dlcov.cli import bisect, gate, history, lines, passes, reports, runs, service
 from dlcov.errors import DlcovError
-from dlcov.report.plain import safe
+from dlcov.text import safe
 
 app = typer.Typer(
     help="Fail CI when an optimized build gets harder to debug, and find the cause.",

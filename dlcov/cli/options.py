@@ -11,7 +11,7 @@ from typing import Annotated
 
 from typer import Option
 
-from dlcov.report.plain import safe
+from dlcov.text import safe
 
 
 class TextOrJson(StrEnum):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from dlcov.api.formats import Format, parse_format, render
+from dlcov.commands.render import Format, parse_format, render
 from dlcov.errors import UsageError
 
 if TYPE_CHECKING:

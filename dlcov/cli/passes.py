@@ -10,7 +10,7 @@ from typer.core import TyperCommand
 from dlcov.cli import options
 from dlcov.cli.options import TextOrJson
 from dlcov.errors import DlcovError, UsageError
-from dlcov.report.plain import plural
+from dlcov.text import plural
 
 TimeLimitOption = Annotated[
     float | None,
@@ -61,8 +61,8 @@ def passes(
     This runs the compilers that compile_commands.json names, or the command after `--`.
     Nothing is written to the build.
     """
-    from dlcov.api.working import open_workers
-    from dlcov.blame.api import trace_passes
+    from dlcov.commands.passes import trace_passes
+    from dlcov.commands.workers import open_workers
     from dlcov.report.passes import passes_json, passes_text
     from dlcov.settings import load_settings
 

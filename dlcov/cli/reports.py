@@ -12,7 +12,7 @@ from dlcov.cli.gate import PassesOption, ReferenceOption, settings_from
 from dlcov.cli.options import TextOrJson
 from dlcov.cli.outputs import emit
 from dlcov.errors import UsageError
-from dlcov.report.plain import safe
+from dlcov.text import safe
 
 BuildOption = Annotated[
     Path | None,
@@ -41,10 +41,10 @@ def show(
     """Mark each line of a source: breakable, or lost by which pass."""
     settings = settings_from(locals())
     _require_build(build, reference, passes)
-    from dlcov.api import reporting
+    from dlcov.commands.show import show
     from dlcov.report.source_text import source_json, source_text
 
-    view = reporting.show(source, run, settings, build=build)
+    view = show(source, run, settings, build=build)
     if output_format is TextOrJson.JSON:
         options.print_json(source_json(view))
         return
@@ -73,7 +73,7 @@ def report(
     """Write an HTML report that needs no network."""
     settings = settings_from(locals())
     _require_build(build, reference, passes)
-    from dlcov.api.reporting import write_report
+    from dlcov.commands.report import write_report
 
     print(safe(f"Wrote {write_report(output, run, settings, build=build)}"))
 

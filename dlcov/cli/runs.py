@@ -9,7 +9,7 @@ from typer import Argument, Option
 from dlcov.cli import options
 from dlcov.cli.options import TextOrJson
 from dlcov.errors import UsageError
-from dlcov.report.plain import plural, safe
+from dlcov.text import plural, safe
 
 
 def accept(
@@ -22,7 +22,7 @@ def accept(
     config: options.ConfigOption = None,
 ) -> None:
     """Make a failed run the baseline."""
-    from dlcov.api import runs
+    from dlcov.commands.accept import accept
     from dlcov.model.finding import Rule
     from dlcov.model.run import RunStatus
     from dlcov.report.result_json import SCHEMA, run_json
@@ -30,7 +30,7 @@ def accept(
     from dlcov.settings import load_settings
 
     settings = load_settings(config, db=db, server=server, token=token, series=series)
-    accepted = runs.accept(run, settings)
+    accepted = accept(run, settings)
     failing = [finding for finding in accepted.findings if finding.fails]
     for finding in failing:
         if finding.rule in (Rule.FAIL_UNDER, Rule.UNEXPLAINED):
@@ -64,7 +64,8 @@ def export(
     config: options.ConfigOption = None,
 ) -> None:
     """Write a run as one file, for check --baseline."""
-    from dlcov.api import runs
+    from dlcov.commands.export import baseline_to_export
+    from dlcov.commands.records import load_run
     from dlcov.report.result_text import describe_run
     from dlcov.settings import load_settings
     from dlcov.store.export import encode_run, write_export
@@ -79,7 +80,7 @@ def export(
         raise UsageError("name a file to write, as in `dlcov export -o baseline.json`")
 
     settings = load_settings(config, db=db, server=server, token=token, series=series)
-    run = runs.baseline_to_export(settings) if number is None else runs.load_run(number, settings)
+    run = baseline_to_export(settings) if number is None else load_run(number, settings)
     if to_stdout:
         sys.stdout.buffer.write(encode_run(run))
     else:

@@ -11,7 +11,7 @@ from dlcov.cli.gate import UploadSourceOption, settings_from
 from dlcov.cli.history import print_runs_json
 from dlcov.cli.options import TextOrJson
 from dlcov.errors import DlcovError, ServerError, UsageError
-from dlcov.report.plain import plural, safe
+from dlcov.text import plural, safe
 
 _REFUSALS_OF_ONE_RUN = (HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY)
 
@@ -61,7 +61,7 @@ def upload(
 ) -> None:
     """Send a server exported runs, or those kept while it was down."""
     settings = settings_from(locals())
-    from dlcov.api.checking import upload
+    from dlcov.commands.upload import upload
     from dlcov.remote.outbox import Outbox
     from dlcov.report.result_text import describe_run
 

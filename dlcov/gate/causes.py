@@ -5,7 +5,7 @@ import re
 from dlcov.gate.comparison import Comparison
 from dlcov.gate.targets import Pair
 from dlcov.model.finding import Finding
-from dlcov.report.plain import some
+from dlcov.text import some
 
 _FLAG = re.compile(r"(?<!\S)-\S+")
 # Flags that differ from file to file, or from checkout to checkout, without changing the code.

@@ -9,7 +9,7 @@ it may have been the only one to write a static variable.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from dlcov.gate.layout import Body, Span
+from dlcov.debugger.layout import Body, Span
 from dlcov.gate.matching import Matcher, Placement, Side
 
 

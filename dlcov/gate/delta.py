@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
+from dlcov.debugger.layout import Body, Layout, Span
 from dlcov.gate.changes import Changes
-from dlcov.gate.layout import Body, Layout, Span
 from dlcov.gate.matching import Placement, Side, Sources, Texts
 from dlcov.gate.targets import Target
 from dlcov.model.unit import Unit

@@ -8,7 +8,7 @@ and its lines by their offset from its first.
 from dataclasses import dataclass
 from functools import cached_property
 
-from dlcov.gate.layout import Layout, Span
+from dlcov.debugger.layout import Layout, Span
 from dlcov.gate.targets import Target
 from dlcov.model.snapshot import Snapshot
 from dlcov.source.text import SourceText, match_lines

@@ -26,8 +26,7 @@ from dlcov.model.blobs import Blobs
 from dlcov.model.counts import AnnotatedBytes, Totals
 from dlcov.model.snapshot import Contents, Diagnostic, LedgerRef, Status, UnitRef
 from dlcov.model.unit import Function, Unit
-from dlcov.report.plain import some
-from dlcov.source.paths import text_of
+from dlcov.text import some, text_of
 
 LINE_ZERO_CALLS = "line-zero-calls"
 BACKWARD_STEPS = "backward-steps"

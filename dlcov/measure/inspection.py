@@ -33,11 +33,12 @@ from dlcov.model.inspection import (
     SourceFault,
     SourceProblem,
 )
+from dlcov.model.paths import SourcePaths, is_system
 from dlcov.model.snapshot import Contents, Kind
 from dlcov.model.unit import Function, Unit
 from dlcov.settings import Settings
 from dlcov.source.capture import MAX_SOURCE_BYTES
-from dlcov.source.paths import SourcePaths, is_system, text_of
+from dlcov.text import text_of
 from dlcov.workers import LocalWorkers
 
 

@@ -13,9 +13,9 @@ from dlcov.binary.facts import Survey
 from dlcov.errors import MeasureError
 from dlcov.measure.results import Measurement
 from dlcov.model.blobs import Blobs
+from dlcov.model.paths import SourcePaths
 from dlcov.model.snapshot import Contents
 from dlcov.settings import Settings
-from dlcov.source.paths import SourcePaths
 
 
 @dataclass(frozen=True)

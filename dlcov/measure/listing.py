@@ -15,7 +15,7 @@ from dlcov.errors import MeasureError
 from dlcov.measure.code import Code
 from dlcov.measure.jobs import Options
 from dlcov.measure.pieces import Piece
-from dlcov.source.paths import SourcePaths
+from dlcov.model.paths import SourcePaths
 
 
 class ListedRow(Struct, frozen=True, gc=False):

@@ -9,8 +9,8 @@ import zstandard
 from msgspec import Struct, structs
 
 from dlcov.model.counts import AnnotatedBytes, Totals
+from dlcov.model.paths import is_system
 from dlcov.model.snapshot import Artifact, Defect, Diagnostic, Kind, LedgerRef, Status
-from dlcov.source.paths import is_system
 
 #: How many functions a summary names for each kind of diagnostic.
 WORST_FEW = 10

@@ -3,7 +3,8 @@
 import posixpath
 from functools import lru_cache
 
-from dlcov.source.paths import SourcePaths, text_of
+from dlcov.model.paths import SourcePaths
+from dlcov.text import text_of
 
 #: rustc names a unit after the crate's main file and then, unstably, after its codegen unit.
 _CODEGEN_UNIT = "/@/"

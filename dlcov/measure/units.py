@@ -16,7 +16,7 @@ from dlcov.measure.pieces import Piece, merge_spans
 from dlcov.measure.results import FileShare
 from dlcov.model.snapshot import Defect
 from dlcov.model.unit import Function, Origin, Unit
-from dlcov.source.paths import text_of
+from dlcov.text import text_of
 
 if TYPE_CHECKING:
     from dlcov.binary.instructions import Disassembler

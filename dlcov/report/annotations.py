@@ -7,10 +7,10 @@ from importlib.metadata import version
 from urllib.parse import quote
 
 from dlcov.model.finding import Finding, LineLoss, Rule
+from dlcov.model.paths import SourcePaths, is_project
 from dlcov.model.result import Result
-from dlcov.report.plain import plural, safe, shorten, some
 from dlcov.report.result_json import Json
-from dlcov.source.paths import SourcePaths, is_project
+from dlcov.text import plural, safe, shorten, some
 
 #: GitHub shows this many errors, and as many warnings, for one step.
 _GITHUB_LIMIT = 10

@@ -7,7 +7,7 @@ from dlcov.binary.demangle import demangle
 from dlcov.blame.results import Bisection, Confirmation, LineStatus
 from dlcov.model.ledger import Fate, Stage
 from dlcov.report.passes import SCHEMA, drop_json
-from dlcov.report.plain import plural, safe, shorten, some
+from dlcov.text import plural, safe, shorten, some
 
 _MOST_LISTED = 4
 _WIDTH = 110

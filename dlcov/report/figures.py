@@ -5,7 +5,7 @@ from msgspec import structs
 from dlcov.model.history import Counts, Metric, Trend
 from dlcov.model.listing import LineMark
 from dlcov.model.run import RunInfo
-from dlcov.report.plain import plural, share, some
+from dlcov.text import plural, share, some
 
 
 def figure(metric: Metric, counts: Counts) -> str:

@@ -9,8 +9,8 @@ from msgspec import structs
 from dlcov.model.counts import Totals
 from dlcov.model.history import History, LineHistory, LineState, Point, Subject, Trend
 from dlcov.model.run import RunInfo
-from dlcov.report.plain import safe
 from dlcov.report.result_json import SCHEMA, Json, finding_json, run_json
+from dlcov.text import safe
 
 _RUN_COLUMNS = (
     "run",

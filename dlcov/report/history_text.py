@@ -22,8 +22,8 @@ from dlcov.report.figures import (
     other_branches_text,
     value_text,
 )
-from dlcov.report.plain import plural, safe, shorten
 from dlcov.report.result_text import describe_run
+from dlcov.text import plural, safe, shorten
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _SPARKLINE_WIDTH = 25

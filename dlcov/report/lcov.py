@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 
 from dlcov.model.listing import FileListing, Mark
-from dlcov.report.plain import safe
-from dlcov.source.paths import SourcePaths
+from dlcov.model.paths import SourcePaths
+from dlcov.text import safe
 
 
 def listings_lcov(listings: Iterable[FileListing], paths: SourcePaths) -> str:

@@ -14,9 +14,9 @@ from dlcov.model.inspection import (
     SourceFault,
 )
 from dlcov.model.snapshot import Snapshot, Status, Summary
-from dlcov.report.plain import plural, safe, share, shorten, some
 from dlcov.report.result_json import totals_json
 from dlcov.report.summary_text import histogram
+from dlcov.text import plural, safe, share, shorten, some
 
 _FLAGS = {
     "is_stmt": "stmt",

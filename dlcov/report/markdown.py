@@ -8,8 +8,8 @@ from dlcov.model.finding import Finding
 from dlcov.model.history import CODE_METRICS
 from dlcov.model.result import Result
 from dlcov.report.figures import change_text, figure, run_counts
-from dlcov.report.plain import plural, safe, shorten, some
 from dlcov.report.result_text import describe_run
+from dlcov.text import plural, safe, shorten, some
 
 _FINDINGS_SHOWN = 10
 _LINES_SHOWN = 5

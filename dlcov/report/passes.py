@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dlcov.binary.demangle import demangle
 from dlcov.blame.results import BuildTrace, LineCounts, PassFigures, RankedDrop, TracedUnit
 from dlcov.model.ledger import Fate
-from dlcov.report.plain import plural, safe, share, shorten, some
+from dlcov.text import plural, safe, share, shorten, some
 
 SCHEMA = 1
 _MOST_PASSES = 15

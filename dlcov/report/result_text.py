@@ -10,7 +10,7 @@ from dlcov.model.ledger import Fate
 from dlcov.model.result import Result
 from dlcov.model.run import RunInfo, RunStatus
 from dlcov.report import summary_text
-from dlcov.report.plain import plural, safe, share, shorten, some
+from dlcov.text import plural, safe, share, shorten, some
 
 _FINDINGS_SHOWN = 5
 _WARNINGS_SHOWN = 3

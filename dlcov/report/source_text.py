@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from dlcov.model.listing import LineMark, Mark, SourceView
 from dlcov.report.figures import loss_text
-from dlcov.report.plain import plural, safe, share, some
 from dlcov.report.result_json import SCHEMA, Json
+from dlcov.text import plural, safe, share, some
 
 _CONTEXT = 2
 _GREEN, _RED, _BOLD_RED, _DIM = "32", "31", "1;31", "2"

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from dlcov.binary.demangle import demangle
 from dlcov.model.counts import Reason, Totals, percent
+from dlcov.model.paths import is_project
 from dlcov.model.snapshot import FRONT_END, Artifact, Kind, Snapshot, Status
-from dlcov.report.plain import plural, share, shorten, some
-from dlcov.source.paths import is_project
+from dlcov.text import plural, share, shorten, some
 
 _BUCKETS = ["0%", "(0%,10%)", *(f"[{low}%,{low + 10}%)" for low in range(10, 100, 10)), "100%"]
 _DIAGNOSTICS = {"line-zero-calls": "calls at line 0", "backward-steps": "backward steps"}

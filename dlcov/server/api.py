@@ -8,9 +8,6 @@ import msgspec
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
 from fastapi.security import HTTPBearer
 
-from dlcov.api.line_tracking import track_line
-from dlcov.api.source_files import text_digest
-from dlcov.api.trending import find_file, read_history
 from dlcov.errors import StoreError
 from dlcov.model.history import DEFAULT_LIMIT, RunFilter, Subject
 from dlcov.model.result import Result
@@ -20,9 +17,12 @@ from dlcov.report.history_data import history_json, line_history_json
 from dlcov.report.result_json import SCHEMA, result_json, run_json
 from dlcov.server.access import read_body
 from dlcov.server.service import Served, reader, run_filter, writer
+from dlcov.source.files import text_digest
 from dlcov.store.export import Export, encode_run
 from dlcov.store.sources import save_sources
 from dlcov.store.validation import check_plain
+from dlcov.trends.figures import find_file, read_history
+from dlcov.trends.line import track_line
 
 T = TypeVar("T")
 

@@ -12,8 +12,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from dlcov.api.source_files import text_digest
 from dlcov.source.capture import MAX_SOURCE_BYTES
+from dlcov.source.files import text_digest
 
 _SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inc", ".def", ".rs")
 #: A server that was started in a home directory must not spend minutes on it.

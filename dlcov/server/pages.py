@@ -7,10 +7,7 @@ from http import HTTPStatus
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 
-from dlcov.api.line_tracking import track_line
-from dlcov.api.listing import view_source
-from dlcov.api.reporting import lead_up, leading_to
-from dlcov.api.trending import read_history
+from dlcov.debugger.marks import view_source
 from dlcov.errors import UsageError
 from dlcov.model.counts import Totals
 from dlcov.model.history import History, Subject
@@ -19,6 +16,8 @@ from dlcov.server.service import Served, reader, run_filter
 from dlcov.source.git import Checkout
 from dlcov.source.scope import GatedSources
 from dlcov.store.trends import known_series
+from dlcov.trends.figures import lead_up, leading_to, read_history
+from dlcov.trends.line import track_line
 
 router = APIRouter(dependencies=[Depends(reader)], include_in_schema=False)
 

@@ -10,9 +10,8 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
-from dlcov.api.diffing import compare_runs
-from dlcov.api.naming import parse_moment
-from dlcov.api.reporting import report_on
+from dlcov.commands.diff import compare_runs
+from dlcov.commands.report import report_on
 from dlcov.errors import StoreError
 from dlcov.model.history import RunFilter
 from dlcov.model.listing import RunReport
@@ -27,6 +26,7 @@ from dlcov.store import sources, trends
 from dlcov.store.export import decode_run
 from dlcov.store.history import Store
 from dlcov.store.validation import validate_run
+from dlcov.trends.moments import parse_moment
 
 #: An upload may unpack to this many times the limit on its size. Real ones take about 3.
 _INFLATION = 8

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
+from dlcov.model.paths import SourcePaths
 from dlcov.model.snapshot import Artifact, Snapshot, SourceFile
-from dlcov.source.paths import SourcePaths
 from dlcov.source.scope import GatedSources
 from dlcov.source.text import hash_source
 from dlcov.workers import Workers

@@ -5,7 +5,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from dlcov.source.paths import text_of
+from dlcov.model.paths import top_level
+from dlcov.text import text_of
 
 # CI checks out a detached head, and names the branch in the environment.
 _BRANCH_VARIABLES = (
@@ -47,11 +48,6 @@ def _git(directory: Path, *arguments: str) -> str | None:
     except FileNotFoundError:
         return None
     return os.fsdecode(done.stdout).rstrip("\n") if done.returncode == 0 else None
-
-
-def top_level(directory: Path) -> Path | None:
-    """Return the nearest directory, this one or above, that holds a .git."""
-    return next((up for up in (directory, *directory.parents) if (up / ".git").exists()), None)
 
 
 def read_checkout(directory: Path, default_branch: str | None = None) -> Checkout:

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable
 
+from dlcov.model.paths import SourcePaths, is_project, is_users, matches_any
 from dlcov.model.snapshot import Snapshot, SourceFile
-from dlcov.source.paths import SourcePaths, is_project, is_users, matches_any
 
 
 class GatedSources:

@@ -1,7 +1,7 @@
 """A project whose path, symbol and source line are markup in some format or other."""
 
-from tests.api.timeline import build
 from tests.gate.builds import Build, Fn, text
+from tests.trends.timeline import build
 
 MARKUP = "=cmd|<script>alert(1)</script>::x,%0A [a](b) *c* `d` {0} &lt; @all #1 \x1b[31m"
 SHOWN = MARKUP.replace("\x1b", "\\x1b")

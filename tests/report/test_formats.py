@@ -11,14 +11,14 @@ import pytest
 from markdown_it import MarkdownIt
 
 import dlcov
-from dlcov.api.formats import Format
 from dlcov.cli.outputs import parse_outputs
+from dlcov.commands.render import Format
 from dlcov.errors import UsageError
-from tests.api.timeline import Timeline
 from tests.gate.builds import Build, Fn, text
 from tests.project import Project
 from tests.report import hostile
 from tests.tools import need
+from tests.trends.timeline import Timeline
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ from playwright.sync_api import expect, sync_playwright
 import dlcov
 from dlcov.errors import UsageError
 from dlcov.report.html.highlight import highlight
-from tests.api.timeline import Timeline, build
 from tests.report import hostile
 from tests.server.serving import serving
 from tests.tools import need
+from tests.trends.timeline import Timeline, build
 
 FLAGS = [
     "--disable-gpu",

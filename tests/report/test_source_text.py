@@ -5,11 +5,11 @@ import pytest
 import dlcov
 from dlcov.errors import UsageError
 from dlcov.report.source_text import source_json, source_text
-from tests.api.timeline import Timeline
 from tests.gate.builds import text
 from tests.project import Project
 from tests.report import hostile
 from tests.tools import need
+from tests.trends.timeline import Timeline
 
 
 @pytest.fixture

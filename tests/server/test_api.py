@@ -18,10 +18,10 @@ from dlcov.settings import Settings
 from dlcov.store import tables
 from dlcov.store.export import decode_run, encode_run
 from dlcov.store.history import Store
-from tests.api.timeline import Timeline, build
 from tests.gate.builds import text
 from tests.server.serving import TOKEN, serving
 from tests.store.runs import make_run, whole
+from tests.trends.timeline import Timeline, build
 
 RUNS = "/api/v1/runs"
 LIMIT = 2**20

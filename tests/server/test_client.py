@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import dlcov
-from dlcov.api.checking import NotUploadedError
+from dlcov.commands.check import NotUploadedError
 from dlcov.errors import ServerError, UsageError
 from dlcov.remote import connection
 from dlcov.remote.outbox import Outbox

@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from dlcov.source.paths import SourcePaths, is_project, is_system, matches_any, text_of
+from dlcov.model.paths import SourcePaths, is_project, is_system, matches_any
+from dlcov.text import text_of
 
 
 @pytest.mark.parametrize(

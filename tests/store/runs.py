@@ -1,6 +1,6 @@
 """Runs to store."""
 
-from dlcov.api.outcome import new_run
+from dlcov.gate.outcome import new_run
 from dlcov.model.counts import DEFINITIONS
 from dlcov.model.run import BaselineQuery, RunStatus
 from dlcov.source.git import Checkout

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dlcov.binary.demangle import demangle
+from dlcov.debugger.layout import Body
 from dlcov.gate.comparison import Comparison, Difference
-from dlcov.gate.layout import Body
 from dlcov.gate.targets import Pair
 from dlcov.model.finding import Finding, Rule, finding_id
+from dlcov.model.paths import matches_any
 from dlcov.model.snapshot import Status
-from dlcov.report.plain import plural, some
-from dlcov.source.paths import matches_any
+from dlcov.text import plural, some
 
 
 def no_debug_info(comparison: Comparison) -> Iterator[Finding]:

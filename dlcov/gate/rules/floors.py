@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dlcov.errors import UsageError
 from dlcov.model.finding import Finding, Rule, finding_id
 from dlcov.model.snapshot import Snapshot
-from dlcov.report.plain import share
 from dlcov.settings import Floors
+from dlcov.text import share
 
 
 def fail_under(snapshot: Snapshot, floors: Floors) -> Iterator[Finding]:

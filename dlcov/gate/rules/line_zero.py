@@ -9,7 +9,7 @@ from dlcov.gate.comparison import Comparison
 from dlcov.gate.delta import Delta
 from dlcov.gate.rules.shares import Limits, Share, Shares
 from dlcov.model.finding import Finding, Rule, finding_id
-from dlcov.report.plain import share, some
+from dlcov.text import share, some
 
 
 def line_zero(comparison: Comparison) -> Iterator[Finding]:

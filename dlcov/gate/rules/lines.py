@@ -7,8 +7,8 @@ from dlcov.gate.comparison import Comparison, Difference
 from dlcov.gate.delta import Delta, Loss
 from dlcov.model.finding import Finding, LineLoss, Rule, finding_id
 from dlcov.model.ledger import Fate
-from dlcov.report.plain import plural
 from dlcov.settings import Settings
+from dlcov.text import plural
 
 
 def lost_lines(comparison: Comparison) -> Iterator[Finding]:

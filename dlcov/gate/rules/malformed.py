@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dlcov.gate.comparison import Comparison
 from dlcov.gate.targets import Target
 from dlcov.model.finding import Finding, Rule, finding_id
+from dlcov.model.paths import is_system, matches_any
 from dlcov.model.snapshot import Defect
-from dlcov.source.paths import is_system, matches_any
 
 
 def malformed(comparison: Comparison) -> Iterator[Finding]:

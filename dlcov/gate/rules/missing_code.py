@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from dlcov.gate.comparison import Comparison
 from dlcov.model.finding import Finding, Rule, finding_id
+from dlcov.model.paths import matches_any
 from dlcov.model.snapshot import Artifact, Snapshot, Status, UnitRef
-from dlcov.report.plain import plural, share
-from dlcov.source.paths import matches_any
+from dlcov.text import plural, share
 
 
 def missing_code(comparison: Comparison) -> Iterator[Finding]:

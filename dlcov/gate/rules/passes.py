@@ -6,22 +6,15 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from dlcov.binary.demangle import demangle
+from dlcov.debugger.losses import lost_by_line
 from dlcov.gate.comparison import Comparison
 from dlcov.gate.rules.lines import describe, only_function
 from dlcov.model.counts import Reason
 from dlcov.model.finding import Finding, LineLoss, Rule, finding_id
 from dlcov.model.ledger import Drop, LostLine
+from dlcov.model.paths import matches_any
 from dlcov.model.snapshot import LedgerRef, Snapshot
-from dlcov.report.plain import plural, some
-from dlcov.source.paths import matches_any
-
-
-def lost_by_line(snapshot: Snapshot) -> dict[tuple[str, int], LostLine]:
-    lost: dict[tuple[str, int], LostLine] = {}
-    for ref in snapshot.ledgers:
-        for line in snapshot.ledger(ref).lost:
-            lost.setdefault((line.file, line.line), line)
-    return lost
+from dlcov.text import plural, some
 
 
 def with_pass(loss: LineLoss, lost: dict[tuple[str, int], LostLine]) -> LineLoss:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from dlcov.binary.demangle import demangle
+from dlcov.debugger.layout import Layout, Span
 from dlcov.gate.comparison import Comparison, Difference
 from dlcov.gate.delta import Delta
-from dlcov.gate.layout import Layout, Span
 from dlcov.gate.rules.shares import Limits, Share, Shares
 from dlcov.model.finding import Finding, Rule, VariableLoss, finding_id
-from dlcov.report.plain import share
+from dlcov.text import share
 
 #: By the function that declares a variable and its name: (uncovered bytes, scope bytes).
 _Coverage = dict[Span, dict[str, tuple[int, int]]]

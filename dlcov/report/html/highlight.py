@@ -7,7 +7,7 @@ from pygments.lexers.c_cpp import CppLexer
 from pygments.lexers.rust import RustLexer
 from pygments.token import Comment, Keyword, Name, Number, String, _TokenType
 
-from dlcov.report.plain import safe
+from dlcov.text import safe
 
 #: A larger source is shown without colours, which would take many seconds.
 _MAX_HIGHLIGHTED = 2**20

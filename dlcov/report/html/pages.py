@@ -14,10 +14,11 @@ from dlcov.model.blobs import digest_of
 from dlcov.model.counts import percent
 from dlcov.model.history import CODE_METRICS
 from dlcov.model.listing import RunReport, SourceView
-from dlcov.report import figures, plain
+from dlcov.report import figures
 from dlcov.report.html import charts
 from dlcov.report.html.highlight import highlight
 from dlcov.report.source_text import source_notes
+from dlcov.text import plural, safe, share, shorten, some
 
 ASSET_TYPES = {"dlcov.css": "text/css", "dlcov.js": "text/javascript"}
 #: A browser sorts a longer table too slowly.
@@ -37,17 +38,17 @@ def assets() -> dict[str, str]:
 
 
 def _printable(value: object) -> object:
-    return plain.safe(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return safe(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _wrappable(name: str) -> Markup:
     """Let a long name break between its parts."""
-    return Markup("<wbr>").join(re.split(r"(?<=::)|(?<=[/(<])", plain.safe(name)))
+    return Markup("<wbr>").join(re.split(r"(?<=::)|(?<=[/(<])", safe(name)))
 
 
 def _with_code(message: str) -> Markup:
     """A finding's message quotes a name as `this`."""
-    pieces = enumerate(re.split(r"`([^`]+)`", plain.safe(message)))
+    pieces = enumerate(re.split(r"`([^`]+)`", safe(message)))
     code = Markup("<code>{}</code>")
     return Markup().join(code.format(piece) if at % 2 else piece for at, piece in pieces)
 
@@ -69,7 +70,7 @@ def _environment() -> Environment:
         command=shlex.join,
         demangle=demangle,
         page=source_page_name,
-        shorten=plain.shorten,
+        shorten=shorten,
         with_code=_with_code,
         wrappable=_wrappable,
     )
@@ -78,9 +79,9 @@ def _environment() -> Environment:
         charts=charts,
         figures=figures,
         percent=percent,
-        plural=plain.plural,
-        share=plain.share,
-        some=plain.some,
+        plural=plural,
+        share=share,
+        some=some,
     )
     return environment
 

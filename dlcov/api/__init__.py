@@ -1,1 +1,0 @@
-"""What the commands do, as functions. `dlcov` exports the public ones."""

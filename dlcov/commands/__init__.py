@@ -1,0 +1,1 @@
+"""What each command does, as a function. `dlcov` exports these, and `cli` calls them."""

@@ -1,0 +1,88 @@
+"""`diff`: the gate's comparison, for two builds or runs. It records nothing."""
+
+import dataclasses
+import os
+from pathlib import Path
+
+from msgspec import structs
+
+from dlcov.commands.measure import Measurer, traceable_builds
+from dlcov.commands.workers import open_workers
+from dlcov.gate.advice import advise
+from dlcov.gate.measurable import require_debug_info
+from dlcov.gate.outcome import conclude, new_run
+from dlcov.model.paths import top_level
+from dlcov.model.result import Result
+from dlcov.model.run import Run
+from dlcov.settings import Settings, load_settings
+from dlcov.source.git import Checkout
+from dlcov.store.export import read_export
+from dlcov.text import PathLike, path_text
+from dlcov.workers import Workers
+
+
+def diff(
+    old: PathLike | int,
+    new: PathLike | int,
+    settings: Settings | None = None,
+    *,
+    workers: Workers | None = None,
+) -> Result:
+    """Compare two things, each a build, an exported run's file, or a recorded run's number."""
+    settings = settings or load_settings()
+    with open_workers(settings, workers) as chosen:
+        measurer = Measurer(settings, chosen)
+        baseline = _load(old, measurer, None)
+        require_debug_info(baseline.snapshot, [_name(old)])
+        run = _load(new, measurer, baseline)
+    on_disk = [] if isinstance(new, int) or _is_export(new) else [Path(new)]
+    result = compare_runs(baseline, run, _rooted(new, settings), on_disk)
+    result.name, result.baseline_name = _name(new), _name(old)
+    result.warnings = list(dict.fromkeys(measurer.warnings + result.warnings))
+    return result
+
+
+def compare_runs(old: Run, new: Run, settings: Settings, build: list[Path] | None = None) -> Result:
+    """Judge one run against another. Neither is changed, and without `build` no file is read."""
+    run = dataclasses.replace(new, info=structs.replace(new.info, baseline=old.info.id))
+    result = Result(run, f"run {new.info.id}", old, f"run {old.info.id}")
+    conclude(result, settings, build or [])
+    advise(result, settings, build or [], traceable_builds(build or []))
+    return result
+
+
+def _name(side: PathLike | int) -> str:
+    return f"run {side}" if isinstance(side, int) else path_text(side)
+
+
+def _is_export(path: PathLike) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return b'"dlcov-run"' in file.read(64) or os.fspath(path).endswith(".json")
+
+
+def _rooted(side: PathLike | int, settings: Settings) -> Settings:
+    """A build in another checkout has its sources there."""
+    if isinstance(side, int):
+        return settings
+    here = Path.cwd()
+    is_default = Path(settings.paths.root) == (top_level(here) or here)
+    top = top_level(Path(side).resolve())
+    return structs.replace(settings, source_root=str(top)) if top and is_default else settings
+
+
+def _load(side: PathLike | int, measurer: Measurer, baseline: Run | None) -> Run:
+    settings = measurer.settings
+    if isinstance(side, int):
+        from dlcov.commands.records import open_records
+
+        with open_records(settings) as store:
+            return store.load(side)
+    if _is_export(side):
+        run = read_export(side)
+        run.info.id = None  # The number belongs to another history.
+        return run
+    rooted = dataclasses.replace(measurer, settings=_rooted(side, settings))
+    snapshot = rooted.measure([Path(side)], baseline.snapshot if baseline else None)
+    return new_run(snapshot, settings.series, path_text(side), Checkout())

@@ -1,0 +1,26 @@
+"""`export`: write a recorded run as one file."""
+
+from dlcov.commands.records import load_run, newest_run, open_records
+from dlcov.errors import UsageError
+from dlcov.model.run import Run, RunInfo
+from dlcov.settings import Settings, load_settings
+from dlcov.store.export import write_export
+from dlcov.text import PathLike
+
+
+def baseline_to_export(settings: Settings) -> Run:
+    """Return the series' newest run that can serve as a baseline."""
+    with open_records(settings) as store:
+        newest_run(store, settings.series)
+        info = next(iter(store.recent(settings.series, 1, failed=False)), None)
+        if info is None or info.id is None:
+            raise UsageError(f"every run of the series {settings.series!r} failed; name one")
+        return store.load(info.id)
+
+
+def export(file: PathLike, run: int | None = None, settings: Settings | None = None) -> RunInfo:
+    """Write a run to a file: by default, the series' newest that did not fail."""
+    settings = settings or load_settings()
+    found = baseline_to_export(settings) if run is None else load_run(run, settings)
+    write_export(found, file)
+    return found.info

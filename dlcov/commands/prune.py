@@ -1,0 +1,55 @@
+"""`prune`: delete old runs."""
+
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+
+from dlcov.commands.records import open_recorded
+from dlcov.errors import UsageError
+from dlcov.model.history import RunFilter
+from dlcov.model.run import RunInfo
+from dlcov.settings import Settings, load_settings
+from dlcov.source.git import read_checkout
+from dlcov.store import trends
+from dlcov.store.pruning import delete_runs
+from dlcov.trends.retention import needed_runs
+
+
+def prune(
+    settings: Settings | None = None,
+    *,
+    keep: int | None = None,
+    before: datetime | None = None,
+    series: str | None = None,
+    branch: str | None = None,
+    dry_run: bool = False,
+) -> list[RunInfo]:
+    """Delete the runs that are both beyond each series' newest `keep` and older than `before`.
+
+    What the next check needs always stays. Return the deleted runs, oldest first.
+    """
+    if keep is None and before is None:
+        raise UsageError("say what to prune: --keep N, --before DATE, or both")
+    if keep is not None and keep < 0:
+        raise UsageError("--keep cannot be negative")
+    settings = settings or load_settings()
+    mainline = read_checkout(Path(settings.paths.root), settings.default_branch).default_branches
+    which = RunFilter(series=series, branches=() if branch is None else (branch,))
+    doomed: list[RunInfo] = []
+
+    def choose() -> list[int]:
+        needed = needed_runs(store, mainline, branch)
+        newer: Counter[str] = Counter()
+        for info in store.list_runs(*trends.conditions(which)):
+            newer[info.series] += 1
+            is_old = before is None or trends.stored_time(info.created) < trends.stored_time(before)
+            if is_old and newer[info.series] > (keep or 0) and info.id not in needed:
+                doomed.append(info)
+        return [info.id or 0 for info in doomed]
+
+    with open_recorded(settings) as store:
+        if dry_run:
+            choose()
+        elif store.database.exists():
+            delete_runs(store, choose)
+    return doomed[::-1]

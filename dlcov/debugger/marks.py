@@ -1,0 +1,132 @@
+"""Mark each source line of a run as breakable or lost, and gather the lines by function."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from msgspec import structs
+
+from dlcov.debugger.layout import Layout, Span
+from dlcov.debugger.losses import lost_by_line
+from dlcov.model.counts import Totals
+from dlcov.model.ledger import Fate, LostLine
+from dlcov.model.listing import FileListing, LineMark, Mark, SourceFunction, SourceView
+from dlcov.model.run import Run
+from dlcov.model.snapshot import Snapshot
+from dlcov.source.scope import GatedSources
+from dlcov.source.text import SourceText, hash_source, match_lines
+
+_BREAKABLE = LineMark(Mark.BREAKABLE)
+
+
+def list_sources(run: Run, exclude: tuple[str, ...] = ()) -> dict[str, FileListing]:
+    """Return a listing for each of the project's sources that has, or should have, a line."""
+    snapshot = run.snapshot
+    gated = GatedSources([snapshot], exclude)
+    layout = Layout(list(snapshot.units()), gated)
+    functions = source_functions(layout)
+    stale = {key for artifact in snapshot.artifacts for key in artifact.stale}
+    by_passes: dict[str, list[LostLine]] = defaultdict(list)
+    for lost in lost_by_line(snapshot).values():
+        by_passes[lost.file].append(lost)
+
+    listings = {}
+    for file in snapshot.files:
+        if file.path in gated:
+            spans = layout.spans.get(file.path, [])
+            reference = snapshot.blobs.get(file.reference, list[int]) if file.reference else []
+            marks = _marks(spans, reference, by_passes[file.path])
+            own = [functions[span] for span in spans]
+            listings[file.path] = FileListing(file, marks, own, file.path in stale)
+    # A finding is about one artifact, so it stands even where another artifact keeps the line.
+    for loss in (loss for finding in run.findings for loss in finding.losses):
+        if loss.file in listings:
+            mark = LineMark(Mark.LOST, True, loss.pass_name, loss.fate, loss.lands_on)
+            listings[loss.file].marks[loss.line] = mark
+    for path, listing in listings.items():
+        _count_losses(listing, by_passes[path])
+    return {path: listing for path, listing in listings.items() if listing.marks}
+
+
+def source_functions(layout: Layout) -> dict[Span, SourceFunction]:
+    functions = {
+        span: SourceFunction(span.names, span.file, span.start, span.lines)
+        for span in layout.all_spans()
+    }
+    for body in layout.bodies:
+        code = body.function
+        if body.home is not None:
+            functions[body.home].totals += Totals(
+                code.code_bytes, code.located_bytes, code.line_zero_bytes, code.unmapped_bytes
+            )
+        for variable in code.variables:
+            declarer = layout.span_of(body.unit, variable.origin)
+            if declarer is not None:
+                functions[declarer].totals += Totals(
+                    variable_scope_bytes=variable.scope_bytes,
+                    variable_covered_bytes=variable.covered_bytes,
+                    variable_entry_value_bytes=variable.entry_value_bytes,
+                )
+    for function in functions.values():
+        function.totals = structs.replace(function.totals, lines=len(function.lines))
+    return functions
+
+
+def _marks(spans: list[Span], reference: list[int], lost: list[LostLine]) -> dict[int, LineMark]:
+    breakable = sorted(line for span in spans for line in span.lines)
+
+    def loss(line: int, pass_name: str | None = None, fate: Fate | None = None) -> LineMark:
+        after = bisect_right(breakable, line)
+        lands_on = breakable[after] if after < len(breakable) else None
+        return LineMark(Mark.LOST, False, pass_name, fate, lands_on)
+
+    marks = {line: loss(line) for line in reference}
+    for span in spans:
+        marks.update((line, loss(line, fate=Fate.NOT_STATEMENT)) for line in span.other_lines)
+    for one in lost:
+        marks[one.line] = replace(loss(one.line, one.pass_name, one.fate), trivial=one.trivial)
+    marks.update(dict.fromkeys(breakable, _BREAKABLE))
+    return marks
+
+
+def _count_losses(listing: FileListing, by_passes: Iterable[LostLine]) -> None:
+    """Charge each lost line to its function. Only a ledger knows those that left no trace."""
+    named = {name: function for function in listing.functions for name in function.names}
+    owners = {one.line: one.function for one in by_passes}
+    spans = list(listing.functions)
+    for line in listing.lost:
+        at = bisect_right(spans, line, key=lambda function: function.line) - 1
+        if at >= 0 and line <= max(spans[at].lines, default=spans[at].line):
+            spans[at].lost += 1
+        elif owner := owners.get(line):
+            if owner not in named:
+                named[owner] = SourceFunction([owner], listing.file.path, line)
+                listing.functions.append(named[owner])
+            named[owner].lost += 1
+    listing.functions = sorted(
+        (one for one in listing.functions if one.names and (one.lines or one.lost)),
+        key=lambda function: function.line,
+    )
+
+
+def view_source(snapshot: Snapshot, listing: FileListing, data: bytes | None) -> SourceView:
+    """Put the marks on a text. If it was edited since the run, they follow their lines."""
+    exact = any(snapshot.ledger(ref).exact for ref in snapshot.ledgers[:1])
+    view = SourceView(listing.file.path, listing, None, listing.marks, exact=exact)
+    if data is None:
+        return view
+    # Split as bytes: a form feed or U+2028 ends no line for a compiler.
+    view.text = [line.decode("utf-8-sig", "backslashreplace") for line in data.splitlines()]
+    if listing.file.text is None:
+        return view
+    recorded, now = snapshot.blobs.get(listing.file.text, SourceText), hash_source(data)
+    if recorded.hashes != now.hashes:
+        moved = match_lines(recorded, now)
+        view.edited = True
+        view.marks = {
+            moved[line]: replace(mark, lands_on=moved.get(mark.lands_on or 0, mark.lands_on))
+            for line, mark in listing.marks.items()
+            if line in moved
+        }
+    return view

@@ -1,0 +1,129 @@
+"""Source keys: names for source files that do not depend on where the checkout is."""
+
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import Path
+
+from dlcov.text import text_of
+
+_SYSTEM = re.compile(
+    r"/(usr/(include|lib|lib64|libexec|local/include|local/lib|[^/]*-linux-[^/]*)"
+    r"|lib|lib64|rustc|rust/deps|nix/store|opt/rh)/"
+    r"|(.*/)?(\.cargo/(registry|git)|\.rustup|ziglang/lib|lib/clang/[0-9.]+/include)/"
+)
+_ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
+
+
+def is_system(key: str) -> bool:
+    """Tell whether a source belongs to the toolchain or to a package manager."""
+    return _SYSTEM.match(key) is not None
+
+
+def is_users(key: str) -> bool:
+    """Tell a source of somebody's own from the system's, and from names such as <built-in>."""
+    is_file = key != "" and not (key.startswith("<") and key.endswith(">"))
+    return is_file and not is_system(key)
+
+
+def is_project(key: str) -> bool:
+    return not key.startswith(("/", "../")) and is_users(key)
+
+
+def matches_any(path: str, patterns: tuple[str, ...]) -> bool:
+    """Tell whether a glob matches the path or a directory above it.
+
+    As in .gitignore, a pattern without a slash matches a name at any depth.
+    """
+    parts = path.split("/")
+    prefixes = ["/".join(parts[: count + 1]) for count in range(len(parts))]
+    for written in patterns:
+        pattern = written.removeprefix("./").rstrip("/")
+        is_anchored = "/" in written.rstrip("/")
+        candidates = prefixes if is_anchored else [*parts, path]
+        if any(fnmatchcase(candidate, pattern) for candidate in candidates):
+            return True
+    return False
+
+
+@dataclass(frozen=True)
+class SourcePaths:
+    """The settings that turn a path in DWARF into a source key."""
+
+    root: str  # absolute, with links resolved
+    path_map: tuple[tuple[str, str], ...] = ()  # (prefix in the DWARF, its replacement)
+
+    def key(self, path: str) -> str:
+        """Return the key of a path that is already joined to its compilation directory.
+
+        A path that is still relative, as after -ffile-prefix-map, is relative to the root.
+        """
+        return _key(self, path)
+
+    def on_disk(self, key: str) -> Path:
+        name = _ESCAPED_BYTE.sub(lambda match: bytes.fromhex(match[1].decode()), key.encode())
+        return Path(self.root, os.fsdecode(name))
+
+
+@lru_cache(maxsize=1 << 16)
+def _key(paths: SourcePaths, path: str) -> str:
+    key = _mapped(paths, path)
+    if is_system(key) or os.path.exists(paths.on_disk(key)):
+        return key
+    # -ffile-prefix-map=$PWD=. turns an absolute name into "./src/a.c", which is relative to the
+    # root and not to the compilation directory. Debuggers find it in their working directory.
+    names = [path.rpartition("/./")[2]] if "/./" in path else []
+    if is_project(key) and not path.startswith("/"):
+        parts = key.split("/")
+        within = (at for at in range(1, len(parts)) if paths.on_disk("/".join(parts[:at])).is_dir())
+        names += ["/".join(parts[at:]) for at in within]
+    found = (name for name in map(posixpath.normpath, names) if is_project(name))
+    return next((name for name in found if os.path.isfile(paths.on_disk(name))), key)
+
+
+def _mapped(paths: SourcePaths, path: str) -> str:
+    path = posixpath.normpath(path)
+    for old, new in paths.path_map:
+        rest = _below(path, posixpath.normpath(old))
+        if rest is not None:
+            path = posixpath.normpath(posixpath.join(new, rest))
+            break
+    if not path.startswith("/") or is_system(path):
+        return path
+    root = text_of(os.fsencode(paths.root))
+    inside = _below(path, root)
+    if inside is None and "\0" not in path:
+        # The compiler may have reached the checkout through a link.
+        directory, name = posixpath.split(path)
+        inside = _below(posixpath.join(_resolved(directory), name), root)
+    return inside or path
+
+
+@lru_cache(maxsize=1 << 14)
+def _resolved(directory: str) -> str:
+    return text_of(os.fsencode(os.path.realpath(directory)))
+
+
+def _below(path: str, directory: str) -> str | None:
+    """Return the rest of a path after a directory, or None if it is not inside."""
+    if directory == ".":
+        return None if path.startswith("/") else path
+    if path == directory:
+        return ""
+    prefix = directory.rstrip("/") + "/"
+    return path.removeprefix(prefix) if path.startswith(prefix) else None
+
+
+def top_level(directory: Path) -> Path | None:
+    """Return the nearest directory, this one or above, that holds a .git."""
+    return next((up for up in (directory, *directory.parents) if (up / ".git").exists()), None)
+
+
+def artifact_base(paths: Sequence[Path]) -> Path:
+    """Return the directory that artifacts are named from."""
+    base = Path(os.path.commonpath([os.path.abspath(path) for path in paths]))
+    return base if base.is_dir() else base.parent

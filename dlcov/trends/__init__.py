@@ -1,0 +1,1 @@
+"""A figure or a line over time, and what pruning may delete."""
