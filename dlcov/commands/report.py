@@ -8,15 +8,15 @@ from dlcov.commands.show import run_or_build
 from dlcov.debugger.marks import list_sources, view_source
 from dlcov.errors import UsageError
 from dlcov.gate.causes import toolchain_changes
+from dlcov.gate.file_changes import file_rows
 from dlcov.gate.targets import pair_targets
+from dlcov.gate.waterfall import waterfall_of
 from dlcov.model.history import History
-from dlcov.model.listing import RunReport, Waterfall
+from dlcov.model.report import RunReport
 from dlcov.model.run import Run
-from dlcov.model.snapshot import Snapshot
 from dlcov.settings import Settings, load_settings
 from dlcov.source.files import read_recorded_source, read_source
 from dlcov.store.history import Store
-from dlcov.store.pass_figures import pass_figures
 from dlcov.text import PathLike
 from dlcov.trends.figures import lead_up
 
@@ -82,26 +82,19 @@ def _refuse_foreign(directory: Path) -> None:
 def report_on(
     run: Run, baseline: Run | None, history: History | None, exclude: tuple[str, ...] = ()
 ) -> RunReport:
+    """Work out everything that a run's pages show."""
     old = None if baseline is None else baseline.snapshot
+    listings = list_sources(run, exclude)
+    functions = [function for listing in listings.values() for function in listing.functions]
+    listed_lines = sum(listing.file.totals.lines for listing in listings.values())
     return RunReport(
         run=run,
         baseline=baseline,
-        listings=list_sources(run, exclude),
+        listings=listings,
+        files=file_rows(listings, old),
+        functions=sorted(functions, key=lambda function: (-function.lost, -function.totals.lines)),
+        foreign_lines=run.snapshot.totals.lines - listed_lines,
         history=history,
-        waterfall=_waterfall(run.snapshot),
-        old_waterfall=None if old is None else _waterfall(old),
+        waterfall=waterfall_of(run.snapshot, old),
         causes=[] if old is None else toolchain_changes(pair_targets(old, run.snapshot)),
     )
-
-
-def _waterfall(snapshot: Snapshot) -> Waterfall | None:
-    if not snapshot.ledgers:
-        return None
-    front_end = added = lost = 0
-    exact = True
-    for ledger in map(snapshot.ledger, snapshot.ledgers):
-        front_end += sum(map(len, ledger.front_end.values()))
-        added += sum(map(len, ledger.added.values()))
-        lost += len(ledger.lost)
-        exact &= ledger.exact
-    return Waterfall(front_end, added, front_end - lost + added, pass_figures(snapshot), exact)

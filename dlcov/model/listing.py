@@ -4,9 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from dlcov.model.counts import Totals
-from dlcov.model.history import History
 from dlcov.model.ledger import Fate
-from dlcov.model.run import PassFigures, Run
 from dlcov.model.snapshot import SourceFile
 
 
@@ -64,27 +62,3 @@ class SourceView:
     marks: dict[int, LineMark]
     edited: bool = False  # since the run; marks have followed their lines
     exact: bool = False  # the compiler recorded the fates; otherwise they are inferred
-
-
-@dataclass(frozen=True)
-class Waterfall:
-    """front end - lost + added = final, summed over the traced units."""
-
-    front_end_lines: int
-    added_lines: int
-    final_lines: int
-    passes: list[PassFigures]  # in pipeline order
-    exact: bool
-
-
-@dataclass
-class RunReport:
-    """All that the pages of one run show, but for source text."""
-
-    run: Run
-    baseline: Run | None
-    listings: dict[str, FileListing]
-    history: History | None  # the runs that lead up to it
-    waterfall: Waterfall | None
-    old_waterfall: Waterfall | None  # the baseline's
-    causes: list[str]

@@ -66,7 +66,11 @@ def result_github(result: Result) -> str:
     if result.baseline is None:
         commands.append("::warning title=dlcov::There is no baseline, so nothing was compared.")
     for level, fails in (("error", True), ("warning", False)):
-        findings = [one for one in result.findings if one.fails == fails and one.waived is None]
+        findings = [
+            finding
+            for finding in result.findings
+            if finding.fails == fails and finding.waived is None
+        ]
         notes = [_notes(finding) for finding in findings]
         ranked = [own[0] for own in notes] + [note for own in notes for note in own[1:]]
         commands += [_command(level, note) for note in ranked[:_GITHUB_LIMIT]]

@@ -66,7 +66,9 @@ def _trend(trend: Trend, subject: Subject, every_run: bool) -> Iterator[str]:
     rows = []
     for drift in trend.drifts:
         metric = drift.metric
-        values = [one for point in trend.charted if (one := metric.of(point.counts)) is not None]
+        values = [
+            value for point in trend.charted if (value := metric.of(point.counts)) is not None
+        ]
         distance = "at its best"
         if drift.distance:
             distance = (

@@ -21,7 +21,7 @@ def listings_lcov(listings: Iterable[FileListing], paths: SourcePaths) -> str:
 
 
 def _record(listing: FileListing, path: str) -> Iterator[str]:
-    kept = {line for line, one in listing.marks.items() if one.mark is Mark.BREAKABLE}
+    kept = {line for line, mark in listing.marks.items() if mark.mark is Mark.BREAKABLE}
     # lcov 2 wants a function to start at a line that is listed, and to have its name once.
     starts = {
         safe(function.names[0]).replace(",", ";"): min(function.lines & kept)

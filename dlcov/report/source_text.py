@@ -41,7 +41,7 @@ def _sign(mark: LineMark | None) -> tuple[str, str]:
 
 
 def _numbers(view: SourceView, only_lost: bool) -> list[int]:
-    lost = [line for line, one in view.marks.items() if one.mark is Mark.LOST]
+    lost = [line for line, mark in view.marks.items() if mark.mark is Mark.LOST]
     if not view.text:
         return sorted(lost if only_lost else view.marks)
     near = {line + offset for line in lost for offset in range(-_CONTEXT, _CONTEXT + 1)}
@@ -57,7 +57,7 @@ def _heading(view: SourceView) -> Iterator[str]:
     if file.reference_lines:
         counts += f"; line coverage {share(file.kept_lines, file.reference_lines)}"
     yield f"{view.path}: {counts}"
-    passes = Counter(one.pass_name for one in listing.marks.values() if one.pass_name)
+    passes = Counter(mark.pass_name for mark in listing.marks.values() if mark.pass_name)
     if passes:
         worst = some((f"{name} {count:,}" for name, count in passes.most_common()), 4)
         yield f"Lost by {worst}{'' if view.exact else '; fates are inferred'}"

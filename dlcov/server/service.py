@@ -14,7 +14,7 @@ from dlcov.commands.diff import compare_runs
 from dlcov.commands.report import report_on
 from dlcov.errors import StoreError
 from dlcov.model.history import RunFilter
-from dlcov.model.listing import RunReport
+from dlcov.model.report import RunReport
 from dlcov.model.result import Result
 from dlcov.model.run import Run, RunInfo
 from dlcov.model.snapshot import SourceFile

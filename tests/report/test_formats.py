@@ -60,13 +60,13 @@ def test_one_check_writes_every_format(tmp_path):
     )
     assert done.returncode == 1
     checked = json.loads(files["json"].read_text())
-    first = next(one for one in checked["findings"] if one["rule"] == "lost-lines")
+    first = next(finding for finding in checked["findings"] if finding["rule"] == "lost-lines")
     assert f"::error file={first['file']},line={first['lines'][0]},title=" in done.stdout
     assert files["markdown"].read_text().startswith("### ❌ dlcov failed")
     assert len(json.loads(files["gitlab"].read_text())) == len(checked["findings"])
     results = valid_sarif(files["sarif"].read_text())
-    assert [one["level"] == "error" for one in results] == [
-        one["fails"] for one in checked["findings"]
+    assert [entry["level"] == "error" for entry in results] == [
+        finding["fails"] for finding in checked["findings"]
     ]
 
     command = [need("genhtml"), "--output-directory", tmp_path / "html", files["lcov"]]

@@ -23,9 +23,9 @@ def test_marks_agree_with_gdb(tmp_path):
     project.build("-O2")
     settings = project.settings(reference=str(reference))
     lines = source_json(dlcov.show("table.c", None, settings, build=project.out))["lines"]
-    commands = [f"--eval-command=info line table.c:{one['line']}" for one in lines]
+    commands = [f"--eval-command=info line table.c:{entry['line']}" for entry in lines]
     answers = project.run(need("gdb"), "--batch", "--nx", *commands, "build/prog").splitlines()
-    lost = {one["line"] for one in lines if one["status"] == "lost"}
+    lost = {entry["line"] for entry in lines if entry["status"] == "lost"}
     with_code = {int(answer.split()[1]) for answer in answers if "starts at" in answer}
     assert lost
     assert with_code

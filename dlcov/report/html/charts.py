@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dlcov.model.history import Metric, Point
-from dlcov.model.listing import Waterfall
+from dlcov.model.report import Waterfall
 from dlcov.report.figures import figure, height_in, value_text
 
 WIDTH, HEIGHT, MARGIN = 300, 72, 6
@@ -71,37 +71,30 @@ class Step:
         return round(self.width * grown / self.lines, 2) if grown else 0
 
 
-def waterfall_steps(waterfall: Waterfall, old: Waterfall | None) -> list[Step]:
+def waterfall_steps(waterfall: Waterfall) -> list[Step]:
     """Return the passes that lose most, in pipeline order, and then the rest as one.
 
     The bars span the lost lines only: against all lines, most would be too thin to see.
     """
-    before = {} if old is None else {one.name: one.lines_lost for one in old.passes}
-    losing = [one for one in waterfall.passes if one.lines_lost or one.suspect_drops]
+    passes = waterfall.passes
     # A pass that got worse is what the reader came for, however little it loses.
     ranked = sorted(
-        losing,
-        key=lambda one: (
-            old is None or one.lines_lost <= before.get(one.name, 0),
-            -one.lines_lost - one.suspect_drops,
-        ),
+        passes, key=lambda share: ((share.change or 0) <= 0, -share.lines - share.suspect_drops)
     )
     rest = ranked[_MOST_PASSES:] if len(ranked) > _MOST_PASSES + 1 else []
-    groups = [[one] for one in losing if one not in rest] + ([rest] if rest else [])
-    total = max(sum(one.lines_lost for one in losing), 1)
+    groups = [[share] for share in passes if share not in rest] + ([rest] if rest else [])
+    total = max(sum(share.lines for share in passes), 1)
     steps = []
     remaining = total
     for group in groups:
-        lines = sum(one.lines_lost for one in group)
+        lines = sum(share.lines for share in group)
         remaining -= lines
         steps.append(
             Step(
                 name=f"{len(rest)} other passes" if group is rest else group[0].name,
                 lines=lines,
-                change=None
-                if old is None
-                else lines - sum(before.get(one.name, 0) for one in group),
-                suspect_drops=sum(one.suspect_drops for one in group),
+                change=sum(share.change or 0 for share in group),
+                suspect_drops=sum(share.suspect_drops for share in group),
                 left=round(100 * remaining / total, 2),
                 width=round(100 * lines / total, 2),
                 is_pass=group is not rest,

@@ -13,7 +13,8 @@ from dlcov.binary.demangle import demangle
 from dlcov.model.blobs import digest_of
 from dlcov.model.counts import percent
 from dlcov.model.history import CODE_METRICS
-from dlcov.model.listing import RunReport, SourceView
+from dlcov.model.listing import SourceView
+from dlcov.model.report import RunReport
 from dlcov.report import figures
 from dlcov.report.html import charts
 from dlcov.report.html.highlight import highlight
@@ -106,17 +107,10 @@ class RunPages:
         return pages
 
     def summary(self) -> str:
-        baseline = self.report.baseline
-        old_files = {} if baseline is None else {one.path: one for one in baseline.snapshot.files}
-        listings = sorted(
-            self.report.listings.values(), key=lambda one: (-one.newly_lost, -len(one.lost))
-        )
-        return self._render("summary.html", listings=listings, old_files=old_files)
+        return self._render("summary.html")
 
     def functions(self) -> str:
-        every = [one for listing in self.report.listings.values() for one in listing.functions]
-        every.sort(key=lambda one: (-one.lost, -one.totals.lines))
-        return self._render("functions.html", functions=every[:MAX_FUNCTIONS], count=len(every))
+        return self._render("functions.html", functions=self.report.functions[:MAX_FUNCTIONS])
 
     def source(self, view: SourceView) -> str:
         if view.text is None:
