@@ -207,8 +207,8 @@ def play(lua: Lua, change: Scenario, rule: str | None) -> tuple[bool, str]:
     if done.returncode not in (0, 1):
         return False, done.stderr
     report = json.loads(done.stdout)
-    failing = sorted({one["rule"] for one in report["findings"] if one["fails"]})
-    lost = sum(len(one["lines"]) for one in report["findings"])
+    failing = sorted({finding["rule"] for finding in report["findings"] if finding["fails"]})
+    lost = sum(len(finding["lines"]) for finding in report["findings"])
     outcome = f"{report['status']}, {lost} lines lost {' '.join(failing)}"
     if rule is None:
         return report["status"] == "passed", outcome
@@ -246,9 +246,9 @@ def edit_at_random(lua: Lua, steps: int) -> int:
             continue
         done += 1
         findings = json.loads(lua.dlcov(*CHECK, "--format", "json").stdout)["findings"]
-        unchanged = [one for one in findings if "an edit reaches" not in one["message"]]
-        worst = max(worst, sum(len(one["lines"]) for one in unchanged))
-        if any(one["fails"] for one in findings):
+        unchanged = [finding for finding in findings if "an edit reaches" not in finding["message"]]
+        worst = max(worst, sum(len(finding["lines"]) for finding in unchanged))
+        if any(finding["fails"] for finding in findings):
             wrong += 1
             print(f"WRONG {file.name}: {match[0].strip()} -> {replacement}", unchanged, flush=True)
             lua.dlcov("accept")

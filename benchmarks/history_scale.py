@@ -42,7 +42,7 @@ FILE, FUNCTION, PASS = "lgc.c", "luaC_step", "SROAPass"
 def insert_line(run, path, rng):
     """Change a run as if a line had been inserted into a source."""
     snapshot, blobs = run.snapshot, run.snapshot.blobs
-    file = next(one for one in snapshot.files if one.path == path)
+    file = next(file for file in snapshot.files if file.path == path)
     hashes = blobs.get(file.text, SourceText).hashes
     at = rng.randrange(len(hashes) // 4)
 
@@ -56,7 +56,9 @@ def insert_line(run, path, rng):
         if ref.unit == path:
             ledger = snapshot.ledger(ref)
             ledger.front_end[path] = shift(ledger.front_end.get(path, []))
-            ledger.lost = [structs.replace(one, line=shift([one.line])[0]) for one in ledger.lost]
+            ledger.lost = [
+                structs.replace(lost, line=shift([lost.line])[0]) for lost in ledger.lost
+            ]
             snapshot.ledgers[position] = structs.replace(ref, digest=blobs.add(ledger))
     lost = None
     loses = rng.random() < 0.1
@@ -76,7 +78,9 @@ def insert_line(run, path, rng):
 
 def shift_unit(unit, shift, loses):
     """Renumber a unit's lines. If it is to lose one, return that."""
-    unit.origins = [structs.replace(one, line=shift([one.line])[0]) for one in unit.origins]
+    unit.origins = [
+        structs.replace(origin, line=shift([origin.line])[0]) for origin in unit.origins
+    ]
     entries = [entry for function in unit.functions for entry in function.lines]
     for entry in entries:
         entry.statements, entry.others = shift(entry.statements), shift(entry.others)
@@ -103,7 +107,9 @@ def fill(build, small, large, count):
     settings = dlcov.load_settings(db=str(small.with_name("measured.db")), passes=True)
     run = dlcov.load_run(dlcov.check(build, settings).run.info.id, settings)
     sources = [ref.unit for ref in run.snapshot.ledgers]
-    sources = [one.path for one in run.snapshot.files if one.path in sources and one.totals.lines]
+    sources = [
+        file.path for file in run.snapshot.files if file.path in sources and file.totals.lines
+    ]
     rng = random.Random(1)
     values = run.snapshot.blobs
     for digest, _ in referenced(run.snapshot):
@@ -163,7 +169,7 @@ def time_commands(databases, repeats):
     variants += [[f"--pass={PASS}"], [f"--line={oldest_lost_line(databases[0])}"]]
     for options in variants:
         label = " ".join(["history", *options])
-        yield compare(f"`{label}`", [command(one, options) for one in databases], repeats)
+        yield compare(f"`{label}`", [command(database, options) for database in databases], repeats)
 
 
 def time_pages(databases, newest, repeats):

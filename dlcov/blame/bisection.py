@@ -23,7 +23,7 @@ from dlcov.blame.results import (
     RankedDrop,
     TracedUnit,
 )
-from dlcov.blame.targets import Target, compiles_of
+from dlcov.blame.targets import AskedLine, compiles_of
 from dlcov.blame.trace import CODE_GENERATION, STATEMENT_PLACEMENT, Line, Request, Trace, is_trivial
 from dlcov.errors import DlcovError, UsageError
 from dlcov.model.ledger import Pass, Stage
@@ -35,14 +35,14 @@ from dlcov.workers import Workers
 @dataclass(frozen=True)
 class _Task:
     command: CompileCommand
-    target: Target
+    target: AskedLine
     build: Path | None
     settings: Settings
     confirm: bool
 
 
 def bisect_commands(
-    target: Target,
+    target: AskedLine,
     commands: Sequence[CompileCommand],
     build: Path | None,
     settings: Settings,
@@ -69,7 +69,9 @@ def bisect_commands(
     return _with_source(answer, target if target.path else found.target)
 
 
-def bisect_ledgers(target: Target, units: list[TracedUnit], settings: Settings) -> Bisection | None:
+def bisect_ledgers(
+    target: AskedLine, units: list[TracedUnit], settings: Settings
+) -> Bisection | None:
     """Answer from recorded ledgers. Return None if none of them knows the file."""
     files = {file for unit in units for file in (unit.ledger.unit, *unit.ledger.front_end)}
     key = target.key_among(files, settings.paths)
@@ -126,7 +128,7 @@ def _bisect_task(task: _Task) -> Bisection:
         raise DlcovError(f"cannot trace {name}: {error}") from error
 
 
-def _trace_target(driver: Driver, target: Target) -> tuple[Trace, Line]:
+def _trace_target(driver: Driver, target: AskedLine) -> tuple[Trace, Line]:
     line = Line(driver.names.opened(os.fsdecode(target.path or target.written)), target.line)
     trace = driver.checked_trace(Request(machine=True, watch=line))
     files = {one.file for one in (*trace.front_end, *trace.compiled.statements)}
@@ -203,7 +205,7 @@ def _confirm(driver: Driver, step: Pass, trace: Trace, line: Line) -> Confirmati
     )
 
 
-def _with_source(answer: Bisection, target: Target) -> Bisection:
+def _with_source(answer: Bisection, target: AskedLine) -> Bisection:
     if target.path is None or not target.path.is_file():
         return answer
     # A compiler ends a line at these alone, where splitlines() knows many more.

@@ -35,17 +35,17 @@ _ENVIRONMENT = (
 
 
 @dataclass(frozen=True)
-class Options:
+class TraceOptions:
     machine: bool = False  # split code generation by pass
     use_cache: bool = True
 
 
 @dataclass(frozen=True)
-class _Task:
+class _TraceTask:
     command: CompileCommand
     build: Path | None  # None for a command that the user typed
     settings: Settings
-    options: Options
+    options: TraceOptions
 
 
 @dataclass
@@ -55,10 +55,10 @@ class _Outcome:
 
 
 def trace_build(
-    build: Path, settings: Settings, workers: Workers, options: Options | None = None
+    build: Path, settings: Settings, workers: Workers, options: TraceOptions | None = None
 ) -> BuildTrace:
     """Run the compiles that a build's compile_commands.json lists. The build is not written to."""
-    return trace_commands(load_commands(build), build, settings, workers, options or Options())
+    return trace_commands(load_commands(build), build, settings, workers, options or TraceOptions())
 
 
 def trace_commands(
@@ -66,13 +66,20 @@ def trace_commands(
     build: Path | None,
     settings: Settings,
     workers: Workers,
-    options: Options,
+    options: TraceOptions,
 ) -> BuildTrace:
     """Raise DlcovError if none of the commands can be traced."""
-    kept = [one for one in commands if not matches_any(_name(one, settings), settings.exclude)]
+    kept = [
+        command
+        for command in commands
+        if not matches_any(_name(command, settings), settings.exclude)
+    ]
     build = build and build.absolute()
     # Largest first, so that no core is left with a long compile at the end.
-    tasks = [_Task(one, build, settings, options) for one in sorted(kept, key=_size, reverse=True)]
+    tasks = [
+        _TraceTask(command, build, settings, options)
+        for command in sorted(kept, key=_size, reverse=True)
+    ]
     trace = BuildTrace()
     for outcome in workers.map(_trace_task, tasks, "Tracing"):
         trace.notes += outcome.notes
@@ -82,12 +89,12 @@ def trace_commands(
             trace.ledgers.append(outcome.result)
     cache.prune()
     trace.ledgers.sort(key=lambda unit: (unit.ledger.unit, unit.output))
-    trace.skipped.sort(key=lambda one: (not one.failed, one.file))
+    trace.skipped.sort(key=lambda skip: (not skip.failed, skip.file))
     trace.notes = sorted(set(trace.notes))
     if not trace.ledgers:
         raise DlcovError(_nothing_traced(trace.skipped))
     has_lines = any(unit.ledger.front_end or unit.ledger.added for unit in trace.ledgers)
-    if not has_lines and not any(one.failed for one in trace.skipped):
+    if not has_lines and not any(skip.failed for skip in trace.skipped):
         raise DlcovError(_NO_LINES)
     return trace
 
@@ -97,7 +104,7 @@ def _nothing_traced(skipped: list[Skipped]) -> str:
         return "every compile command is excluded"
     if len(skipped) == 1:
         return f"cannot trace {skipped[0].file}: {skipped[0].reason}"
-    lines = [f"  {one.file}: {one.reason}" for one in skipped[:_MOST_LISTED]]
+    lines = [f"  {skip.file}: {skip.reason}" for skip in skipped[:_MOST_LISTED]]
     return "\n".join([f"none of the {len(skipped):,} compiles could be traced:", *lines])
 
 
@@ -111,7 +118,7 @@ def _name(command: CompileCommand, settings: Settings) -> str:
     return settings.paths.key(text_of(os.fsencode(command.source)))
 
 
-def _trace_task(task: _Task) -> _Outcome:
+def _trace_task(task: _TraceTask) -> _Outcome:
     name = _name(task.command, task.settings)
     try:
         with open_driver(task.command, task.settings) as driver:
@@ -135,7 +142,7 @@ def output_name(driver: Driver, build: Path | None) -> str:
     return text_of(os.fsencode(os.path.relpath(os.path.realpath(driver.output), base.resolve())))
 
 
-def _ledger(driver: Driver, options: Options) -> Ledger:
+def _ledger(driver: Driver, options: TraceOptions) -> Ledger:
     if driver.exact:  # it may load passes, which are inputs that no dependency file lists
         return driver.ledger(Request())
     context = driver.context

@@ -16,7 +16,7 @@ from dlcov.model.ledger import Ledger
 _UNUSED_SECONDS = 30 * 24 * 3600
 
 
-class Entry(msgspec.Struct):
+class CachedLedger(msgspec.Struct):
     ledger: Ledger
     notes: list[str]
     inputs: list[tuple[bytes, str]]  # each file that the compile read, and its digest
@@ -63,10 +63,10 @@ def _path(key: str) -> Path:
     return cache_directory("ledgers") / key_of(key, _own_digest())
 
 
-def load(key: str) -> Entry | None:
+def load(key: str) -> CachedLedger | None:
     """Return the entry for a compile, unless a file that it read has changed."""
     try:
-        entry = msgspec.msgpack.decode(_path(key).read_bytes(), type=Entry)
+        entry = msgspec.msgpack.decode(_path(key).read_bytes(), type=CachedLedger)
         _path(key).touch()
     except (OSError, msgspec.DecodeError):
         return None
@@ -82,7 +82,7 @@ def save(key: str, ledger: Ledger, notes: list[str], inputs: Iterable[Path], sin
         if not paths or any(since <= path.stat().st_mtime <= time.time() for path in paths):
             return
         partial = _path(key).with_suffix(f".{os.getpid()}")
-        partial.write_bytes(msgspec.msgpack.encode(Entry(ledger, notes, digests)))
+        partial.write_bytes(msgspec.msgpack.encode(CachedLedger(ledger, notes, digests)))
         partial.replace(_path(key))
 
 

@@ -95,7 +95,7 @@ def load_commands(build: Path) -> list[CompileCommand]:
         return distinct
     # A part of a build: one object, or a directory of them. A program is made of all.
     part = Path(os.path.abspath(build))
-    return [one for one in distinct if _output_of(one).is_relative_to(part)] or distinct
+    return [command for command in distinct if _output_of(command).is_relative_to(part)] or distinct
 
 
 def _compiles(command: CompileCommand) -> bool:

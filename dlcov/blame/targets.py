@@ -21,13 +21,13 @@ _WRITTEN = re.compile(r"(.+?):(\d{1,9})(?::\d+)?:?", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Target:
+class AskedLine:
     written: str  # the file, as the user gave it
     line: int
     path: Path | None  # where it is, once that is known
 
     @classmethod
-    def parse(cls, text: str, paths: SourcePaths) -> "Target":
+    def parse(cls, text: str, paths: SourcePaths) -> "AskedLine":
         """Read FILE:LINE. The file is relative to here or to the source root, or a path's end."""
         match = _WRITTEN.fullmatch(text.strip())
         if match is None or int(match[2]) == 0:
@@ -62,7 +62,7 @@ class Target:
 
 @dataclass
 class Compiles:
-    target: Target
+    target: AskedLine
     commands: list[CompileCommand]  # any whose object has the line come first
     stops: dict[int, int] | None = None  # of a header, over all the objects; see Compiled
     notes: list[str] = field(default_factory=list)
@@ -71,7 +71,7 @@ class Compiles:
 @dataclass(frozen=True)
 class _Question:
     command: CompileCommand
-    target: Target
+    target: AskedLine
     settings: Settings
     wants_lines: bool
 
@@ -87,14 +87,18 @@ class _Use:
 
 
 def compiles_of(
-    target: Target, commands: Sequence[CompileCommand], settings: Settings, workers: Workers
+    target: AskedLine, commands: Sequence[CompileCommand], settings: Settings, workers: Workers
 ) -> Compiles:
     """Find the commands that compile the file, or else those that include it."""
-    direct = [one for one in commands if one.source is not None and target.names(one.source)]
+    direct = [
+        command
+        for command in commands
+        if command.source is not None and target.names(command.source)
+    ]
     if direct:
-        path = target.only(os.path.realpath(one.source or "") for one in direct)
+        path = target.only(os.path.realpath(command.source or "") for command in direct)
         return Compiles(replace(target, path=direct[0].source if path else None), direct)
-    questions = [_Question(one, target, settings, len(commands) > 1) for one in commands]
+    questions = [_Question(command, target, settings, len(commands) > 1) for command in commands]
     uses = workers.map(_use_of, questions, "Searching")
     target.only(os.path.realpath(path) for use in uses for path in use.paths)
     using = [(use, command) for use, command in zip(uses, commands, strict=True) if use.paths]
@@ -114,7 +118,7 @@ def compiles_of(
     return found
 
 
-def _named_by_directives(target: Target, driver: Driver) -> tuple[str, ...]:
+def _named_by_directives(target: AskedLine, driver: Driver) -> tuple[str, ...]:
     """A generator may have run elsewhere, so a name that leads nowhere is matched by its end."""
     paths = []
     for name in named_files(driver.source):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dlcov.blame.bisection import bisect_commands, bisect_ledgers
 from dlcov.blame.inputs import build_path, recorded_units, typed_commands, unrecorded_commands
 from dlcov.blame.results import Bisection, Confirmation
-from dlcov.blame.targets import Target
+from dlcov.blame.targets import AskedLine
 from dlcov.commands.workers import open_workers
 from dlcov.errors import UsageError
 from dlcov.settings import Settings, load_settings
@@ -29,7 +29,7 @@ def bisect(
     """
     settings = settings or load_settings()
     with open_workers(settings, workers) as workers:
-        target = Target.parse(line, settings.paths)
+        target = AskedLine.parse(line, settings.paths)
         if command is not None:
             return bisect_commands(
                 target, typed_commands(command, build), None, settings, workers, confirm

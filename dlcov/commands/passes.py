@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dlcov.blame.build import Options, trace_commands
+from dlcov.blame.build import TraceOptions, trace_commands
 from dlcov.blame.inputs import build_path, recorded_units, typed_commands, unrecorded_commands
 from dlcov.blame.results import BuildTrace
 from dlcov.commands.workers import open_workers
@@ -27,7 +27,7 @@ def trace_passes(
     """
     settings = settings or load_settings()
     with open_workers(settings, workers) as workers:
-        options = Options(machine, cache)
+        options = TraceOptions(machine, cache)
         if command is not None:
             return trace_commands(typed_commands(command, build), None, settings, workers, options)
         path = build_path(build)

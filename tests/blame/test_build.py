@@ -81,7 +81,7 @@ def test_results_are_cached_by_content(here, build):
     assert (here / "log").read_text() == compiles
     (here / "a b.h").write_text("\n" + LOOP)
     moved = dlcov.trace_passes(build).ledgers[0].ledger.lost
-    assert [one.line - 1 for one in moved] == [one.line for one in first.ledgers[0].ledger.lost]
+    assert [lost.line - 1 for lost in moved] == [lost.line for lost in first.ledgers[0].ledger.lost]
 
 
 def test_the_build_s_own_object_saves_the_plain_compile(here, build):
@@ -108,7 +108,7 @@ def test_what_cannot_be_traced_is_listed(here, build):
     )
     done = run("passes", build, "--format", "json", "-j2")
     skipped = json.loads(done.stdout)["skipped"]
-    assert [one["file"] for one in skipped if one["failed"]] == ["broken.c"]
+    assert [skip["file"] for skip in skipped if skip["failed"]] == ["broken.c"]
     for words in (
         "uses LTO",
         "compiled without -g",
@@ -116,7 +116,7 @@ def test_what_cannot_be_traced_is_listed(here, build):
         "the compile failed",
         "is not clang",
     ):
-        assert sum(words in one["reason"] for one in skipped) == 1
+        assert sum(words in skip["reason"] for skip in skipped) == 1
     assert done.returncode == 3 and "broken.c:1" in done.stderr
 
 
