@@ -51,7 +51,9 @@ def suggested_bisect(work: Path) -> list[str]:
     """Return the command that the failed check printed."""
     command = [*DLCOV, "diff", "1", "build", "--format", "json"]
     report = subprocess.run(command, cwd=work, env=ENVIRONMENT, stdout=subprocess.PIPE).stdout
-    commands: list[list[str]] = [one["next_command"] for one in json.loads(report)["findings"]]
+    commands: list[list[str]] = [
+        finding["next_command"] for finding in json.loads(report)["findings"]
+    ]
     return next(command for command in commands if "bisect" in command)
 
 

@@ -30,3 +30,11 @@ def database(request, tmp_path):
 
     with fresh_database() as url:
         yield url
+
+
+@pytest.fixture
+def store(database):
+    from dlcov.store.history import Store
+
+    with Store(database) as opened:
+        yield opened

@@ -97,7 +97,9 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_dies(tmp_path, monkey
                 workers.map(refuse, ["a"], "")
             workers.marker = tmp_path / "killed"
             assert check("sabotaged", workers) == local
-        (victim,) = [one for one in processes if str(one.pid) == workers.marker.read_text()]
+        (victim,) = [
+            process for process in processes if str(process.pid) == workers.marker.read_text()
+        ]
         assert victim.wait() == -signal.SIGKILL
 
 

@@ -92,6 +92,6 @@ def passes(
         options.print_json(passes_json(trace))
     else:
         print(passes_text(trace, verbose))
-    if failed := [one for one in trace.skipped if one.failed]:
+    if failed := [unit for unit in trace.skipped if unit.failed]:
         first = f"{failed[0].file}: {failed[0].reason}"
         raise DlcovError(f"{plural(len(failed), 'file')} could not be traced. {first}")

@@ -66,7 +66,7 @@ class Measurer:
                 " outside the system's directories is gated; see --source-root and --path-map"
             )
         if snapshot.totals.lines and not any(
-            one.totals.lines and one.path in gated for one in snapshot.files
+            file.totals.lines and file.path in gated for file in snapshot.files
         ):
             self.warnings.append(
                 "EVERY SOURCE IS EXCLUDED OR THE SYSTEM'S, so no lost line can fail the gate"
@@ -75,7 +75,7 @@ class Measurer:
 
     def _read(self, paths: list[Path], settings: Settings) -> Snapshot:
         snapshot = measure_build(paths, settings, self.workers, self.cache, self.blobs)
-        damaged = [one for one in snapshot.artifacts if one.status is Status.DAMAGED]
+        damaged = [artifact for artifact in snapshot.artifacts if artifact.status is Status.DAMAGED]
         if damaged:
             raise MeasureError(
                 artifact_listing(f"{plural(len(damaged), 'file')} cannot be read", damaged)
@@ -99,13 +99,13 @@ class Measurer:
         for build in builds or paths[:1]:
             trace = trace_build(build, self.settings, self.workers)
             self.warnings += trace.notes
-            failed = [f"{one.file}: {one.reason}" for one in trace.skipped if one.failed]
+            failed = [f"{unit.file}: {unit.reason}" for unit in trace.skipped if unit.failed]
             if failed or not (trace.ledgers or exact):
-                reasons = failed or [f"{one.file}: {one.reason}" for one in trace.skipped]
+                reasons = failed or [f"{unit.file}: {unit.reason}" for unit in trace.skipped]
                 raise MeasureError(
                     "\n".join(["--passes could not trace:", *reasons[:_MOST_LISTED]])
                 )
-            skipped = [f"{one.file} ({one.reason})" for one in trace.skipped]
+            skipped = [f"{unit.file} ({unit.reason})" for unit in trace.skipped]
             if skipped:
                 self.warnings.append(f"--passes skipped {some(skipped)}")
             snapshot.ledgers += [

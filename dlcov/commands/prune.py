@@ -35,7 +35,7 @@ def prune(
     settings = settings or load_settings()
     mainline = read_checkout(Path(settings.paths.root), settings.default_branch).default_branches
     which = RunFilter(series=series, branches=() if branch is None else (branch,))
-    doomed: list[RunInfo] = []
+    pruned: list[RunInfo] = []
 
     def choose() -> list[int]:
         needed = needed_runs(store, mainline, branch)
@@ -44,12 +44,12 @@ def prune(
             newer[info.series] += 1
             is_old = before is None or trends.stored_time(info.created) < trends.stored_time(before)
             if is_old and newer[info.series] > (keep or 0) and info.id not in needed:
-                doomed.append(info)
-        return [info.id or 0 for info in doomed]
+                pruned.append(info)
+        return [info.id or 0 for info in pruned]
 
     with open_recorded(settings) as store:
         if dry_run:
             choose()
         elif store.database.exists():
             delete_runs(store, choose)
-    return doomed[::-1]
+    return pruned[::-1]

@@ -5,17 +5,26 @@ from contextlib import closing, contextmanager
 from functools import partial
 
 from dlcov.errors import StoreError
-from dlcov.model.run import Run
+from dlcov.gate.baselines import choose_baseline
+from dlcov.model.run import BaselineQuery, Run
 from dlcov.settings import Settings, load_settings
 from dlcov.store.history import Store
 from dlcov.store.records import Records
+
+
+class LocalHistory(Store):
+    """A database that this process reads itself, and so chooses baselines from."""
+
+    def baseline(self, query: BaselineQuery) -> Run | None:
+        number = choose_baseline(self, query)
+        return None if number is None else self.load(number)
 
 
 @contextmanager
 def open_records(settings: Settings) -> Iterator[Records]:
     records: Records
     if settings.server is None:
-        records = Store(settings.db)
+        records = LocalHistory(settings.db)
     else:
         from dlcov.remote.history import RemoteHistory
         from dlcov.source.files import read_recorded_source

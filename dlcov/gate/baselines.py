@@ -1,6 +1,7 @@
 """Which run is the baseline."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from dlcov.errors import StoreError
@@ -9,7 +10,10 @@ from dlcov.model.run import Acceptance, BaselineQuery, Run, RunStatus
 from dlcov.settings import Settings
 from dlcov.source.git import Checkout
 from dlcov.store.export import read_export
+from dlcov.store.history import Store
 from dlcov.store.records import Records
+from dlcov.store.rows import batches
+from dlcov.store.run_keys import RunKey, unfailed_runs
 from dlcov.text import path_text
 
 
@@ -27,7 +31,7 @@ def scope_of(paths: list[Path], root: Path) -> str:
         # The last link is kept: `build` and `bazel-bin` may lead somewhere new on each machine.
         absolute = Path(os.path.abspath(path))
         spellings = [absolute.parent.resolve() / absolute.name, absolute, absolute.resolve()]
-        inside = [one.relative_to(root) for one in spellings if one.is_relative_to(root)]
+        inside = [name.relative_to(root) for name in spellings if name.is_relative_to(root)]
         names.add(path_text(inside[0] if inside else f".../{absolute.name}"))
     return ", ".join(sorted(names))
 
@@ -43,6 +47,29 @@ def baseline_query(series: str, scope: str, checkout: Checkout) -> BaselineQuery
         truncated=checkout.truncated,
         default_branches=list(checkout.default_branches),
     )
+
+
+def choose_baseline(store: Store, query: BaselineQuery) -> int | None:
+    """Return the newest run that did not fail, at the nearest ancestor that has one.
+
+    Where the ancestors are unknown, prefer this branch, then the default branch.
+    """
+
+    def usable(commits: Sequence[str] | None = None) -> list[RunKey]:
+        at_head = query.ancestors[:1] if query.dirty else []
+        keys = unfailed_runs(store, query, commits)
+        return [key for key in keys if not key.dirty or key.commit in at_head]
+
+    for batch in batches(query.ancestors):
+        if keys := usable(batch):
+            return min(keys, key=lambda key: batch.index(key.commit or "")).id
+    keys = usable()
+    if query.ancestors and not query.truncated:
+        # Any other commit is known to be unrelated. A run from outside git may be related.
+        return next((key.id for key in keys if key.commit is None), None)
+    own = [key for key in keys if query.branch is not None and key.branch == query.branch]
+    mainline = [key for key in keys if key.branch in query.default_branches]
+    return next((key.id for key in own or mainline or keys), None)
 
 
 def find_baseline(

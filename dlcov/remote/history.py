@@ -11,7 +11,7 @@ from dlcov.model.blobs import Blobs
 from dlcov.model.run import Acceptance, BaselineQuery, Run, RunInfo
 from dlcov.model.snapshot import SourceFile
 from dlcov.remote.connection import Connection
-from dlcov.remote.messages import AcceptanceQuery, Choice, Receipt, RunQuery, Sources
+from dlcov.remote.messages import AcceptanceQuery, Choice, Receipt, RunQuery, SourceTexts
 from dlcov.store.export import decode_run, encode_run
 
 T = TypeVar("T")
@@ -84,7 +84,9 @@ class RemoteHistory:
             batches[-1].append(text)
             room -= len(text)
         for batch in batches:
-            self._connection.request("/sources", msgspec.json.encode(Sources(batch)), upload=True)
+            self._connection.request(
+                "/sources", msgspec.json.encode(SourceTexts(batch)), upload=True
+            )
 
     def _ask(self, path: str, question: object, kind: type[T]) -> T:
         return self._decode(self._connection.request(path, msgspec.json.encode(question)), kind)

@@ -22,7 +22,7 @@ class Choice(Struct):
     run: int | None
 
 
-class Sources(Struct):
+class SourceTexts(Struct):
     texts: list[bytes]
 
 

@@ -9,10 +9,11 @@ from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Res
 from fastapi.security import HTTPBearer
 
 from dlcov.errors import StoreError
+from dlcov.gate.baselines import choose_baseline
 from dlcov.model.history import DEFAULT_LIMIT, RunFilter, Subject
 from dlcov.model.result import Result
 from dlcov.model.run import BaselineQuery
-from dlcov.remote.messages import API, AcceptanceQuery, Choice, RunQuery, Sources
+from dlcov.remote.messages import API, AcceptanceQuery, Choice, RunQuery, SourceTexts
 from dlcov.report.history_data import history_json, line_history_json
 from dlcov.report.result_json import SCHEMA, result_json, run_json
 from dlcov.server.access import read_body
@@ -26,7 +27,7 @@ from dlcov.trends.line import track_line
 
 T = TypeVar("T")
 
-BODIES = (Export, Sources, BaselineQuery, AcceptanceQuery, RunQuery)
+BODIES = (Export, SourceTexts, BaselineQuery, AcceptanceQuery, RunQuery)
 _MAX_QUERY_BYTES = 2 * 2**20
 
 # This only documents the token; `reader` and `writer` check it.
@@ -137,8 +138,7 @@ def compare(
 @reading.post("/baseline", openapi_extra=_takes(BaselineQuery))
 def baseline(service: Served, body: Question) -> Response:
     """The number of the baseline for a commit with these ancestors, or null. Changes nothing."""
-    found = service.store.baseline(_decode(body, BaselineQuery))
-    return _json(Choice(None if found is None else found.info.id))
+    return _json(Choice(choose_baseline(service.store, _decode(body, BaselineQuery))))
 
 
 @reading.post("/acceptances", openapi_extra=_takes(AcceptanceQuery))
@@ -162,10 +162,10 @@ def upload(service: Served, body: Upload) -> Response:
     return _json(service.receive(body))
 
 
-@writing.post("/sources", openapi_extra=_takes(Sources))
+@writing.post("/sources", openapi_extra=_takes(SourceTexts))
 def upload_sources(service: Served, body: Upload) -> Response:
     """Keep source texts, in base64, for the pages. They are found by content, never by name."""
-    texts = {text_digest(text): text for text in _decode(body, Sources).texts}
+    texts = {text_digest(text): text for text in _decode(body, SourceTexts).texts}
     save_sources(service.store, texts)
     return _json({"digests": list(texts)})
 

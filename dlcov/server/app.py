@@ -81,7 +81,7 @@ def _explain(request: Request, error: Exception) -> Response:
         status, detail, headers = HTTPStatus(error.status_code), error.detail, error.headers
     elif isinstance(error, RequestValidationError):
         status = HTTPStatus.UNPROCESSABLE_ENTITY
-        detail = "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors())
+        detail = "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
     elif isinstance(error, StoreError):
         # Its message names the database, which is no client's business.
         logging.getLogger("uvicorn.error").error("%s", error)

@@ -91,7 +91,7 @@ class Service:
             run.info.baseline = None
         number = self.store.record(run)
         files = run.snapshot.files
-        shown = [one.text for one in files if one.text and (one.totals.lines or one.reference)]
+        shown = [file.text for file in files if file.text and (file.totals.lines or file.reference)]
         return Receipt(number, sources.lacking_sources(self.store, shown))
 
 

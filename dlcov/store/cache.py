@@ -4,10 +4,9 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from dlcov.store.baselines import NEWEST_FIRST
 from dlcov.store.database import Database
 from dlcov.store.rows import absent, batches
-from dlcov.store.tables import cache, runs
+from dlcov.store.tables import NEWEST_FIRST, cache, runs
 
 #: An entry is dropped when this many runs of its series in a row did not use it.
 KEPT_RUNS = 10

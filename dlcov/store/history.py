@@ -7,14 +7,13 @@ from sqlalchemy import ColumnElement, Connection, Row, select, update
 
 from dlcov.errors import StoreError, UsageError
 from dlcov.model.blobs import Blobs
-from dlcov.model.run import Acceptance, BaselineQuery, Run, RunInfo, RunStatus
+from dlcov.model.run import Acceptance, Run, RunInfo, RunStatus
 from dlcov.model.snapshot import Snapshot
 from dlcov.store import rows
-from dlcov.store.baselines import NEWEST_FIRST, choose_baseline
 from dlcov.store.cache import MeasurementCache
 from dlcov.store.database import Database
 from dlcov.store.export import referenced
-from dlcov.store.tables import blobs, runs
+from dlcov.store.tables import NEWEST_FIRST, blobs, runs
 
 #: How many of a series' accepted runs can still excuse a finding.
 MAX_ACCEPTANCES = 100
@@ -91,13 +90,6 @@ class Store:
             conditions.append(has_failed if failed else ~has_failed)
         return self.list_runs(*conditions, limit=limit)
 
-    def baseline(self, query: BaselineQuery) -> Run | None:
-        if not self.database.exists():
-            return None
-        with self.database.reading() as connection:
-            row = choose_baseline(connection, query)
-            return None if row is None else rows.read_run(connection, row, self.blobs())
-
     def acceptances(self, series: str, scope: str, settled: list[str]) -> list[Acceptance]:
         """Return what was accepted for these paths, less the runs that are settled."""
         accepted = self.list_runs(
@@ -111,7 +103,11 @@ class Store:
             if info.id is not None and info.uuid not in settled:
                 with self.database.reading() as connection:
                     findings = rows.read_findings(connection, info.id, self.blobs())
-                found.append(Acceptance(info.uuid, info.id, [one for one in findings if one.fails]))
+                found.append(
+                    Acceptance(
+                        info.uuid, info.id, [finding for finding in findings if finding.fails]
+                    )
+                )
         return found
 
     def accept(self, number: int) -> None:

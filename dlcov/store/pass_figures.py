@@ -22,4 +22,8 @@ def pass_figures(snapshot: Snapshot) -> list[PassFigures]:
     for entry in snapshot.summary.annotated:
         sizes = of(entry.pass_name).annotated
         sizes[entry.reason] = sizes.get(entry.reason, 0) + entry.size
-    return [one for one in table.values() if one.lines_lost or one.suspect_drops or one.annotated]
+    return [
+        figures
+        for figures in table.values()
+        if figures.lines_lost or figures.suspect_drops or figures.annotated
+    ]

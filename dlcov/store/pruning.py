@@ -52,10 +52,12 @@ def _live_values(connection: Connection) -> set[str]:
         live.update(ref.digest for ref in refs)
     contents: set[str] = set()
     for artifacts in _unpack(connection, artifact_groups, list[Artifact]):
-        contents.update(one.contents for one in artifacts if one.contents is not None)
-        live.update(text for one in artifacts for text in one.stale.values() if text)
-    for one in _unpack(connection, contents, Contents):
-        live.update(ref.digest for ref in one.units)
+        contents.update(
+            artifact.contents for artifact in artifacts if artifact.contents is not None
+        )
+        live.update(text for artifact in artifacts for text in artifact.stale.values() if text)
+    for listing in _unpack(connection, contents, Contents):
+        live.update(ref.digest for ref in listing.units)
     return live | manifests | artifact_groups | ledger_groups | contents
 
 

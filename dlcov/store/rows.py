@@ -43,8 +43,8 @@ def write_run(connection: Connection, run: Run) -> int:
     snapshot, blobs = run.snapshot, run.snapshot.blobs
     manifest = Manifest(
         snapshot.summary,
-        [blobs.add(group) for group in _groups(snapshot.artifacts, lambda one: one.path)],
-        [blobs.add(group) for group in _groups(snapshot.ledgers, lambda one: one.unit)],
+        [blobs.add(group) for group in _groups(snapshot.artifacts, lambda artifact: artifact.path)],
+        [blobs.add(group) for group in _groups(snapshot.ledgers, lambda ref: ref.unit)],
         run.settled,
     )
     values = _run_values(run.info, snapshot.summary)

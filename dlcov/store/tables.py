@@ -69,6 +69,8 @@ runs = Table(
     sqlite_autoincrement=True,
 )
 
+NEWEST_FIRST = (runs.c.created.desc(), runs.c.id.desc())
+
 # A run's source files are stored in groups that runs share. The view `run_files` joins them.
 run_file_groups = Table(
     "run_file_groups",

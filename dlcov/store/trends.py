@@ -23,24 +23,21 @@ from dlcov.model.finding import Finding
 from dlcov.model.history import Metric, Point, RunFilter, Subject
 from dlcov.model.run import RunInfo
 from dlcov.store import rows
-from dlcov.store.baselines import NEWEST_FIRST
 from dlcov.store.history import MAX_RUN_NUMBER, Store
-from dlcov.store.tables import TOTALS, files, findings, pass_figures, run_file_groups, runs
+from dlcov.store.tables import (
+    NEWEST_FIRST,
+    TOTALS,
+    files,
+    findings,
+    pass_figures,
+    run_file_groups,
+    runs,
+)
 
 _CODE_COUNTS = (*TOTALS, "reference_lines", "kept_lines")
 _PASS_COUNTS = ("lines_lost", "suspect_drops", *(f"{reason}_bytes" for reason in Reason))
 _RANK_STEP = MAX_RUN_NUMBER + 1
 _SHARE_STEPS = 10**9
-
-
-class RunKey(NamedTuple):
-    """Enough of a run to tell which others it descends from."""
-
-    id: int
-    commit: str | None
-    branch: str | None
-    dirty: bool
-    baseline: int | None
 
 
 class RunFinding(NamedTuple):
@@ -146,14 +143,6 @@ class Figures:
     def _point(self, row: Row[Any]) -> Point:
         counts = (int(count or 0) for count in row[-len(self._counts) :])
         return Point(rows.read_info(row, self._blobs), dict(zip(self._counts, counts, strict=True)))
-
-
-def run_keys(store: Store, which: RunFilter) -> list[RunKey]:
-    """Return every matching run, newest first, whatever the limit."""
-    columns = (runs.c.id, runs.c.commit_sha, runs.c.branch, runs.c.dirty, runs.c.baseline_id)
-    query = select(*columns).where(*conditions(which)).order_by(*NEWEST_FIRST)
-    with store.database.reading() as connection:
-        return [RunKey(*row) for row in connection.execute(query).all()]
 
 
 def branches_behind(store: Store, run: RunInfo) -> tuple[str, ...]:

@@ -43,15 +43,15 @@ def check_plain(value: object) -> None:
     """Check that a value holds only text and numbers that a database can."""
     pending = [msgspec.to_builtins(value)]
     while pending:
-        one = pending.pop()
-        if isinstance(one, str):
-            _require("\0" not in one, "a name holds a NUL character")
-        elif isinstance(one, int):
-            _require(abs(one) < MAX_NUMBER, "a number is out of range")
-        elif isinstance(one, dict):
-            pending += [*one, *one.values()]
-        elif isinstance(one, list | tuple):
-            pending += one
+        part = pending.pop()
+        if isinstance(part, str):
+            _require("\0" not in part, "a name holds a NUL character")
+        elif isinstance(part, int):
+            _require(abs(part) < MAX_NUMBER, "a number is out of range")
+        elif isinstance(part, dict):
+            pending += [*part, *part.values()]
+        elif isinstance(part, list | tuple):
+            pending += part
 
 
 def _require(holds: object, problem: str) -> None:
@@ -79,9 +79,9 @@ def _check_tables(run: Run) -> None:
     _require(run.info.totals == summary.totals, "it states two different totals")
     _require(snapshot.artifacts, "it has no artifact")
     for what, listed in (("source", snapshot.files), ("artifact", snapshot.artifacts)):
-        _require(len({one.path for one in listed}) == len(listed), f"it lists a {what} twice")
-    figures = [summary.totals, *(one.totals for one in snapshot.files)]
-    figures += [one.totals for one in snapshot.artifacts]
+        _require(len({entry.path for entry in listed}) == len(listed), f"it lists a {what} twice")
+    figures = [summary.totals, *(file.totals for file in snapshot.files)]
+    figures += [artifact.totals for artifact in snapshot.artifacts]
     counts = [count for totals in figures for count in msgspec.structs.astuple(totals)]
     counts += [*summary.histogram, *(entry.size for entry in summary.annotated)]
     counts += [min(file.reference_lines, file.kept_lines) for file in snapshot.files]
@@ -92,7 +92,7 @@ def _check_tables(run: Run) -> None:
     for ref in snapshot.ledgers:
         ledger = snapshot.ledger(ref)
         _check_keys(
-            {one.pass_name for one in ledger.lost} | {one.pass_name for one in ledger.drops}
+            {loss.pass_name for loss in ledger.lost} | {loss.pass_name for loss in ledger.drops}
         )
 
 

@@ -29,7 +29,9 @@ class RunWalker:
         for group in manifest.artifacts:
             if group not in self._groups:
                 artifacts = self.blobs.get(group, list[Artifact])
-                self._groups[group] = [one for one in artifacts if one.counted_in is None]
+                self._groups[group] = [
+                    artifact for artifact in artifacts if artifact.counted_in is None
+                ]
             snapshot.artifacts += self._groups[group]
         return snapshot
 
@@ -46,7 +48,7 @@ class RunWalker:
 
     def units_with(self, snapshot: Snapshot, file: str | None) -> set[str]:
         """Return the units that may hold code of a source."""
-        return set[str]().union(*(self.units_of(one, file) for one in snapshot.artifacts))
+        return set[str]().union(*(self.units_of(artifact, file) for artifact in snapshot.artifacts))
 
     def texts(self, number: int, file: str | None = None) -> dict[str, str | None]:
         """Return the digest of the text of one of a run's sources, or of each."""

@@ -56,9 +56,9 @@ def _trend(
     listed: list[Point], subject: Subject, which: RunFilter, older: trends.Figures | None
 ) -> Trend:
     """`older` is there if the points are not all the runs that match."""
-    points = [one for one in listed if not which.branches or one.run.branch in which.branches]
+    points = [point for point in listed if not which.branches or point.run.branch in which.branches]
     headline, newest = subject.metrics[0], points[-1]
-    metrics = [one for one in subject.metrics if one.of(newest.counts) is not None]
+    metrics = [metric for metric in subject.metrics if metric.of(newest.counts) is not None]
     if older is None or subject.function is not None:
         best = {metric: _best_of(points, metric) for metric in metrics}
     else:
@@ -71,7 +71,7 @@ def _trend(
         trend.worse_since = older.after(which, peak)
     else:
         trend.worse_since = next(
-            (one.run for one in points if one.run.created > peak.created), None
+            (point.run for point in points if point.run.created > peak.created), None
         )
     return trend
 
@@ -142,7 +142,7 @@ def _past_findings(store: Store, found: History) -> list[PastFinding]:
     age = {number: position for position, number in enumerate(infos)}
     listed = trends.findings_of(store, list(infos), found.subject)
     past: dict[tuple[str, str, bool], PastFinding] = {}
-    for number, finding in sorted(listed, key=lambda one: age[one.run]):
+    for number, finding in sorted(listed, key=lambda entry: age[entry.run]):
         if _concerns(finding, found.subject.function):
             run = infos[number]
             key = (run.series, finding.id, finding.fails)
@@ -150,7 +150,11 @@ def _past_findings(store: Store, found: History) -> list[PastFinding]:
             past[key] = PastFinding(finding, earlier.first, run, earlier.runs + 1)
     return sorted(
         past.values(),
-        key=lambda one: (not one.finding.fails, -age[one.last.id or 0], -one.finding.amount),
+        key=lambda entry: (
+            not entry.finding.fails,
+            -age[entry.last.id or 0],
+            -entry.finding.amount,
+        ),
     )
 
 

@@ -65,7 +65,7 @@ def _find(
                 if asked.file in (None, file) and file in gated:
                     spellings = _spellings(origin.name)
                     known.add(spellings[-1])
-                    if any(one == typed or one.endswith(f"::{typed}") for one in spellings):
+                    if any(name == typed or name.endswith(f"::{typed}") for name in spellings):
                         definitions[file, origin.line].add(origin.name)
         seen |= digests
         # Two artifacts built from different versions of a file define it at different lines.
@@ -106,4 +106,8 @@ def _in_unit(
     if not any(msgspec.json.encode(name) in packed for name in names):
         return []
     functions = source_functions(Layout([blobs.get(digest, Unit)], gated)).values()
-    return [one for one in functions if one.file == file and not names.isdisjoint(one.names)]
+    return [
+        function
+        for function in functions
+        if function.file == file and not names.isdisjoint(function.names)
+    ]

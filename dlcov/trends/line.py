@@ -28,6 +28,7 @@ from dlcov.source.moves import are_alike, find_moved_line, follow_line
 from dlcov.source.text import SourceText
 from dlcov.store import trends
 from dlcov.store.history import Store
+from dlcov.store.run_keys import run_keys
 from dlcov.store.walking import RunWalker
 from dlcov.trends.lineage import Ancestry, Parents, by_branch, commits_between
 
@@ -54,7 +55,7 @@ def track_line(
     scope = statistics.mode(run.scope for run in own)
     newest = next(run for run in own if run.scope == scope)
     which = replace(which, series=newest.series, scope=scope)
-    keys = trends.run_keys(store, which)
+    keys = run_keys(store, which)
     ancestry = Ancestry(keys, {} if which.branches or checkout.truncated else parents or {})
     lineage = ancestry.lineage()
     if not lineage:
@@ -174,8 +175,8 @@ class _Tracker:
         numbers = [self._lineage[age] for age in self._seen]
         infos = trends.run_infos(self._store, numbers)
         return [
-            LineState(infos[self._lineage[age]], one.file, one.line, self._is_present(one))
-            for age, one in sorted(self._seen.items(), reverse=True)
+            LineState(infos[self._lineage[age]], seen.file, seen.line, self._is_present(seen))
+            for age, seen in sorted(self._seen.items(), reverse=True)
         ]
 
     def _is_present(self, sighting: _Sighting) -> bool:
@@ -224,7 +225,7 @@ class _Tracker:
         for artifact in self._walker.outline(self._lineage[age]).artifacts:
             units = self._walker.units_of(artifact, place.file)
             lines = [self._lines_in(unit, place.file) for unit in units]
-            if any(place.line in one for one in lines):
+            if any(place.line in in_unit for in_unit in lines):
                 holders.add(artifact.path)
             elif any(lines):
                 lacking.add(artifact.path)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 
-from dlcov.store.trends import RunKey
+from dlcov.store.run_keys import RunKey
 
 #: Each commit's parents. No commit comes before its child.
 Parents = Mapping[str, Sequence[str]]
@@ -35,7 +35,7 @@ class Ancestry:
         older = self._commits.get(lineage[age + 1]) if age + 1 < len(lineage) else None
         for commit in takewhile(lambda commit: commit != older, commits):
             for tip in self._parents[commit][1:]:
-                if self._runs_at(takewhile(lambda one: one not in known, self._first_parents(tip))):
+                if self._runs_at(takewhile(lambda sha: sha not in known, self._first_parents(tip))):
                     yield self._runs_at(self._first_parents(tip))
 
     def _first_parents(self, commit: str | None) -> Iterator[str]:

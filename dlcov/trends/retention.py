@@ -9,9 +9,9 @@ from dlcov.store.history import Store
 
 def needed_runs(store: Store, mainline: Sequence[str], given_up: str | None) -> set[int | None]:
     """Return the newest baselines, and the accepted runs that can still excuse a finding."""
-    infos = [one for one in store.list_runs() if one.status is not RunStatus.FAILED]
+    infos = [info for info in store.list_runs() if info.status is not RunStatus.FAILED]
     infos = [
-        one for one in infos if one.branch in mainline or not given_up or one.branch != given_up
+        info for info in infos if info.branch in mainline or not given_up or info.branch != given_up
     ]
     baselines: dict[tuple[str, str, bool], RunInfo] = {}
     for info in infos:

@@ -30,7 +30,7 @@ def test_the_life_of_a_regression(project):
     assert (code, first["schema"], first["status"]) == (0, 1, "no-baseline")
     assert (first["run"], first["baseline"], first["findings"]) == (1, None, [])
     assert first["totals"].keys() >= TOTALS
-    assert [one["path"] for one in first["artifacts"]] == ["main.o", "prog", "table.o"]
+    assert [artifact["path"] for artifact in first["artifacts"]] == ["main.o", "prog", "table.o"]
 
     done = project.build("-O2").cli("check", "build")
     assert done.returncode == 1
@@ -51,7 +51,7 @@ def test_the_life_of_a_regression(project):
         "pass",
     }
 
-    reasons = "".join(f'{one["id"]} = "known"\n' for one in failed["findings"])
+    reasons = "".join(f'{finding["id"]} = "known"\n' for finding in failed["findings"])
     (project.root / "known.toml").write_text("[ignore]\n" + reasons)
     assert project.cli("diff", "1", "2", "--config", "known.toml").returncode == 0
 

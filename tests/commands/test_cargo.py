@@ -13,5 +13,8 @@ def test_past_builds_that_cargo_keeps_do_not_supply_the_totals(tmp_path):
     shutil.copy(project.build("-O2").out / "prog", profile / "my-app")
     shutil.copy(profile / "my-app", profile / "deps/a_test-0123456789abcdef")
     snapshot = dlcov.measure_paths(profile, project.settings())
-    assert [one.path for one in snapshot.artifacts] == ["deps/a_test-0123456789abcdef", "my-app"]
+    assert [artifact.path for artifact in snapshot.artifacts] == [
+        "deps/a_test-0123456789abcdef",
+        "my-app",
+    ]
     assert snapshot.totals == dlcov.measure_paths(project.out, project.settings()).totals

@@ -194,7 +194,7 @@ def test_sources_are_found_after_a_prefix_map_in_a_build_directory(project):
 def test_switching_lto_is_not_an_unfinished_build(tmp_path):
     project = Project(tmp_path / "project")
     project.build("-O2", "-flto").check()
-    assert "missing-code" not in {one.rule for one in project.build("-O2").check().findings}
+    assert "missing-code" not in {finding.rule for finding in project.build("-O2").check().findings}
 
 
 def test_an_artifact_is_excluded_by_the_path_that_one_types(project):

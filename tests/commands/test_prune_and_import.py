@@ -32,7 +32,7 @@ def left(settings):
 
 def sizes(location):
     with Store(location) as store, store.database.reading() as connection:
-        counts = (select(func.count()).select_from(one) for one in (tables.blobs, tables.files))
+        counts = (select(func.count()).select_from(table) for table in (tables.blobs, tables.files))
         return [connection.scalar(count) for count in counts]
 
 

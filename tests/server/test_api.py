@@ -40,7 +40,7 @@ def server(timeline):
 
 def everything(timeline):
     with Store(timeline.settings.db) as store, store.database.reading() as connection:
-        return [connection.execute(select(one)).all() for one in tables.metadata.sorted_tables]
+        return [connection.execute(select(table)).all() for table in tables.metadata.sorted_tables]
 
 
 def test_twenty_uploads_at_once_each_sent_twice(server):

@@ -11,23 +11,12 @@ from dlcov.model.run import RunStatus
 from dlcov.store import rows, tables
 from dlcov.store.cache import KEPT_RUNS, MeasurementCache
 from dlcov.store.history import Store
-from tests.store.runs import make_run, query, whole
-
-
-@pytest.fixture
-def store(database):
-    with Store(database) as opened:
-        yield opened
+from tests.store.runs import make_run, whole
 
 
 def count(store, table):
     with store.database.reading() as connection:
         return connection.scalar(select(func.count()).select_from(table))
-
-
-def chosen(store, **fields):
-    run = store.baseline(query(**fields))
-    return run and run.info.id
 
 
 def test_a_run_comes_back_whole(store):
@@ -87,45 +76,9 @@ def test_writers_that_start_together_on_an_empty_database_lose_nothing(database)
     with ThreadPoolExecutor(8) as pool:
         numbers = list(pool.map(record, range(1, 9)))
     with Store(database) as store:
-        assert [len(list(store.load(one).snapshot.units())) for one in numbers] == list(range(1, 9))
-
-
-def test_the_baseline_is_the_newest_run_at_the_nearest_ancestor(store):
-    store.record(make_run(commit="parent"))
-    newest = store.record(make_run(commit="parent"))
-    store.record(make_run(commit="grandparent"))
-    store.record(make_run(commit="sibling"))
-    store.record(make_run(RunStatus.FAILED, commit="head"))
-    store.record(make_run(commit="head", series="other"))
-    store.record(make_run(commit="head", scope="build/a.o"))
-    between = [f"unchecked{number}" for number in range(1200)]
-    assert chosen(store, ancestors=["head", *between, "parent", "grandparent"]) == newest
-    assert chosen(store, ancestors=["unrelated"]) is None
-
-
-def test_a_failed_run_is_a_baseline_only_once_accepted(store):
-    failed = store.record(make_run(RunStatus.FAILED))
-    assert chosen(store) is None
-    store.accept(failed)
-    assert chosen(store) == failed
-
-
-def test_a_modified_run_serves_only_modified_runs_at_its_commit(store):
-    clean = store.record(make_run(commit="c1"))
-    modified = store.record(make_run(commit="c1", dirty=True))
-    assert chosen(store, ancestors=["c1"], dirty=True) == modified
-    assert chosen(store, ancestors=["c1"]) == clean
-    assert chosen(store, ancestors=["c2", "c1"], dirty=True) == clean
-
-
-def test_hidden_ancestors_fall_back_to_this_branch_then_the_default(store):
-    feature = store.record(make_run(commit="c1", branch="feature"))
-    main = store.record(make_run(commit="c2", branch="main"))
-    other = store.record(make_run(commit="c3", branch="other"))
-    shallow = {"ancestors": ["c9"], "truncated": True}
-    assert chosen(store, **shallow, branch="feature", default_branches=["main"]) == feature
-    assert chosen(store, **shallow, branch="new", default_branches=["main"]) == main
-    assert chosen(store, **shallow, default_branches=["trunk"]) == other
+        assert [len(list(store.load(number).snapshot.units())) for number in numbers] == list(
+            range(1, 9)
+        )
 
 
 def test_the_cache_keeps_what_runs_use_and_drops_the_rest(store):

@@ -90,7 +90,9 @@ def test_a_pass_that_lost_nothing_is_not_an_untraced_run(timeline):
     assert answer["pass"] == "GVNPass"
     assert [(run["run"], run["lines_lost"]) for run in answer["runs"]] == [(2, 0), (3, 7), (4, 7)]
     assert answer["trends"][0]["worst_step"]["run"] == 3
-    assert {(one["first_run"], one["run_count"]) for one in answer["findings"]} == {(3, 2)}
+    assert {(finding["first_run"], finding["run_count"]) for finding in answer["findings"]} == {
+        (3, 2)
+    }
     assert ask(timeline, RunFilter(limit=1), pass_name="gvn")["trends"][0]["worst_step"] is None
     with pytest.raises(UsageError, match="did you mean GVNPass"):
         ask(timeline, pass_name="GNVPass")
@@ -108,7 +110,7 @@ def test_a_function_keeps_its_lines_when_it_is_inlined(timeline):
     inlined = Build({"a.c": text("f", "g")}).program(Fn("g", inlines={"f": range(18)}))
     timeline.add(build(), inlined)
     totals = [run["totals"] for run in ask(timeline, function="f")["runs"]]
-    assert [(one["lines"], one["code_bytes"]) for one in totals] == [(20, 1000), (18, 0)]
+    assert [(counts["lines"], counts["code_bytes"]) for counts in totals] == [(20, 1000), (18, 0)]
 
 
 def test_a_name_that_is_ambiguous_or_unknown(timeline):

@@ -25,7 +25,7 @@ def test_a_line_is_followed_through_edits_and_a_rename(database, tmp_path):
     timeline.add(build(), build(source=moved), build([4], source=moved))
     timeline.add(build([4], file="b.c", source="// A comment.\n" + moved))
     found = follow(timeline, 8, "b.c")
-    assert [(one.file, one.line, one.present) for one in found.states] == [
+    assert [(state.file, state.line, state.present) for state in found.states] == [
         ("a.c", 5, True),
         ("a.c", 7, True),
         ("a.c", 7, False),
@@ -50,7 +50,7 @@ def test_a_line_is_followed_when_its_function_moves(timeline):
     timeline.add(program({"a.c": text("g", "h"), "b.c": text("f")}, kept))
     timeline.add(program({"a.c": text("g", "h"), "b.c": text("f")}, kept), scope="build/a.o")
     found = follow(timeline, 5, "b.c")
-    places = [(one.file, one.line) for one in found.states]
+    places = [(state.file, state.line) for state in found.states]
     assert places == [("a.c", 5), ("a.c", 5), ("a.c", 45), ("b.c", 5), ("b.c", 5)]
     assert found.lost_in.run.id == 2
 
@@ -76,7 +76,7 @@ def test_the_newest_loss_is_named(timeline):
 def test_a_line_that_was_written_without_code_was_never_lost(timeline):
     timeline.add(build(), build([1], source=text("f", "g", edited=["f"])))
     found = follow(timeline, 2)
-    assert (found.status, [one.run.id for one in found.states]) == ("never-present", [2])
+    assert (found.status, [state.run.id for state in found.states]) == ("never-present", [2])
 
 
 def test_a_loss_is_found_however_old(timeline):
@@ -99,7 +99,7 @@ def test_another_branch_is_no_part_of_the_story(timeline, monkeypatch):
     timeline.add(build([9]))
     timeline.add(build([4]), branch="topic")
     found = follow(timeline, 5)
-    assert [one.run.id for one in found.states] == [1, 3, 4, 6]
+    assert [state.run.id for state in found.states] == [1, 3, 4, 6]
     assert found.lost_in.run.id == 4
 
 
@@ -227,9 +227,11 @@ def test_a_replayed_git_history(tmp_path):
     project.git("switch", "main")
 
     finding = next(
-        one for one in failed.findings if one.rule == "lost-lines" and one.file == "table.c"
+        finding
+        for finding in failed.findings
+        if finding.rule == "lost-lines" and finding.file == "table.c"
     )
-    loss = next(one for one in finding.losses if one.pass_name)
+    loss = next(loss for loss in finding.losses if loss.pass_name)
     place = f"table.c:{loss.line + 2}"
     code, line = project.cli_json("history", "--db", project.db, "--line", place)
     assert (code, line["status"], line["pass"]) == (0, "lost", loss.pass_name)
