@@ -115,3 +115,15 @@ def test_a_scheduler_that_is_down(monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
     with server_that_is_down() as down, pytest.raises(DlcovError, match="cannot reach"):
         ClusterWorkers(f"tcp://127.0.0.1:{down.port}")
+
+
+@pytest.mark.parametrize("function", ["measure_paths", "diff", "trace_passes"])
+def test_python_functions_honour_the_cluster_setting(function, tmp_path, monkeypatch):
+    def refuse_to_connect(address, _progress):
+        raise DlcovError(f"asked for {address}")
+
+    monkeypatch.setattr(cluster, "ClusterWorkers", refuse_to_connect)
+    settings = dlcov.Settings(cluster="tcp://127.0.0.1:1", source_root=str(tmp_path))
+    builds = [tmp_path] * (2 if function == "diff" else 1)
+    with pytest.raises(DlcovError, match=r"asked for tcp://127\.0\.0\.1:1"):
+        getattr(dlcov, function)(*builds, settings=settings)
