@@ -28,7 +28,7 @@ from dlcov.measure._tally import UnitTally
 from dlcov.measure.artifact import join_shards, measure_shard
 from dlcov.measure.code import Code
 from dlcov.measure.explain import ledger_of
-from dlcov.measure.jobs import Options
+from dlcov.measure.options import MeasureOptions
 from dlcov.measure.pieces import Piece, merge_spans
 from dlcov.measure.sources import SourceKeys
 from dlcov.model.paths import SourcePaths
@@ -75,7 +75,7 @@ def elf(data: bytes) -> None:
         image = Image(file)
         if ".debug_cu_index" in file.by_name:
             read_index(image.load(".debug_cu_index"), file.byte_order)
-        with Code(image, Companions(), Options(_PATHS)) as code:
+        with Code(image, Companions(), MeasureOptions(_PATHS)) as code:
             measurement = join_shards([measure_shard(code)]).measurement
             measurement.pack()
             assert measurement.totals.code_bytes == sum(p.end - p.start for p in code.pieces)

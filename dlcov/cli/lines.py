@@ -38,7 +38,7 @@ def lines(
     config: options.ConfigOption = None,
 ) -> None:
     """Show a file's line table, and what in it misleads a debugger."""
-    from dlcov.measure.inspection import Request, inspect_file
+    from dlcov.measure.inspection import InspectionRequest, inspect_file
     from dlcov.model.snapshot import Status
     from dlcov.report.lines import lines_json, lines_text
     from dlcov.settings import load_settings
@@ -51,7 +51,7 @@ def lines(
         path_map=path_map,
         debug_dirs=debug_dirs,
     )
-    request = Request(functions or (), rows=not summary, disassemble=disassemble)
+    request = InspectionRequest(functions or (), rows=not summary, disassemble=disassemble)
     inspections = inspect_file(file, settings, request)
     artifacts = [inspection.artifact for inspection in inspections]
     failed = [artifact for artifact in artifacts if artifact.status is Status.DAMAGED]

@@ -9,7 +9,6 @@ from dlcov.binary.demangle import demangle
 from dlcov.binary.facts import Binding, Symbol
 from dlcov.measure.code import Code
 from dlcov.measure.explain import ledger_of
-from dlcov.measure.jobs import Job, Shard
 from dlcov.measure.results import (
     Identity,
     Measurement,
@@ -21,6 +20,7 @@ from dlcov.measure.results import (
     unite_files,
     worst_diagnostics,
 )
+from dlcov.measure.shards import Job, Shard
 from dlcov.measure.units import MeasuredUnit, UnitMeter, hash_of
 from dlcov.model.blobs import Blobs
 from dlcov.model.counts import AnnotatedBytes, Totals
@@ -114,12 +114,12 @@ class _Sums:
         code, result = self.code, self.out.measurement
         if code.image.linked:
             starts = {code.pieces[index].start for index in code.pieces_by_unit.get(None, [])}
-            bare = (each for each in code.image.functions if each.address in starts)
+            bare = (symbol for symbol in code.image.functions if symbol.address in starts)
             result.identity.held_functions.update(map(self._hash_symbol, bare))
         else:
             # A weak function may be in a program that never saw this object.
-            strong = [each for each in code.image.functions if each.binding == Binding.GLOBAL]
-            weak = [each for each in code.image.functions if each.binding == Binding.WEAK]
+            strong = [symbol for symbol in code.image.functions if symbol.binding == Binding.GLOBAL]
+            weak = [symbol for symbol in code.image.functions if symbol.binding == Binding.WEAK]
             result.identity.functions.update(map(self._hash_symbol, strong or weak))
         for contribution in code.annotations.contributions:
             ledger = ledger_of(contribution, code.keys)
@@ -176,7 +176,7 @@ def join_shards(shards: list[Shard]) -> Shard:
     files = unite_files(part.files for part in parts)
     lines = sum(share.totals.lines for share in files.values())
     totals = structs.replace(add_totals(part.totals for part in parts), lines=lines)
-    worst = worst_diagnostics(each for part in parts for each in part.diagnostics)
+    worst = worst_diagnostics(diagnostic for part in parts for diagnostic in part.diagnostics)
     status = _status(totals)
     measurement = Measurement(
         status=status,
@@ -185,12 +185,15 @@ def join_shards(shards: list[Shard]) -> Shard:
         contents=blobs.add(_join_contents(shards)) if totals.code_bytes else None,
         producers=sorted({producer for part in parts for producer in part.producers}),
         defects=[defect for part in parts for defect in part.defects],
-        annotated=add_annotated(each for part in parts for each in part.annotated),
+        annotated=add_annotated(share for part in parts for share in part.annotated),
         ledgers=parts[-1].ledgers,
         files=files,
         histogram=add_histograms(part.histogram for part in parts),
         diagnostic_counts=add_counts(part.diagnostic_counts for part in parts),
-        diagnostics=[structs.replace(each, function=demangle(each.function)) for each in worst],
+        diagnostics=[
+            structs.replace(diagnostic, function=demangle(diagnostic.function))
+            for diagnostic in worst
+        ],
         identity=_join_identities([part.identity for part in parts]),
     )
     if status is Status.NO_CODE:

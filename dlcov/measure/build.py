@@ -13,8 +13,8 @@ from dlcov.binary.errors import UnsupportedError
 from dlcov.binary.extent import Extent
 from dlcov.binary.facts import Survey
 from dlcov.errors import MeasureError
-from dlcov.measure.counting import Entry, count_once
-from dlcov.measure.jobs import Options
+from dlcov.measure.counting import BuildEntry, count_once
+from dlcov.measure.options import MeasureOptions
 from dlcov.measure.results import (
     add_annotated,
     add_counts,
@@ -45,7 +45,7 @@ def measure_build(
     raises. The result does not depend on the workers, the cache or the reader.
     """
     snapshot = Snapshot(blobs=Blobs() if blobs is None else blobs)
-    scheduler = Scheduler(Options.of(settings), workers, cache, snapshot.blobs)
+    scheduler = Scheduler(MeasureOptions.of(settings), workers, cache, snapshot.blobs)
     candidates = discover(paths, settings.exclude)
     entries, failures = _measure(candidates, scheduler, settings)
     count_once(entries)
@@ -58,15 +58,17 @@ def measure_build(
 
 def _measure(
     candidates: list[Candidate], scheduler: Scheduler, settings: Settings
-) -> tuple[list[Entry], list[Artifact]]:
+) -> tuple[list[BuildEntry], list[Artifact]]:
     extents = [candidate.extent for candidate in candidates if candidate.problem is None]
     outcomes = dict(zip(extents, scheduler.survey(extents), strict=True))
     surveys = {extent: found for extent, found in outcomes.items() if isinstance(found, Survey)}
     search = CompanionSearch(scheduler.look, surveys, settings.debug_dirs, settings.paths)
     work = {extent: search.find(extent, found) for extent, found in surveys.items()}
     programs = _programs_by_debug_file(work, surveys)
-    measured = scheduler.measure({each: work[each] for each in work if each not in programs})
-    entries: list[Entry] = []
+    measured = scheduler.measure(
+        {extent: work[extent] for extent in work if extent not in programs}
+    )
+    entries: list[BuildEntry] = []
     failures: list[Artifact] = []
     for candidate in candidates:
         extent = candidate.extent
@@ -78,7 +80,9 @@ def _measure(
         if isinstance(measurement, MeasureError):
             failures.append(failure_of(candidate, found.kind, measurement))
         else:
-            entries.append(Entry(candidate, str(scheduler.digests[extent]), found, measurement))
+            entries.append(
+                BuildEntry(candidate, str(scheduler.digests[extent]), found, measurement)
+            )
     by_extent = {entry.candidate.extent: entry for entry in entries}
     for debug_file, program in programs.items():
         if debug_file in by_extent:
@@ -95,8 +99,10 @@ def _programs_by_debug_file(
         for program, companions in reversed(work.items())
         if companions.debug_file is not None
     }
-    whole_files = (each for each, found in surveys.items() if wanted and found.has_line_section)
-    real_paths = {each: os.path.realpath(each.file) for each in whole_files if each.offset == 0}
+    whole_files = (extent for extent, found in surveys.items() if wanted and found.has_line_section)
+    real_paths = {
+        extent: os.path.realpath(extent.file) for extent in whole_files if extent.offset == 0
+    }
     return {extent: wanted[path] for extent, path in real_paths.items() if path in wanted}
 
 
@@ -105,12 +111,12 @@ def failure_of(candidate: Candidate, kind: Kind, problem: MeasureError) -> Artif
     return Artifact(candidate.path, kind, status, str(problem))
 
 
-def _artifact(entry: Entry) -> Artifact:
+def _artifact(entry: BuildEntry) -> Artifact:
     counted_in = None if entry.counted_in is None else entry.counted_entry().path
     return entry.measurement.artifact(entry.path, entry.survey.kind, counted_in)
 
 
-def _add_up(snapshot: Snapshot, counted: list[Entry], has_variables: bool) -> None:
+def _add_up(snapshot: Snapshot, counted: list[BuildEntry], has_variables: bool) -> None:
     parts = [entry.measurement for entry in counted]
     files = unite_files(part.files for part in parts)
     lines = sum(share.totals.lines for share in files.values())
@@ -119,15 +125,17 @@ def _add_up(snapshot: Snapshot, counted: list[Entry], has_variables: bool) -> No
     snapshot.summary = Summary(
         DEFINITIONS,
         totals=structs.replace(add_totals(part.totals for part in parts), lines=lines),
-        annotated=add_annotated(each for part in parts for each in part.annotated),
+        annotated=add_annotated(share for part in parts for share in part.annotated),
         has_variables=has_variables,
         histogram=add_histograms(part.histogram for part in parts) if has_variables else [],
         diagnostic_counts=add_counts(part.diagnostic_counts for part in parts),
-        diagnostics=worst_diagnostics(each for part in parts for each in part.diagnostics),
+        diagnostics=worst_diagnostics(
+            diagnostic for part in parts for diagnostic in part.diagnostics
+        ),
     )
 
 
-def _ledgers(counted: list[Entry]) -> list[LedgerRef]:
+def _ledgers(counted: list[BuildEntry]) -> list[LedgerRef]:
     """List each distinct ledger once. The artifact tells apart those of one source."""
     holders: dict[LedgerRef, str] = {}
     for entry in counted:

@@ -12,7 +12,7 @@ from dlcov.binary.image import Image
 from dlcov.measure._code import CodeMap
 from dlcov.measure.address_zero import live_at_zero
 from dlcov.measure.explain import Explainer
-from dlcov.measure.jobs import Options
+from dlcov.measure.options import MeasureOptions
 from dlcov.measure.pieces import find_pieces, merge_spans
 from dlcov.measure.sources import SourceKeys
 
@@ -20,7 +20,7 @@ from dlcov.measure.sources import SourceKeys
 class Code:
     """Use it in a `with` statement, so that its memory is freed at the end."""
 
-    def __init__(self, image: Image, companions: Companions, options: Options) -> None:
+    def __init__(self, image: Image, companions: Companions, options: MeasureOptions) -> None:
         self.image = image
         self.options = options
         self.notes = companions.notes
@@ -39,7 +39,7 @@ class Code:
         self.pieces_by_unit = self.map.pieces_by_unit()
 
     @classmethod
-    def open(cls, extent: Extent, companions: Companions, options: Options) -> Self:
+    def open(cls, extent: Extent, companions: Companions, options: MeasureOptions) -> Self:
         program = ElfFile(extent.map())
         debug = program if companions.debug_file is None else ElfFile(companions.debug_file.map())
         return cls(Image(debug, program), companions, options)

@@ -10,35 +10,35 @@ from dlcov.model.snapshot import Kind, Status
 
 
 @dataclass(eq=False)
-class Entry:
+class BuildEntry:
     """An artifact that could be read."""
 
     candidate: Candidate
     digest: str
     survey: Survey
     measurement: Measurement
-    counted_in: "Entry | None" = None
+    counted_in: "BuildEntry | None" = None
 
     @property
     def path(self) -> str:
         return self.candidate.path
 
-    def counted_entry(self) -> "Entry":
+    def counted_entry(self) -> "BuildEntry":
         return self if self.counted_in is None else self.counted_in.counted_entry()
 
 
-def count_once(entries: list[Entry]) -> None:
+def count_once(entries: list[BuildEntry]) -> None:
     """Set `counted_in` on each copy of another artifact, and on each object that another holds."""
     _mark_copies(sorted(_still_counted(entries), key=_preference))
     _absorb_objects(sorted(_still_counted(entries), key=_holder_preference))
 
 
-def _still_counted(entries: Iterable[Entry]) -> Iterator[Entry]:
+def _still_counted(entries: Iterable[BuildEntry]) -> Iterator[BuildEntry]:
     with_code = (entry for entry in entries if entry.measurement.status is not Status.NO_CODE)
     return (entry for entry in with_code if entry.counted_in is None)
 
 
-def _preference(entry: Entry) -> tuple[object, ...]:
+def _preference(entry: BuildEntry) -> tuple[object, ...]:
     """Of several copies, prefer the one with the most debug info, then the plainest path."""
     totals = entry.measurement.totals
     return (
@@ -52,8 +52,8 @@ def _preference(entry: Entry) -> tuple[object, ...]:
     )
 
 
-def _mark_copies(entries: list[Entry]) -> None:
-    first: dict[object, Entry] = {}
+def _mark_copies(entries: list[BuildEntry]) -> None:
+    first: dict[object, BuildEntry] = {}
     for entry in entries:
         survey = entry.survey
         marks: list[object] = [entry.digest]
@@ -67,15 +67,15 @@ def _mark_copies(entries: list[Entry]) -> None:
             first.setdefault(mark, entry.counted_entry())
 
 
-def _holder_preference(entry: Entry) -> tuple[object, ...]:
+def _holder_preference(entry: BuildEntry) -> tuple[object, ...]:
     """Linked files come first, then the objects that `ld -r` made of others."""
     is_object = entry.survey.kind is Kind.OBJECT
     return is_object, -len(entry.measurement.identity.units), entry.path
 
 
-def _absorb_objects(entries: list[Entry]) -> None:
-    by_unit: dict[int, list[Entry]] = {}
-    by_function: dict[int, Entry] = {}
+def _absorb_objects(entries: list[BuildEntry]) -> None:
+    by_unit: dict[int, list[BuildEntry]] = {}
+    by_function: dict[int, BuildEntry] = {}
     for entry in entries:
         identity = entry.measurement.identity
         if entry.survey.kind is Kind.OBJECT:
@@ -90,7 +90,7 @@ def _absorb_objects(entries: list[Entry]) -> None:
                 by_function.setdefault(mark, entry)
 
 
-def _holder_of_units(entry: Entry, by_unit: dict[int, list[Entry]]) -> Entry | None:
+def _holder_of_units(entry: BuildEntry, by_unit: dict[int, list[BuildEntry]]) -> BuildEntry | None:
     units = entry.measurement.identity.units
     for holder in by_unit.get(min(units), []) if units else []:
         identity = holder.measurement.identity

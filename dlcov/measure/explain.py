@@ -22,7 +22,7 @@ class Explainer:
         self, contributions: list[Contribution], pieces: list[Piece], keys: SourceKeys
     ) -> None:
         self._units = {
-            (keys.of(each.directory, each.name), each.producer) for each in contributions
+            (keys.of(unit.directory, unit.name), unit.producer) for unit in contributions
         }
         self._by_start: dict[int, list[Explanation]] = {}
         by_span = {Span(piece.start, piece.end): piece for piece in pieces if contributions}
@@ -43,17 +43,21 @@ class Explainer:
         return any(piece.start in self._by_start for piece in pieces)
 
     def explanations(self, pieces: Iterable[Piece]) -> list[Explanation]:
-        return [each for piece in pieces for each in self._by_start.get(piece.start, [])]
+        return [
+            explanation for piece in pieces for explanation in self._by_start.get(piece.start, [])
+        ]
 
     def account(
         self, function: Function, pieces: list[Piece], line_zero: list[Span], mapped: list[Span]
     ) -> list[AnnotatedBytes]:
         """Give each of a function's bytes without a line a reason. Both lists of spans ascend."""
         parts = []
-        for each in self.explanations(pieces):
-            unmapped = each.span.end - each.span.start - _overlap(each.span, mapped)
-            size = _overlap(each.span, line_zero) + min(unmapped, function.unmapped_bytes)
-            parts.append(AnnotatedBytes(each.reason, each.pass_name, size))
+        for explanation in self.explanations(pieces):
+            unmapped = (
+                explanation.span.end - explanation.span.start - _overlap(explanation.span, mapped)
+            )
+            size = _overlap(explanation.span, line_zero) + min(unmapped, function.unmapped_bytes)
+            parts.append(AnnotatedBytes(explanation.reason, explanation.pass_name, size))
         rest = function.line_zero_bytes + function.unmapped_bytes - sum(part.size for part in parts)
         return add_annotated([*parts, AnnotatedBytes(Reason.UNEXPLAINED, "", max(rest, 0))])
 

@@ -18,8 +18,8 @@ from dlcov.errors import MeasureError, UsageError
 from dlcov.measure.artifact import join_shards, measure_shard
 from dlcov.measure.build import failure_of
 from dlcov.measure.code import Code
-from dlcov.measure.jobs import Options
 from dlcov.measure.listing import ListedFunction, ListedRow, list_functions
+from dlcov.measure.options import MeasureOptions
 from dlcov.measure.schedule import Scheduler
 from dlcov.measure.units import UnitMeter
 from dlcov.model.blobs import Blobs
@@ -43,7 +43,7 @@ from dlcov.workers import LocalWorkers
 
 
 @dataclass(frozen=True)
-class Request:
+class InspectionRequest:
     functions: Sequence[str] = ()  # names or globs; none means every function
     rows: bool = True
     disassemble: bool = False
@@ -58,7 +58,7 @@ class Request:
         return any(name == pattern or fnmatchcase(name, pattern) for name, pattern in pairs)
 
 
-def inspect_file(path: Path, settings: Settings, request: Request) -> list[Inspection]:
+def inspect_file(path: Path, settings: Settings, request: InspectionRequest) -> list[Inspection]:
     """Return the inspection of a file, or one for each member of an archive."""
     if path.is_dir():
         raise UsageError(
@@ -73,8 +73,8 @@ def inspect_file(path: Path, settings: Settings, request: Request) -> list[Inspe
     return inspections
 
 
-def _inspect(candidate: Candidate, settings: Settings, request: Request) -> Inspection:
-    options = Options.of(settings)
+def _inspect(candidate: Candidate, settings: Settings, request: InspectionRequest) -> Inspection:
+    options = MeasureOptions.of(settings)
     scheduler = Scheduler(options, LocalWorkers(1), None, Blobs())
     survey = candidate.problem or scheduler.survey([candidate.extent])[0]
     if isinstance(survey, MeasureError):
@@ -87,7 +87,7 @@ def _inspect(candidate: Candidate, settings: Settings, request: Request) -> Insp
         whole = join_shards([measure_shard(code)])
         result = whole.measurement
         contents = Contents() if not result.contents else whole.blobs.get(result.contents, Contents)
-        sources = _Sources(settings.paths, contents)
+        sources = _SourceLines(settings.paths, contents)
         return Inspection(
             artifact=result.artifact(candidate.path, survey.kind),
             functions=list(_Inspector(code, sources, request).functions()),
@@ -98,7 +98,7 @@ def _inspect(candidate: Candidate, settings: Settings, request: Request) -> Insp
         )
 
 
-class _Sources:
+class _SourceLines:
     def __init__(self, paths: SourcePaths, contents: Contents) -> None:
         self._paths = paths
         self._checksums = contents.sources
@@ -132,7 +132,7 @@ class _Sources:
 
 
 class _Inspector:
-    def __init__(self, code: Code, sources: _Sources, request: Request) -> None:
+    def __init__(self, code: Code, sources: _SourceLines, request: InspectionRequest) -> None:
         self._code = code
         self._sources = sources
         self._request = request

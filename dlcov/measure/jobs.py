@@ -3,55 +3,12 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Literal, Self
 
-from dlcov.binary.companions import Companions
 from dlcov.binary.errors import DamagedError
 from dlcov.binary.extent import Extent
 from dlcov.binary.facts import Survey
 from dlcov.errors import MeasureError
-from dlcov.measure.results import Measurement
-from dlcov.model.blobs import Blobs
-from dlcov.model.paths import SourcePaths
-from dlcov.model.snapshot import Contents
-from dlcov.settings import Settings
-
-
-@dataclass(frozen=True)
-class Options:
-    """The settings that a measurement depends on."""
-
-    paths: SourcePaths
-    reader: Literal["fast", "pyelftools"] = "fast"
-    variables: bool = True
-
-    @classmethod
-    def of(cls, settings: Settings) -> Self:
-        return cls(settings.paths, settings.reader, settings.variables)
-
-
-@dataclass(frozen=True)
-class Job:
-    """Measure an artifact, or one share of a large one's units."""
-
-    extent: Extent
-    companions: Companions
-    options: Options
-    shard: int = 0
-    shards: int = 1
-
-
-@dataclass
-class Shard:
-    """A job's result. `join_shards` settles the status and the contents of the whole."""
-
-    measurement: Measurement
-    contents: Contents = field(default_factory=Contents)
-    notes: list[str] = field(default_factory=list)
-    lost_split_files: list[str] = field(default_factory=list)
-    has_only_dead_rows: bool = False
-    blobs: Blobs = field(default_factory=Blobs)
+from dlcov.measure.shards import Job, Shard
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from dlcov.binary.facts import RowFlag
 from dlcov.binary.survey import code_hash
 from dlcov.errors import MeasureError
 from dlcov.measure.code import Code
-from dlcov.measure.jobs import Options
+from dlcov.measure.options import MeasureOptions
 from dlcov.measure.pieces import Piece
 from dlcov.model.paths import SourcePaths
 
@@ -53,7 +53,9 @@ class ObjectRows:
 def read_rows(path: Path, paths: SourcePaths) -> ObjectRows:
     """Read one ELF object or program. Raise MeasureError if it cannot be read."""
     try:
-        with Code.open(Extent.of_file(path), Companions(), Options(paths, variables=False)) as code:
+        with Code.open(
+            Extent.of_file(path), Companions(), MeasureOptions(paths, variables=False)
+        ) as code:
             units = [*range(len(code.dwarf.units)), None]
             functions = [function for unit in units for function in list_functions(code, unit)]
             return ObjectRows(functions, code_hash(code.image))

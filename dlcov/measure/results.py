@@ -127,13 +127,16 @@ def add_annotated(parts: Iterable[AnnotatedBytes]) -> list[AnnotatedBytes]:
 
 def worst_diagnostics(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     """Keep the worst few of each kind. The toolchain's own functions are not the user's to mend."""
-    ranked = sorted(diagnostics, key=lambda each: (-each.count, each.function, each.file))
+    ranked = sorted(
+        diagnostics,
+        key=lambda diagnostic: (-diagnostic.count, diagnostic.function, diagnostic.file),
+    )
     by_kind: dict[str, dict[tuple[str, str], Diagnostic]] = {}
-    for each in ranked:
-        kept = by_kind.setdefault(each.kind, {})
-        if len(kept) < WORST_FEW and not is_system(each.file):
-            kept.setdefault((each.function, each.file), each)
-    return [each for kind in sorted(by_kind) for each in by_kind[kind].values()]
+    for diagnostic in ranked:
+        kept = by_kind.setdefault(diagnostic.kind, {})
+        if len(kept) < WORST_FEW and not is_system(diagnostic.file):
+            kept.setdefault((diagnostic.function, diagnostic.file), diagnostic)
+    return [diagnostic for kind in sorted(by_kind) for diagnostic in by_kind[kind].values()]
 
 
 def add_counts(parts: Iterable[dict[str, int]]) -> dict[str, int]:

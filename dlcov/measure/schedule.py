@@ -10,8 +10,10 @@ from dlcov.binary.companions import Companions
 from dlcov.binary.extent import Extent
 from dlcov.binary.facts import Survey
 from dlcov.errors import MeasureError
-from dlcov.measure.jobs import Job, Options, Shard, digest_all, measure_all, survey_all
+from dlcov.measure.jobs import digest_all, measure_all, survey_all
+from dlcov.measure.options import MeasureOptions
 from dlcov.measure.results import Measurement, unpack_measurement
+from dlcov.measure.shards import Job, Shard
 from dlcov.model.blobs import Blobs, digest_of
 from dlcov.model.cache import Cache
 from dlcov.model.counts import DEFINITIONS
@@ -39,7 +41,7 @@ class Scheduler:
     """Works on each distinct content once, however many files have it."""
 
     def __init__(
-        self, options: Options, workers: Workers, cache: Cache | None, blobs: Blobs
+        self, options: MeasureOptions, workers: Workers, cache: Cache | None, blobs: Blobs
     ) -> None:
         self._options = options
         self._workers = workers
@@ -75,7 +77,7 @@ class Scheduler:
             self._surveys[digest] = result
             if self._cache is not None and isinstance(result, Survey):
                 self._cache.save(_key("survey", digest), msgspec.msgpack.encode(result))
-        return [self._surveys[each] if isinstance(each, str) else each for each in digests]
+        return [self._surveys[digest] if isinstance(digest, str) else digest for digest in digests]
 
     def look(self, extent: Extent) -> Survey | None:
         """Survey one file that may be a companion."""
@@ -83,7 +85,7 @@ class Scheduler:
         return found if isinstance(found, Survey) else None
 
     def measure(self, work: dict[Extent, Companions]) -> dict[Extent, Measurement | MeasureError]:
-        self.hash(each for found in work.values() for each in found.extents() if each is not None)
+        self.hash(file for found in work.values() for file in found.extents() if file is not None)
         keys = {extent: self._measurement_key(extent, found) for extent, found in work.items()}
         wanted = {key: Job(extent, work[extent], self._options) for extent, key in keys.items()}
         results: dict[str, Measurement | MeasureError] = {}
@@ -97,7 +99,7 @@ class Scheduler:
         return {extent: results[key] for extent, key in keys.items()}
 
     def _measurement_key(self, extent: Extent, companions: Companions) -> str:
-        files = [each and str(self.digests[each]) for each in (extent, *companions.extents())]
+        files = [file and str(self.digests[file]) for file in (extent, *companions.extents())]
         return _key("measurement", self._options, files, list(companions.split), companions.notes)
 
     def _measure_anew(self, wanted: dict[str, Job]) -> dict[str, Measurement | MeasureError]:
@@ -134,7 +136,7 @@ class Scheduler:
     def _weight(self, job: Job) -> int:
         found = self.look(job.companions.debug_file or job.extent)
         split = (job.companions.package, *job.companions.split.values())
-        return (found.weight if found else 0) + sum(each.size for each in split if each is not None)
+        return (found.weight if found else 0) + sum(file.size for file in split if file is not None)
 
     def _load(self, keys: Iterable[str]) -> dict[str, bytes]:
         wanted = list(keys)

@@ -186,7 +186,11 @@ class UnitMeter:
 
 def _in_order(functions: list[Function]) -> list[Function]:
     """Sort by name, since a linker may reorder them, and leave out those with nothing to show."""
-    kept = (each for each in functions if each.lines or each.variables or each.code_bytes)
+    kept = (
+        function
+        for function in functions
+        if function.lines or function.variables or function.code_bytes
+    )
     return sorted(kept, key=lambda function: function.name)
 
 
@@ -196,7 +200,11 @@ def _placed_origins(tally: UnitTally, declared: list[Origin]) -> list[Origin]:
     if len(origins) < len(declared):
         numbers = {origin: number for number, origin in enumerate(origins)}
         _renumber(tally.functions, [numbers.get(origin, -1) for origin in declared])
-    unplaced = [slot for slot, each in enumerate(tally.functions) if each.origin < 0 and each.name]
+    unplaced = [
+        slot
+        for slot, function in enumerate(tally.functions)
+        if function.origin < 0 and function.name
+    ]
     for slot in sorted(unplaced, key=lambda slot: tally.functions[slot].name):
         origin = tally.origin_from_rows(slot)
         if origin is not None:
