@@ -45,11 +45,11 @@ class FileListing:
 
     @property
     def lost(self) -> list[int]:
-        return sorted(line for line, one in self.marks.items() if one.mark is Mark.LOST)
+        return sorted(line for line, marked in self.marks.items() if marked.mark is Mark.LOST)
 
     @property
     def newly_lost(self) -> int:
-        return sum(one.new for one in self.marks.values())
+        return sum(marked.new for marked in self.marks.values())
 
 
 @dataclass
