@@ -18,13 +18,20 @@ from dlcov.blame.reconcile import Reconciled
 from dlcov.blame.results import (
     Bisection,
     Confirmation,
-    LineStatus,
     LostCopy,
+    Presence,
     RankedDrop,
     TracedUnit,
 )
 from dlcov.blame.targets import AskedLine, compiles_of
-from dlcov.blame.trace import CODE_GENERATION, STATEMENT_PLACEMENT, Line, Request, Trace, is_trivial
+from dlcov.blame.trace import (
+    CODE_GENERATION,
+    STATEMENT_PLACEMENT,
+    Line,
+    Trace,
+    TraceRequest,
+    is_trivial,
+)
 from dlcov.errors import DlcovError, UsageError
 from dlcov.model.ledger import Pass, Stage
 from dlcov.settings import Settings
@@ -33,7 +40,7 @@ from dlcov.workers import Workers
 
 
 @dataclass(frozen=True)
-class _Task:
+class _BisectTask:
     command: CompileCommand
     target: AskedLine
     build: Path | None
@@ -52,7 +59,9 @@ def bisect_commands(
     """Answer by running those of the commands that compile the file or include it."""
     found = compiles_of(target, commands, settings, workers)
     build = build and build.absolute()
-    tasks = [_Task(one, found.target, build, settings, confirm) for one in found.commands]
+    tasks = [
+        _BisectTask(command, found.target, build, settings, confirm) for command in found.commands
+    ]
     if found.stops is None:
         answers = workers.map(_bisect_task, tasks, "Tracing")
     else:
@@ -60,7 +69,7 @@ def bisect_commands(
         answers = []
         for start in range(0, len(tasks), workers.jobs):
             answers += workers.map(_bisect_task, tasks[start : start + workers.jobs], "Tracing")
-            if any(answer.status is not LineStatus.NEVER_EMITTED for answer in answers):
+            if any(answer.status is not Presence.NEVER_EMITTED for answer in answers):
                 break
     answer = _choose(answers, is_header=found.stops is not None)
     if found.stops is not None:
@@ -95,20 +104,22 @@ def bisect_ledgers(
 
 def _choose(answers: list[Bisection], is_header: bool) -> Bisection:
     """A header's line is present if any object has it. A source built twice is two programs."""
-    order = [LineStatus.LOST, LineStatus.PRESENT, LineStatus.NEVER_EMITTED]
+    order = [Presence.LOST, Presence.PRESENT, Presence.NEVER_EMITTED]
     if is_header:
-        order = [LineStatus.PRESENT, LineStatus.LOST, LineStatus.NEVER_EMITTED]
-    answer, *others = sorted(answers, key=lambda one: (order.index(one.status), not one.reason))
+        order = [Presence.PRESENT, Presence.LOST, Presence.NEVER_EMITTED]
+    answer, *others = sorted(
+        answers, key=lambda found: (order.index(found.status), not found.reason)
+    )
     for other in others:
         differs = (other.status, other.step) != (answer.status, answer.step)
-        if differs and not (is_header and other.status is LineStatus.NEVER_EMITTED):
-            state = "is present" if other.status is LineStatus.PRESENT else "never had code"
+        if differs and not (is_header and other.status is Presence.NEVER_EMITTED):
+            state = "is present" if other.status is Presence.PRESENT else "never had code"
             state = f"is lost by {other.step.name}" if other.step else state
             answer.notes.append(f"in {other.output or other.unit} the line {state}")
     return answer
 
 
-def _bisect_task(task: _Task) -> Bisection:
+def _bisect_task(task: _BisectTask) -> Bisection:
     try:
         with open_driver(task.command, task.settings) as driver:
             trace, line = _trace_target(driver, task.target)
@@ -117,7 +128,7 @@ def _bisect_task(task: _Task) -> Bisection:
             answer.output = output_name(driver, task.build) if task.build else None
             if task.confirm and answer.step is not None:
                 answer.confirmation = _confirm(driver, answer.step, trace, line)
-            if answer.status is LineStatus.NEVER_EMITTED:
+            if answer.status is Presence.NEVER_EMITTED:
                 answer.reason = driver.why_no_code(line, set(trace.compiled.openers.values()))
             answer.notes += driver.notes
             if answer.step == STATEMENT_PLACEMENT and driver.all_statements:
@@ -130,15 +141,15 @@ def _bisect_task(task: _Task) -> Bisection:
 
 def _trace_target(driver: Driver, target: AskedLine) -> tuple[Trace, Line]:
     line = Line(driver.names.opened(os.fsdecode(target.path or target.written)), target.line)
-    trace = driver.checked_trace(Request(machine=True, watch=line))
-    files = {one.file for one in (*trace.front_end, *trace.compiled.statements)}
+    trace = driver.checked_trace(TraceRequest(machine=True, watch=line))
+    files = {known.file for known in (*trace.front_end, *trace.compiled.statements)}
     if line.file in files:
         return trace, line
     # The IR that opt reads may name its source by a path of another machine.
     key = target.key_among(files, driver.context.paths)
     if key is not None:
         line = Line(key, target.line)
-        return driver.checked_trace(Request(machine=True, watch=line)), line
+        return driver.checked_trace(TraceRequest(machine=True, watch=line)), line
     if target.path is None:
         raise UsageError(f"{target.written}: no such file, and no line of the compile names it")
     return trace, line
@@ -146,7 +157,7 @@ def _trace_target(driver: Driver, target: AskedLine) -> tuple[Trace, Line]:
 
 def _answer(trace: Trace, line: Line, compiler: str, unit: str) -> Bisection:
     statements = trace.compiled.statements
-    status = LineStatus.PRESENT if line in statements else LineStatus.NEVER_EMITTED
+    status = Presence.PRESENT if line in statements else Presence.NEVER_EMITTED
     answer = Bisection(line.file, line.number, status, compiler, exact=False, unit=unit)
     answer.lands_on = _lands_on(line.number, trace.compiled.stops(line.file))
     first = trace.front_end.get(line)
@@ -155,7 +166,7 @@ def _answer(trace: Trace, line: Line, compiler: str, unit: str) -> Bisection:
     if loss is None:
         answer.kept_in = trace.holders([line])
     else:
-        answer.status, answer.step, answer.fate = LineStatus.LOST, loss.by, loss.fate
+        answer.status, answer.step, answer.fate = Presence.LOST, loss.by, loss.fate
         answer.function = answer.function or loss.function or None
         answer.opcodes, answer.before, answer.after = loss.opcodes, loss.before, loss.after
         answer.trivial = first is not None and bool(first.opcodes) and is_trivial(first.opcodes)
@@ -211,11 +222,11 @@ def _with_source(answer: Bisection, target: AskedLine) -> Bisection:
     # A compiler ends a line at these alone, where splitlines() knows many more.
     lines = re.split(rb"\r\n|\r|\n", target.path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
     count = len(lines) - (lines[-1] == b"")
-    if answer.line > count and answer.status is LineStatus.NEVER_EMITTED:
+    if answer.line > count and answer.status is Presence.NEVER_EMITTED:
         raise UsageError(f"{target.written} has only {count:,} lines")
     if answer.line <= count:
         answer.source = text_of(lines[answer.line - 1])
-    alias = renamed(lines, answer.line) if answer.status is LineStatus.NEVER_EMITTED else None
+    alias = renamed(lines, answer.line) if answer.status is Presence.NEVER_EMITTED else None
     if alias and (Path(alias[0]).name, alias[1]) != (target.path.name, answer.line):
         where = f"{text_of(os.fsencode(alias[0]))}:{alias[1]}"
         answer.notes.append(f"a #line directive makes this line {where}; ask for that one")

@@ -12,7 +12,7 @@ from dlcov.blame.compilers import open_driver
 from dlcov.blame.driver import Driver
 from dlcov.blame.errors import TraceError, Untraceable
 from dlcov.blame.results import BuildTrace, Skipped, TracedUnit
-from dlcov.blame.trace import Request
+from dlcov.blame.trace import TraceRequest
 from dlcov.errors import DlcovError
 from dlcov.model.ledger import Ledger
 from dlcov.model.paths import matches_any
@@ -144,7 +144,7 @@ def output_name(driver: Driver, build: Path | None) -> str:
 
 def _ledger(driver: Driver, options: TraceOptions) -> Ledger:
     if driver.exact:  # it may load passes, which are inputs that no dependency file lists
-        return driver.ledger(Request())
+        return driver.ledger(TraceRequest())
     context = driver.context
     key = cache.key_of(
         (context.command, context.arguments, context.toolchain.identity, driver.method()),
@@ -156,6 +156,6 @@ def _ledger(driver: Driver, options: TraceOptions) -> Ledger:
         driver.notes = entry.notes
         return entry.ledger
     started = time.time()
-    ledger = driver.ledger(Request(options.machine))
+    ledger = driver.ledger(TraceRequest(options.machine))
     cache.save(key, ledger, driver.notes, driver.inputs(), started)
     return ledger

@@ -8,7 +8,7 @@ from msgspec import structs
 from dlcov.blame.driver import CannotDisable, CDriver
 from dlcov.blame.errors import TraceError
 from dlcov.blame.results import TracedUnit
-from dlcov.blame.trace import Compiled, Held, Line, Loss, Request, Trace, is_trivial
+from dlcov.blame.trace import Compiled, Held, Line, Removal, Trace, TraceRequest, is_trivial
 from dlcov.measure.build import measure_build
 from dlcov.model.ledger import Ledger, Pass
 from dlcov.settings import Settings
@@ -47,7 +47,7 @@ def as_trace(ledger: Ledger) -> Trace:
     for lost in ledger.lost:
         line = Line(lost.file, lost.line)
         trace.front_end[line] = Held(lost.function, lost.opcodes if lost.trivial else ())
-        trace.losses[line] = Loss(
+        trace.losses[line] = Removal(
             trace.passes[lost.pass_name], lost.fate, lost.function, lost.opcodes
         )
     return trace
@@ -56,7 +56,7 @@ def as_trace(ledger: Ledger) -> Trace:
 class Dlcc(CDriver):
     exact = True
 
-    def ledger(self, request: Request) -> Ledger:
+    def ledger(self, request: TraceRequest) -> Ledger:
         output = self.new_output()
         self.run(output)
         units = recorded_ledgers(output, self.context.settings, LocalWorkers(1))
@@ -64,7 +64,7 @@ class Dlcc(CDriver):
             raise TraceError("the object has no .debug_dlcov section; leave out --no-tracking")
         return units[0].ledger
 
-    def trace(self, request: Request) -> Trace:
+    def trace(self, request: TraceRequest) -> Trace:
         return as_trace(self.ledger(request))
 
     def without(self, step: Pass) -> Compiled:

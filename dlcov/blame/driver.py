@@ -14,7 +14,7 @@ from dlcov.blame.objects import read_object
 from dlcov.blame.process import Runner
 from dlcov.blame.reconcile import Reconciled
 from dlcov.blame.toolchain import Toolchain
-from dlcov.blame.trace import Compiled, Line, Request, Trace
+from dlcov.blame.trace import Compiled, Line, Trace, TraceRequest
 from dlcov.errors import DlcovError
 from dlcov.model.ledger import Ledger, Pass
 from dlcov.model.paths import SourcePaths
@@ -59,7 +59,7 @@ class Driver(ABC):
         """Return a command that writes the object here, and nothing outside its directory."""
 
     @abstractmethod
-    def trace(self, request: Request) -> Trace: ...
+    def trace(self, request: TraceRequest) -> Trace: ...
 
     @abstractmethod
     def without(self, step: Pass) -> Compiled:
@@ -77,7 +77,7 @@ class Driver(ABC):
     def unit(self) -> str:
         return self.names.opened(str(self.source))
 
-    def checked_trace(self, request: Request) -> Trace:
+    def checked_trace(self, request: TraceRequest) -> Trace:
         trace = self.trace(request)
         if not trace.front_end and (trace.compiled.statements - trace.compiled.openers.keys()):
             raise TraceError("the trace is empty, though the object has lines")
@@ -88,7 +88,7 @@ class Driver(ABC):
             self.notes.append("the command does not ask for debug info, so -g was added")
         return trace
 
-    def ledger(self, request: Request) -> Ledger:
+    def ledger(self, request: TraceRequest) -> Ledger:
         return Reconciled(self.checked_trace(request)).ledger(
             self.unit, str(self.context.toolchain)
         )

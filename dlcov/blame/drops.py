@@ -51,7 +51,7 @@ _CLONING = re.compile(
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Judgement:
     instruction: Bare
     line: Position | None  # the line that it should have had
     suspect: bool
@@ -102,25 +102,27 @@ class Judge:
         """A phi stands for code in other blocks, and an inlined call for another function's."""
         return old.line is not None and old.opcode != "phi" and not self._was_inlined(old)
 
-    def _judge(self, bare: Bare) -> Verdict | None:
+    def _judge(self, bare: Bare) -> Judgement | None:
         """Return None for an instruction that had no line to lose."""
         if bare.opcode.startswith(_NO_CODE):
             return None
         if bare.was is not None:
             if bare.was.line is None:
                 return None
-            return Verdict(bare, bare.was.line, bare.was.block == bare.block and not bare.replaces)
+            return Judgement(
+                bare, bare.was.line, bare.was.block == bare.block and not bare.replaces
+            )
         replaced = [old for old in bare.replaces if self._is_code_here(old)]
         if replaced:
             here = [old for old in replaced if _same_place(old, bare)]
-            return Verdict(bare, (here or replaced)[-1].line, bool(here))
+            return Judgement(bare, (here or replaced)[-1].line, bool(here))
         if self._inherits_none(bare) or _INSTRUMENTING.search(self.change.pass_name):
             return None
         verdict = self._judge_newcomer(bare)
         if verdict is not None and verdict.suspect and verdict.line is None:
             # One instruction may become several blocks, as when a switch is lowered.
             removed = {old.line for old in self.change.left}
-            return Verdict(bare, removed.pop() if len(removed) == 1 else None, True)
+            return Judgement(bare, removed.pop() if len(removed) == 1 else None, True)
         return verdict
 
     def _inherits_none(self, bare: Bare) -> bool:
@@ -137,7 +139,7 @@ class Judge:
             for old in self.lineless_in.get(bare.block, ())
         )
 
-    def _judge_newcomer(self, bare: Bare) -> Verdict | None:
+    def _judge_newcomer(self, bare: Bare) -> Judgement | None:
         """Try the surest signs first."""
         here = self._left_beside(bare)
         relatives = [old for old in here if _related(old, bare) and self._is_code_here(old)]
@@ -151,7 +153,7 @@ class Judge:
             or _last_line(self._unswitched_from(bare))
         )
         if line:
-            return Verdict(bare, line, True)
+            return Judgement(bare, line, True)
         served = [self.bare[user.id] for user in users if user.id in self.bare]
         if self._is_copy(bare) or any(map(self._is_copy, served)):
             return None
@@ -161,22 +163,22 @@ class Judge:
             return self._judge_terminator(bare, here)
         original = _last_line(self.left_as.get(bare.opcode, ()))
         if original is not None or (replaced and not any(user.line for user in users)):
-            return Verdict(bare, original or _last_line(replaced), False)  # a copy that moved
+            return Judgement(bare, original or _last_line(replaced), False)  # a copy that moved
         if self.change.pass_name in _SINKING and bare.replaces:
-            return Verdict(bare, _last_line(bare.replaces), False)
+            return Judgement(bare, _last_line(bare.replaces), False)
         if self.change.pass_name == _UNSWITCH and bare.opcode == "freeze":
             return None  # of the test that it hoists
         if bare.next and self._steps_a_counter(bare):
-            return Verdict(bare, bare.next, True)
+            return Judgement(bare, bare.next, True)
         folded = [old for old in here if old.conditional and bare.opcode == "select"]
         line = _last_line(folded) or _first_line(users)
         line = line or _last_line(old for old in here if old.anchor == bare.anchor)
         preloads = bare.opcode == "load" and self.change.pass_name.startswith("Loop")
         if (preloads or self.change.pass_name in _PREPARING) and all(user.new for user in users):
-            return Verdict(bare, line, False)
+            return Judgement(bare, line, False)
         line = line or _first_line(self.change.uncopied, bare.opcode) or _first_line(bare.users)
         line = line or _last_line(bare.replaces) or _last_line(here)
-        return Verdict(bare, line or bare.sibling or bare.next, True)
+        return Judgement(bare, line or bare.sibling or bare.next, True)
 
     def _steps_a_counter(self, bare: Bare) -> bool:
         """Tell whether it advances a new phi that took over from a located instruction."""
@@ -190,7 +192,7 @@ class Judge:
         """Tell whether it may be a clone of an instruction that had no location."""
         return bare.twin and _CLONING.search(self.change.pass_name) is not None
 
-    def _judge_terminator(self, bare: Bare, here: list[Left]) -> Verdict:
+    def _judge_terminator(self, bare: Bare, here: list[Left]) -> Judgement:
         uncopied = [old for old in self.change.uncopied if old.opcode == bare.opcode]
         elsewhere = self.left_as.get(bare.opcode, [])
         line = (
@@ -204,9 +206,9 @@ class Judge:
         # A jump that stands for nothing only ends a block that the pass made. Unswitching is the
         # other way round: its branches are hoisted tests, and its jumps stand for the old ones.
         if self.change.pass_name == _UNSWITCH:
-            return Verdict(bare, line, line is not None or not bare.conditional)
+            return Judgement(bare, line, line is not None or not bare.conditional)
         is_scaffolding = self.change.pass_name in _PREPARING or not bare.conditional
-        return Verdict(bare, line, line is not None or not is_scaffolding)
+        return Judgement(bare, line, line is not None or not is_scaffolding)
 
     def _unswitched_from(self, bare: Bare) -> list[Instruction]:
         """Return the branch that left this jump behind. Other passes move one to split a block."""
@@ -247,8 +249,8 @@ def _related(old: Instruction, new: Instruction) -> bool:
 
 
 def _first_line(instructions: Iterable[Instruction], opcode: str | None = None) -> Position | None:
-    matching = (one for one in instructions if opcode in (None, one.opcode))
-    return next((one.line for one in matching if one.line), None)
+    matching = (candidate for candidate in instructions if opcode in (None, candidate.opcode))
+    return next((candidate.line for candidate in matching if candidate.line), None)
 
 
 def _last_line(instructions: Iterable[Instruction]) -> Position | None:

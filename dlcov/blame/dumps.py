@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from dlcov.blame.trace import Held, Line, Loss, Trace, distinct, most_telling
+from dlcov.blame.trace import Held, Line, Removal, Trace, distinct, most_telling
 from dlcov.model.ledger import Drop, Fate, Pass
 
 # What these passes do to the location of code that they keep.
@@ -63,7 +63,7 @@ class Dialect(ABC):
         return None
 
 
-class Body:
+class DumpedFunction:
     """A function at one point of the pipeline."""
 
     def __init__(self, dialect: Dialect, text: bytes) -> None:
@@ -124,7 +124,7 @@ class Follower:
     def __init__(self, trace: Trace, watch: Line | None) -> None:
         self.trace = trace
         self.watch = watch
-        self.bodies: dict[str, Body] = {}
+        self.bodies: dict[str, DumpedFunction] = {}
         self.shared: dict[Line, set[str]] = {}  # the functions that each line has been in
         self.gained: dict[str, set[Line]] = {}  # the lines that each pass brought into a function
 
@@ -139,7 +139,7 @@ class Follower:
         before = self.bodies.get(function)
         if before is not None and before.text == text:
             return
-        after = self.bodies[function] = Body(dialect, text)
+        after = self.bodies[function] = DumpedFunction(dialect, text)
         for line in after.lines - before.lines if before else after.lines:
             self.shared.setdefault(line, set()).add(function)
         if before is None or step is None:
@@ -149,7 +149,7 @@ class Follower:
             for line, holders in before.holders(gone).items():
                 self.record(line, _loss(step, function, holders, before, after))
 
-    def record(self, line: Line, loss: Loss) -> None:
+    def record(self, line: Line, loss: Removal) -> None:
         self.trace.ran(loss.by)
         self.trace.losses[line] = loss
         if loss.fate is Fate.UNEXPLAINED:
@@ -172,14 +172,20 @@ class Follower:
         for line, holders in body.holders(gone).items() if gone else ():
             opcodes = distinct(holder.opcode for holder in holders)
             before = tuple(map(str, holders))
-            self.record(line, Loss(step, fate, function, opcodes, before, discarded=True))
+            self.record(line, Removal(step, fate, function, opcodes, before, discarded=True))
 
     def emit(self, function: str) -> None:
         """Make a function's latest dump its last state."""
         self.trace.last[function] = self.bodies[function].held(function, self.watch)
 
 
-def _loss(step: Pass, function: str, holders: list[Statement], before: Body, after: Body) -> Loss:
+def _loss(
+    step: Pass,
+    function: str,
+    holders: list[Statement],
+    before: DumpedFunction,
+    after: DumpedFunction,
+) -> Removal:
     fates: dict[Fate, list[str]] = {}
     heirs = []
     for holder in holders:
@@ -189,7 +195,7 @@ def _loss(step: Pass, function: str, holders: list[Statement], before: Body, aft
         fates.setdefault(fate, []).append(holder.opcode)
         if heir is not None:
             heirs.append(str(heir))
-    return Loss(
+    return Removal(
         step,
         most_telling(fates),
         function,

@@ -11,7 +11,7 @@ from dlcov.blame.driver import CannotDisable, CDriver, Context
 from dlcov.blame.dumps import Follower
 from dlcov.blame.errors import TraceError
 from dlcov.blame.gcc_dumps import Gimple, Rtl
-from dlcov.blame.trace import CODE_GENERATION, Compiled, Line, Request, Trace
+from dlcov.blame.trace import CODE_GENERATION, Compiled, Line, Trace, TraceRequest
 from dlcov.model.ledger import Fate, Pass, Stage
 from dlcov.text import text_of
 
@@ -93,7 +93,7 @@ class Gcc(CDriver):
     def inputs(self) -> list[Path]:
         return [*super().inputs(), *filter(None, [self.profile])]
 
-    def trace(self, request: Request) -> Trace:
+    def trace(self, request: TraceRequest) -> Trace:
         if request.watch is not None:
             trace = self._trace_line(request.watch)
         else:

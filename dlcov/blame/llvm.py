@@ -14,7 +14,7 @@ from dlcov.blame.llvm_text import TextReader, follow_machine_code
 from dlcov.blame.names import llvm_spellings
 from dlcov.blame.probe import NoProbe, probe_for
 from dlcov.blame.probe_trace import ProbeReader
-from dlcov.blame.trace import Compiled, Line, Request, Trace
+from dlcov.blame.trace import Compiled, Line, Trace, TraceRequest
 from dlcov.model.ledger import Pass
 from dlcov.text import text_of
 
@@ -59,14 +59,14 @@ class LlvmDriver(Driver):
             f"suspect drops: {reason}"
         )
 
-    def trace(self, request: Request) -> Trace:
+    def trace(self, request: TraceRequest) -> Trace:
         trace, machine_passes = self._trace_ir(request)
         self.verify(trace.compiled)
         if request.machine and self.has_back_end:
             self._trace_machine_code(trace, machine_passes, request.watch)
         return trace
 
-    def _trace_ir(self, request: Request) -> tuple[Trace, list[str]]:
+    def _trace_ir(self, request: TraceRequest) -> tuple[Trace, list[str]]:
         if self.probe is not None:
             try:
                 return self._probed(self.probe, request)
@@ -77,7 +77,7 @@ class LlvmDriver(Driver):
                 self.probe = None
         return self._dumped(request.watch)
 
-    def _probed(self, probe: Path, request: Request) -> tuple[Trace, list[str]]:
+    def _probed(self, probe: Path, request: TraceRequest) -> tuple[Trace, list[str]]:
         output = self.new_output()
         report = output.with_suffix(".events")
         environment = {"DLCOV_PROBE_OUTPUT": str(report)}

@@ -7,7 +7,7 @@ from dlcov.blame.dumps import Follower
 from dlcov.blame.errors import TraceError
 from dlcov.blame.llvm_dumps import Ir, MachineCode, Metadata, Section, definitions
 from dlcov.blame.names import SourceNames, is_bookkeeping, llvm_pass_name
-from dlcov.blame.trace import Line, Loss, Trace
+from dlcov.blame.trace import Line, Removal, Trace
 from dlcov.model.ledger import Fate, Pass, Stage
 
 _AFTER = re.compile(r"Dump After (\S+) on ")
@@ -104,7 +104,7 @@ def follow_machine_code(
         if is_first:
             held = trace.last[function]
             for line in follower.wanted(held.keys() - follower.bodies[function].lines):
-                loss = Loss(step, Fate.DELETED, function, held[line].opcodes, held[line].text)
+                loss = Removal(step, Fate.DELETED, function, held[line].opcodes, held[line].text)
                 follower.record(line, loss)
     if not follower.bodies:
         raise TraceError("the trace of the machine passes is empty")

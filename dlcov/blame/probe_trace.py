@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from dlcov.blame import events
-from dlcov.blame.drops import Judge, Verdict
+from dlcov.blame.drops import Judge, Judgement
 from dlcov.blame.llvm_dumps import tidy_ir
 from dlcov.blame.names import SourceNames, is_bookkeeping, llvm_pass_name
-from dlcov.blame.trace import Held, Line, Loss, Trace, distinct, most_telling
+from dlcov.blame.trace import Held, Line, Removal, Trace, distinct, most_telling
 from dlcov.model.ledger import Drop, Fate, Pass, Stage
 
 
@@ -37,7 +37,7 @@ class ProbeReader:
         # A function without debug info, such as a sanitizer's constructor, has nothing to drop.
         self.located.update(name for name, held in self.trace.last.items() if held)
         drops = self.trace.drops
-        self.trace.drops = [one for one in drops if one.line or one.function in self.located]
+        self.trace.drops = [drop for drop in drops if drop.line or drop.function in self.located]
         return self.trace
 
     def _pass(self, event: events.PassRun) -> None:
@@ -54,7 +54,7 @@ class ProbeReader:
         for entry in state.lines:
             line = Line(self.files[entry.file], entry.line)
             watched = state.watched if line == self.watch else []
-            text = tuple(_shown(one) for one in watched if one.line == (entry.file, entry.line))
+            text = tuple(_shown(inst) for inst in watched if inst.line == (entry.file, entry.line))
             _hold(held, line, Held(entry.function, entry.opcodes, text))
         return held
 
@@ -66,7 +66,7 @@ class ProbeReader:
     def _change(self, change: events.Change) -> None:
         step = self.passes[change.pass_name]
         judge = Judge(change)
-        suspects: dict[Line, list[Verdict]] = {}
+        suspects: dict[Line, list[Judgement]] = {}
         for verdict in judge.verdicts.values():
             line = self._line(verdict.line) if verdict.line else None
             if verdict.suspect and line is not None:
@@ -90,18 +90,18 @@ class ProbeReader:
         step: Pass,
         judge: Judge,
         holders: list[events.Left],
-        suspects: list[Verdict],
+        suspects: list[Judgement],
     ) -> None:
         fates = [judge.fate(holder) for holder in holders]
         heirs = [verdict.instruction for verdict in suspects]
         after = [*heirs, *(holder.heir for holder in holders if holder.heir)]
-        loss = Loss(
+        loss = Removal(
             self.trace.ran(step),
             Fate.UNEXPLAINED if suspects else most_telling(fates),
             judge.change.function,
             distinct(holder.opcode for holder in holders),
             tuple(_shown(holder) for holder in holders if holder.text),
-            distinct(_shown(one) for one in after if one.text),
+            distinct(_shown(inst) for inst in after if inst.text),
             holders[0].inlined_at,
             judge.change.discarded,
         )

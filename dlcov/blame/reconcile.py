@@ -7,7 +7,7 @@ from dlcov.blame.trace import (
     STATEMENT_PLACEMENT,
     Held,
     Line,
-    Loss,
+    Removal,
     Trace,
     is_trivial,
 )
@@ -23,21 +23,23 @@ class Reconciled:
             for line, held in lines.items()
         }
 
-    def loss(self, line: Line) -> Loss | None:
+    def loss(self, line: Line) -> Removal | None:
         """Return how a line was lost, or None if it is present or never had code."""
         trace = self.trace
         if line in trace.compiled.statements:
             return None
         function, held = self.last.get(line, ("", Held("", ())))
         if line in trace.compiled.others:
-            return Loss(STATEMENT_PLACEMENT, Fate.NOT_STATEMENT, function, held.opcodes, held.text)
+            return Removal(
+                STATEMENT_PLACEMENT, Fate.NOT_STATEMENT, function, held.opcodes, held.text
+            )
         if line in self.last:
             fate = Fate.DELETED if is_trivial(held.opcodes) else Fate.UNKNOWN
-            return Loss(CODE_GENERATION, fate, function, held.opcodes, held.text)
+            return Removal(CODE_GENERATION, fate, function, held.opcodes, held.text)
         if line in trace.losses:
             return trace.losses[line]
         if line in trace.front_end:
-            return Loss(CODE_GENERATION, Fate.UNKNOWN, trace.front_end[line].function)
+            return Removal(CODE_GENERATION, Fate.UNKNOWN, trace.front_end[line].function)
         return None
 
     def residual(self) -> set[Line]:

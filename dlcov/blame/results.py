@@ -4,7 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from dlcov.model.ledger import Fate, Ledger, Pass
+from dlcov.blame.trace import CODE_GENERATION
+from dlcov.model.ledger import Fate, Ledger, LostLine, Pass
+from dlcov.model.pass_figures import PassFigures, sum_by_pass
 
 
 @dataclass(frozen=True)
@@ -12,26 +14,15 @@ class TracedUnit:
     ledger: Ledger
     output: str  # the object's path, relative to the build
 
+    def counts(self) -> "LineCounts":
+        return LineCounts.of([self.ledger])
+
 
 @dataclass(frozen=True)
 class Skipped:
     file: str
     reason: str
     failed: bool = False  # it should have been traced, and something is wrong
-
-
-@dataclass
-class PassFigures:
-    """What one pass lost, summed over the objects."""
-
-    step: Pass
-    fates: Counter[Fate] = field(default_factory=Counter)
-    trivial_lines: int = 0  # of the lost lines, those that only held a jump or a marker
-    suspect_drops: int = 0
-
-    @property
-    def lines_lost(self) -> int:
-        return self.fates.total()
 
 
 @dataclass(frozen=True)
@@ -59,11 +50,11 @@ class LineCounts:
     @classmethod
     def of(cls, ledgers: list[Ledger]) -> "LineCounts":
         return cls(
-            front_end=sum(len(lines) for one in ledgers for lines in one.front_end.values()),
-            lost=sum(len(one.lost) for one in ledgers),
-            added=sum(len(lines) for one in ledgers for lines in one.added.values()),
-            final=sum(len(one.final_lines()) for one in ledgers),
-            residual=sum(one.residual for one in ledgers),
+            front_end=sum(len(lines) for ledger in ledgers for lines in ledger.front_end.values()),
+            lost=sum(len(ledger.lost) for ledger in ledgers),
+            added=sum(len(lines) for ledger in ledgers for lines in ledger.added.values()),
+            final=sum(len(ledger.final_lines()) for ledger in ledgers),
+            residual=sum(ledger.residual for ledger in ledgers),
         )
 
 
@@ -84,17 +75,41 @@ class BuildTrace:
 
     def figures(self) -> list[PassFigures]:
         """Return the passes that lost a line or have a suspect drop, the worst first."""
-        rows: dict[str, PassFigures] = {}
-        for ledger in (unit.ledger for unit in self.ledgers):
-            for step in ledger.passes:
-                rows.setdefault(step.name, PassFigures(step))
-            for lost in ledger.lost:
-                rows[lost.pass_name].fates[lost.fate] += 1
-                rows[lost.pass_name].trivial_lines += lost.trivial
-            for drop in ledger.drops:
-                rows[drop.pass_name].suspect_drops += drop.suspect
-        telling = [row for row in rows.values() if row.lines_lost or row.suspect_drops]
-        return sorted(telling, key=lambda row: (-row.lines_lost, -row.suspect_drops))
+        rows = sum_by_pass(unit.ledger for unit in self.ledgers)
+        return sorted(rows, key=lambda row: (-row.lines_lost, -row.suspect_drops))
+
+    def compilers(self) -> list[str]:
+        return list(dict.fromkeys(unit.ledger.compiler for unit in self.ledgers))
+
+    def lost_lines(self, trivial: bool) -> list[LostLine]:
+        """Return each lost line once: those that only held a jump or a marker, or the others."""
+        lost = dict.fromkeys(line for unit in self.ledgers for line in unit.ledger.lost)
+        return [line for line in lost if line.trivial == trivial]
+
+    def hints(self) -> list[str]:
+        """Return what a reader needs to know about these figures, and what would refine them."""
+        ledgers = [unit.ledger for unit in self.ledgers]
+        hints = []
+        if any(compiler.startswith("gcc") for compiler in self.compilers()):
+            hints.append("GCC's dumps show a suspect drop only where it costs a line.")
+        if any(row.step == CODE_GENERATION and row.lines_lost for row in self.figures()):
+            hints.append("--machine splits code generation by pass.")
+        unmarked = {
+            ledger.compiler
+            for ledger in ledgers
+            if any(line.fate is Fate.NOT_STATEMENT for line in ledger.lost)
+        }
+        if any("clang" in compiler for compiler in unmarked):
+            hints.append("-gno-key-instructions makes clang 22 mark the not-statement lines too.")
+        if any(compiler.startswith("gcc") for compiler in unmarked):
+            hints.append(
+                "GCC marks where a statement starts, so not its later lines or a closing brace."
+            )
+        return hints
+
+    def suspects(self) -> Counter[RankedDrop]:
+        """Return how often each suspect drop occurs, in the order of drops()."""
+        return Counter(drop for drop in self.drops() if drop.suspect)
 
     def drops(self) -> list[RankedDrop]:
         """Return the drops: suspect ones first, and among them those that cost a line."""
@@ -108,7 +123,7 @@ class BuildTrace:
         return sorted(ranked, key=lambda drop: (not drop.suspect, not drop.costs_line))
 
 
-class LineStatus(StrEnum):
+class Presence(StrEnum):
     LOST = "lost"
     PRESENT = "present"
     NEVER_EMITTED = "never-emitted"
@@ -141,7 +156,7 @@ class Bisection:
 
     file: str
     line: int
-    status: LineStatus
+    status: Presence
     compiler: str
     exact: bool  # the compiler recorded the fate; otherwise it is inferred
     unit: str

@@ -11,7 +11,7 @@ from dlcov.blame.llvm import LlvmDriver
 from dlcov.blame.names import SourceNames
 from dlcov.blame.objects import lines_beside
 from dlcov.blame.probe import NoProbe
-from dlcov.blame.trace import Loss, Request, Trace
+from dlcov.blame.trace import Removal, Trace, TraceRequest
 from dlcov.errors import UsageError
 from dlcov.model.ledger import Fate, Pass, Stage
 
@@ -85,7 +85,7 @@ class Rustc(LlvmDriver):
     def find_probe(self) -> Path:
         raise NoProbe("stable rustc cannot load plugins")
 
-    def trace(self, request: Request) -> Trace:
+    def trace(self, request: TraceRequest) -> Trace:
         trace = super().trace(request)
         line = request.watch
         rows = trace.compiled.statements | trace.compiled.others
@@ -95,7 +95,7 @@ class Rustc(LlvmDriver):
             self.run(output, ["-Copt-level=0"])
             function = lines_beside(line, output, self.context.paths)
             if not function.isdisjoint(trace.front_end):
-                trace.losses[line] = Loss(MIR_OPTIMIZATIONS, Fate.UNKNOWN, "")
+                trace.losses[line] = Removal(MIR_OPTIMIZATIONS, Fate.UNKNOWN, "")
             elif function:
                 self.notes.append(
                     "rustc gave LLVM no line of that function: it is wholly inlined, or left to "

@@ -27,7 +27,7 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
+class TraceRequest:
     """How closely to look."""
 
     machine: bool = False  # split code generation by pass
@@ -44,7 +44,7 @@ class Held:
 
 
 @dataclass(frozen=True)
-class Loss:
+class Removal:
     """One pass took a line out of one function."""
 
     by: Pass
@@ -79,11 +79,11 @@ class Trace:
     compiled: Compiled = Compiled(frozenset())
     passes: dict[str, Pass] = field(default_factory=dict)  # in the order of their first run
     front_end: dict[Line, Held] = field(default_factory=dict)
-    losses: dict[Line, Loss] = field(default_factory=dict)  # the last of each line
+    losses: dict[Line, Removal] = field(default_factory=dict)  # the last of each line
     last: dict[str, dict[Line, Held]] = field(default_factory=dict)  # by emitted function
     reaches_object: bool = False  # no pass ran after the last state
     drops: list[Drop] = field(default_factory=list)
-    copies: list[Loss] = field(default_factory=list)  # every loss of the watched line
+    copies: list[Removal] = field(default_factory=list)  # every loss of the watched line
     names: dict[bytes, str] = field(default_factory=dict)  # source keys, by the name in dumps
 
     def ran(self, step: Pass) -> Pass:

@@ -1,8 +1,8 @@
 """Where a build's lines went, pass by pass, and how that moved since the baseline."""
 
+from dlcov.model.pass_figures import pass_figures
 from dlcov.model.report import PassShare, Waterfall
 from dlcov.model.snapshot import Snapshot
-from dlcov.store.pass_figures import pass_figures
 
 
 def waterfall_of(snapshot: Snapshot, baseline: Snapshot | None) -> Waterfall | None:

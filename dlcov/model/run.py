@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from dlcov.model.counts import Reason, Totals
+from dlcov.model.counts import Totals
 from dlcov.model.finding import Finding
 from dlcov.model.snapshot import Snapshot
 
@@ -66,12 +66,3 @@ class BaselineQuery(Struct, kw_only=True):
     ancestors: list[str] = []  # this commit first
     truncated: bool = False  # the list of ancestors is not whole
     default_branches: list[str] = []
-
-
-class PassFigures(Struct):
-    """One pass's share of a run's losses."""
-
-    name: str
-    lines_lost: int = 0
-    suspect_drops: int = 0
-    annotated: dict[Reason, int] = {}  # bytes without a line

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from dlcov.binary.demangle import demangle
-from dlcov.blame.results import Bisection, Confirmation, LineStatus
+from dlcov.blame.results import Bisection, Confirmation, Presence
 from dlcov.model.ledger import Fate, Stage
 from dlcov.report.passes import SCHEMA, drop_json
 from dlcov.text import plural, safe, shorten, some
@@ -87,7 +87,7 @@ def _headline(answer: Bisection) -> str:
     context = answer.compiler
     if answer.unit != answer.file:
         context += f", compiling {answer.unit}"
-    if answer.status is LineStatus.PRESENT:
+    if answer.status is Presence.PRESENT:
         return f"{where} is present ({context})."
     if answer.step is None:
         return f"{where} never had code: the front end emitted nothing for it ({context})."
@@ -157,7 +157,7 @@ def _drops(answer: Bisection) -> Iterator[str]:
 
 
 def _breakpoint(answer: Bisection) -> Iterator[str]:
-    if answer.status is LineStatus.PRESENT:
+    if answer.status is Presence.PRESENT:
         yield "A breakpoint on it stays there."
     elif answer.lands_on is None:
         yield "A breakpoint on it cannot be set: no later line of the file has a statement."

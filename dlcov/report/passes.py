@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from dlcov.binary.demangle import demangle
-from dlcov.blame.results import BuildTrace, LineCounts, PassFigures, RankedDrop, TracedUnit
+from dlcov.blame.results import BuildTrace, LineCounts, RankedDrop, TracedUnit
 from dlcov.model.ledger import Fate
+from dlcov.model.pass_figures import PassFigures
 from dlcov.text import plural, safe, share, shorten, some
 
 SCHEMA = 1
@@ -23,7 +24,8 @@ def passes_json(trace: BuildTrace) -> dict[str, object]:
         "drops": [drop_json(drop) for drop in trace.drops()],
         "units": [_unit_json(unit) for unit in trace.ledgers],
         "skipped": [
-            {"file": one.file, "reason": one.reason, "failed": one.failed} for one in trace.skipped
+            {"file": skip.file, "reason": skip.reason, "failed": skip.failed}
+            for skip in trace.skipped
         ],
         "notes": trace.notes,
     }
@@ -81,7 +83,7 @@ def _unit_json(unit: TracedUnit) -> dict[str, object]:
         "unit": ledger.unit,
         "output": unit.output,
         "compiler": ledger.compiler,
-        **_counts_json(LineCounts.of([ledger])),
+        **_counts_json(unit.counts()),
         "lost": lost,
     }
 
@@ -90,7 +92,7 @@ def passes_text(trace: BuildTrace, verbose: bool = False) -> str:
     parts = [
         _summary(trace),
         _table(trace.figures(), verbose),
-        _drops(trace.drops(), verbose),
+        _drops(trace.suspects(), verbose),
         _lost_lines(trace) if verbose else iter(()),
         _skipped(trace, verbose),
         _footnotes(trace),
@@ -101,7 +103,7 @@ def passes_text(trace: BuildTrace, verbose: bool = False) -> str:
 
 def _summary(trace: BuildTrace) -> Iterator[str]:
     counts = trace.counts()
-    compilers = some(dict.fromkeys(unit.ledger.compiler for unit in trace.ledgers))
+    compilers = some(trace.compilers())
     yield f"{plural(len(trace.ledgers), 'file')}, compiled by {compilers}"
     yield (
         f"{plural(counts.front_end, 'front-end line')} - {counts.lost:,} lost"
@@ -115,33 +117,29 @@ def _table(rows: list[PassFigures], verbose: bool) -> Iterator[str]:
     if not rows:
         yield "No pass lost a line."
         return
-    fates = [fate for fate in Fate if any(row.fates[fate] for row in rows)]
+    total = PassFigures.total("all", rows)
+    fates = [fate for fate in Fate if total.fates[fate]]
     shown = rows if verbose or len(rows) <= _MOST_PASSES + 1 else rows[:_MOST_PASSES]
-    body = [_cells(row.step.name, [row], fates) for row in shown]
+    body = [_cells(row, fates) for row in shown]
     if rest := rows[len(shown) :]:
-        body.append(_cells(f"{len(rest)} more (-v)", rest, fates))
+        body.append(_cells(PassFigures.total(f"{len(rest)} more (-v)", rest), fates))
     table = [
         ["pass", "lost", *fates, "trivial", "suspect drops"],
         *body,
-        _cells("all", rows, fates),
+        _cells(total, fates),
     ]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for name, *numbers in table:
         yield "  ".join([name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:])])
 
 
-def _cells(name: str, rows: list[PassFigures], fates: list[Fate]) -> list[str]:
-    numbers = [
-        sum(row.lines_lost for row in rows),
-        *(sum(row.fates[fate] for row in rows) for fate in fates),
-        sum(row.trivial_lines for row in rows),
-        sum(row.suspect_drops for row in rows),
-    ]
-    return [name, *(f"{number:,}" if number else "." for number in numbers)]
+def _cells(row: PassFigures, fates: list[Fate]) -> list[str]:
+    numbers = [row.lines_lost, *(row.fates[fate] for fate in fates)]
+    numbers += [row.trivial_lines, row.suspect_drops]
+    return [row.name, *(f"{number:,}" if number else "." for number in numbers)]
 
 
-def _drops(drops: list[RankedDrop], verbose: bool) -> Iterator[str]:
-    suspects = Counter(drop for drop in drops if drop.suspect)
+def _drops(suspects: Counter[RankedDrop], verbose: bool) -> Iterator[str]:
     if not suspects:
         return
     yield "Suspect drops, with the line that each instruction should have had:"
@@ -159,10 +157,9 @@ def _drops(drops: list[RankedDrop], verbose: bool) -> Iterator[str]:
 
 
 def _lost_lines(trace: BuildTrace) -> Iterator[str]:
-    every = dict.fromkeys(line for unit in trace.ledgers for line in unit.ledger.lost)
     titles = ("Lost lines:", "Lost lines that only held a jump or a marker:")
     for trivial, title in zip((False, True), titles, strict=True):
-        if group := [line for line in every if line.trivial == trivial]:
+        if group := trace.lost_lines(trivial):
             yield title
         for line in group:
             within = f", in {demangle(line.function)}" if line.function else ""
@@ -173,23 +170,12 @@ def _skipped(trace: BuildTrace, verbose: bool) -> Iterator[str]:
     if trace.skipped:
         yield f"Skipped {plural(len(trace.skipped), 'file')}:"
     shown = trace.skipped if verbose else trace.skipped[:_MOST_SKIPPED]
-    yield from (f"  {one.file}: {one.reason}" for one in shown)
+    yield from (f"  {skip.file}: {skip.reason}" for skip in shown)
     if len(shown) < len(trace.skipped):
         yield f"  and {len(trace.skipped) - len(shown):,} more (-v)"
 
 
 def _footnotes(trace: BuildTrace) -> Iterator[str]:
-    ledgers = [unit.ledger for unit in trace.ledgers]
     origin = "recorded by the compiler" if trace.exact else "inferred"
     yield f"Fates are {origin}. A trivial line only held a jump or a marker."
-    if any(one.compiler.startswith("gcc") for one in ledgers):
-        yield "GCC's dumps show a suspect drop only where it costs a line."
-    if any(line.pass_name == "code generation" for one in ledgers for line in one.lost):
-        yield "--machine splits code generation by pass."
-    unmarked = {
-        one.compiler for one in ledgers if any(line.fate is Fate.NOT_STATEMENT for line in one.lost)
-    }
-    if any("clang" in compiler for compiler in unmarked):
-        yield "-gno-key-instructions makes clang 22 mark the not-statement lines too."
-    if any(compiler.startswith("gcc") for compiler in unmarked):
-        yield "GCC marks where a statement starts, so not its later lines or a closing brace."
+    yield from trace.hints()

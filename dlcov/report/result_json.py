@@ -6,10 +6,10 @@ from msgspec import structs
 
 from dlcov.model.counts import AnnotatedBytes, Reason, Totals
 from dlcov.model.finding import Finding, LineLoss
+from dlcov.model.pass_figures import pass_figures
 from dlcov.model.result import Result
 from dlcov.model.run import RunInfo
 from dlcov.model.snapshot import Artifact, Snapshot
-from dlcov.store.pass_figures import pass_figures
 
 Json = dict[str, Any]
 SCHEMA = 1

@@ -13,10 +13,10 @@ from dlcov.errors import StoreError
 from dlcov.model.blobs import Blobs, digest_of
 from dlcov.model.counts import Reason, Totals
 from dlcov.model.finding import Finding
+from dlcov.model.pass_figures import pass_figures
 from dlcov.model.run import Run, RunInfo, RunStatus
 from dlcov.model.snapshot import Artifact, LedgerRef, Snapshot, SourceFile, Summary
 from dlcov.store import tables
-from dlcov.store.pass_figures import pass_figures
 
 T = TypeVar("T")
 
