@@ -6,7 +6,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 # Python's own flags ask for -g, which doubles the time and the size of the build.
-COMPILED = Extension("*", ["dlcov/*/_*.pyx"], extra_compile_args=["-O2", "-g0"])
+COMPILED = Extension("*", ["dlcov/**/_*.pyx"], extra_compile_args=["-O2", "-g0"])
 DIRECTIVES = {"language_level": 3, "boundscheck": True, "cdivision": True, "auto_pickle": False}
 
 setup(

@@ -2,7 +2,7 @@
 
     python benchmarks/reader_speed.py DIRECTORY [--repeat 3] [OPTIONS OF dlcov check]
 
-llvm-dwarfdump gets every ELF file and archive that has a line table in one command, so that it
+llvm-dwarfdump gets every file and archive that has a line table in one command, so that it
 starts only once. Memory is the peak, over time, of the sum over all of a command's processes.
 """
 
@@ -17,8 +17,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from dlcov.binary.containers import open_object
 from dlcov.binary.discover import discover
-from dlcov.binary.elf import ElfFile
+from dlcov.binary.survey import survey
 
 SAMPLE_SECONDS = 0.05
 
@@ -60,11 +61,10 @@ def inputs_of(directory):
     """Return the files with line tables, and the size of their debug sections once inflated."""
     files, debug_bytes = set(), 0
     for candidate in discover([directory]):
-        elf = None if candidate.problem else ElfFile(candidate.extent.map())
-        if elf is not None and ".debug_line" in elf.by_name:
+        found = None if candidate.problem else survey(open_object(candidate.extent))
+        if found is not None and found.has_line_section:
             files.add(candidate.extent.file)
-            named = (each for name, each in elf.by_name.items() if name.startswith(".debug_"))
-            debug_bytes += sum(elf.inflated_size(section) for each in named for section in each)
+            debug_bytes += found.weight
     return sorted(files), debug_bytes
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from dlcov.binary import elf
 from dlcov.binary.annotations import SECTION
-from dlcov.binary.elf import ElfFile
-from dlcov.binary.image import Image
-from dlcov.binary.magic import Format, format_of
+from dlcov.binary.containers import open_bytes
+from dlcov.binary.magic import ARCHIVE_PREFIXES
 from dlcov.errors import MeasureError
 from fuzz.targets import DIE_SECTIONS, LINE_SECTIONS, SEPARATOR
 
@@ -22,13 +22,13 @@ def seeds(target: str, files: Iterable[Path]) -> list[bytes]:
 
 def _seeds_in(target: str, file: Path) -> Iterator[bytes]:
     data = file.read_bytes()
-    found = format_of(data)
-    whole = {"elf": found is Format.ELF, "archive": found is Format.ARCHIVE}
+    is_elf = elf.CONTAINER.recognizes(data)
+    whole = {"elf": is_elf, "archive": data.startswith(ARCHIVE_PREFIXES)}
     if whole.get(target) or (target == "ir" and file.suffix == ".ll"):
         yield data
-    elif target in _SECTIONS and found is Format.ELF:
+    elif target in _SECTIONS and is_elf:
         with suppress(MeasureError):
-            image = Image(ElfFile(memoryview(data)))
+            image = open_bytes(memoryview(data))
             sections = [image.load(name) for name in _SECTIONS[target]]
             if sections[0]:
                 yield SEPARATOR.join(sections)

@@ -9,17 +9,15 @@ from compiler.errors import CompileError
 from compiler.ir.parser import parse_module
 from compiler.ir.printer import print_module
 from compiler.ir.verifier import verify_module
-from dlcov.binary._dies import DebugInfo, DwarfUnit
-from dlcov.binary._lines import LineSection
-from dlcov.binary._ranges import subprograms
 from dlcov.binary.annotations import read_annotations
 from dlcov.binary.archive import members
 from dlcov.binary.companions import Companions
-from dlcov.binary.elf import ElfFile
+from dlcov.binary.containers import container_of, open_bytes
+from dlcov.binary.dwarf._dies import DebugInfo, DwarfUnit
+from dlcov.binary.dwarf._lines import LineSection
+from dlcov.binary.dwarf._ranges import subprograms
+from dlcov.binary.dwarf.split import read_index
 from dlcov.binary.facts import Binding, Span, Symbol
-from dlcov.binary.image import Image
-from dlcov.binary.magic import format_of
-from dlcov.binary.split import read_index
 from dlcov.binary.survey import survey
 from dlcov.errors import MeasureError
 from dlcov.measure._code import CodeMap
@@ -70,11 +68,10 @@ _SOME_FUNCTIONS = _pieces([Span(start, start + 40) for start in range(4, 8192, 4
 def elf(data: bytes) -> None:
     """Headers, symbols, relocations and compression, and then all that measuring does."""
     with suppress(MeasureError):
-        file = ElfFile(memoryview(data))
-        msgspec.msgpack.encode(survey(file))
-        image = Image(file)
-        if ".debug_cu_index" in file.by_name:
-            read_index(image.load(".debug_cu_index"), file.byte_order)
+        image = open_bytes(memoryview(data))
+        msgspec.msgpack.encode(survey(image))
+        if ".debug_cu_index" in image.section_sizes():
+            read_index(image.load(".debug_cu_index"), image.processor.byte_order)
         with Code(image, Companions(), MeasureOptions(_PATHS)) as code:
             measurement = join_shards([measure_shard(code)]).measurement
             measurement.pack()
@@ -86,7 +83,7 @@ def archive(data: bytes) -> None:
         for member in members(memoryview(data)):
             if member.offset is not None:
                 assert member.size >= 0 and member.offset + member.size <= len(data)
-                format_of(data[member.offset : member.offset + member.size])
+                container_of(data[member.offset : member.offset + member.size])
 
 
 def lines(data: bytes) -> None:

@@ -1,1 +1,1 @@
-"""Bytes to facts: finding artifacts, and reading their ELF, DWARF and annotations."""
+"""Bytes to facts: finding artifacts, and reading their containers, DWARF and annotations."""

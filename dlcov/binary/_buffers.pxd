@@ -138,7 +138,7 @@ cdef inline uint64_t read_initial_length(Cursor* cursor, uint8_t* offset_size) n
 
 
 cdef inline str text(const char* string):
-    """Decode a name as dlcov.source.paths.text_of does."""
+    """Decode a name as dlcov.text.text_of does."""
     return PyUnicode_DecodeUTF8(string, strlen(string), "backslashreplace")
 
 

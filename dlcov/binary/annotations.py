@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
-from dlcov.binary.elf import Bytes
 from dlcov.binary.errors import DamagedError
-from dlcov.binary.facts import Span
+from dlcov.binary.facts import Bytes, Span
 from dlcov.binary.limits import expansion_limit
 from dlcov.model.counts import Reason
 from dlcov.model.ledger import Drop, Fate, LostLine, Pass, Stage

@@ -28,7 +28,7 @@ class Companions:
 
 
 class CompanionSearch:
-    """Finds companions. `look` surveys a file, and gives None if it is not readable ELF.
+    """Finds companions. `look` surveys a file, and gives None if it cannot be read.
 
     `known` are the build's own files, among which a companion may be found wherever it lies.
     """
@@ -58,7 +58,7 @@ class CompanionSearch:
         if companions.debug_file is not None:
             holder = companions.debug_file
             found = self._look(holder) or found
-        if found.supplement_link and found.has_line_section:
+        if found.links.supplement and found.has_line_section:
             companions.supplement = self._supplement(holder.file, found, companions.notes)
         if found.split_links:
             packages = [extent.file + ".dwp", os.path.realpath(extent.file) + ".dwp"]
@@ -79,7 +79,7 @@ class CompanionSearch:
 
     def _debug_file(self, file: str, found: Survey, notes: list[str]) -> Extent | None:
         directory = os.path.dirname(os.path.realpath(file))
-        name = os.fsdecode(found.debug_link) or os.path.basename(file) + ".debug"
+        name = os.fsdecode(found.links.debug_file) or os.path.basename(file) + ".debug"
         places = [os.path.dirname(file), directory, os.path.join(directory, ".debug")]
         places += [root + below for root in self._directories for below in (directory, "")]
         named = [os.path.join(place, name) for place in places]
@@ -96,24 +96,24 @@ class CompanionSearch:
             notes.append(
                 f"its debug file {text_of(os.fsencode(name))} is stale: from another build"
             )
-        elif found.debug_link:
-            notes.append(f"its debug file {text_of(found.debug_link)} is missing")
+        elif found.links.debug_file:
+            notes.append(f"its debug file {text_of(found.links.debug_file)} is missing")
         return None
 
     def _supplement(self, file: str, found: Survey, notes: list[str]) -> Extent | None:
-        link = os.fsdecode(found.supplement_link)
+        link = os.fsdecode(found.links.supplement)
         directory = os.path.dirname(os.path.realpath(file))
         name = os.path.basename(link)
         paths = [os.path.join(directory, link), os.path.join(directory, name)]
-        paths += self._with_build_id(found.supplement_id)
+        paths += self._with_build_id(found.links.supplement_id)
         paths += [root + link.removeprefix(SYSTEM_DEBUG_DIRECTORY) for root in self._directories]
         problem = "missing"
         for extent in _existing(paths):
             other = self._look(extent)
-            if other is not None and other.build_id == found.supplement_id:
+            if other is not None and other.build_id == found.links.supplement_id:
                 return extent
             problem = "stale: from another build"
-        notes.append(f"its dwz file {text_of(found.supplement_link)} is {problem}")
+        notes.append(f"its dwz file {text_of(found.links.supplement)} is {problem}")
         return None
 
     def _split_paths(self, file: str, link: SplitLink) -> Iterator[str]:
@@ -146,4 +146,6 @@ def _is_debug_file_of(program: Survey, other: Survey, extent: Extent) -> bool:
     # Tools such as dwz rewrite a debug file after it was linked to, so the build id comes first.
     if program.build_id and other.build_id:
         return program.build_id == other.build_id
-    return bool(program.debug_link) and zlib.crc32(extent.map()) == program.debug_link_crc
+    return (
+        bool(program.links.debug_file) and zlib.crc32(extent.map()) == program.links.debug_file_crc
+    )

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dlcov.binary import archive
+from dlcov.binary.containers import container_of
 from dlcov.binary.errors import DamagedError, UnsupportedError
 from dlcov.binary.extent import Extent
 from dlcov.binary.limits import MAX_FILE_BYTES
-from dlcov.binary.magic import HEAD_BYTES, Format, format_of
+from dlcov.binary.magic import ARCHIVE_PREFIXES, HEAD_BYTES
 from dlcov.errors import MeasureError
-from dlcov.model.paths import matches_any
+from dlcov.model.paths import artifact_base, matches_any
 from dlcov.text import text_of
 
 #: Directories and files of version control, of dlcov, and of a build system's own experiments.
@@ -34,7 +35,7 @@ _OUTPUT_SUFFIXES = (".o", ".a", ".so", ".ko", ".rlib")
 
 @dataclass(frozen=True)
 class Candidate:
-    """A file or an archive member that is ELF, or that should have been."""
+    """A file or an archive member that is an object file, or that should have been."""
 
     path: str  # as reports show it
     extent: Extent
@@ -52,8 +53,7 @@ def discover(paths: Sequence[Path], exclude: tuple[str, ...] = ()) -> list[Candi
     for given, root in zip(paths, roots, strict=True):
         if not os.path.exists(root):
             raise MeasureError(f"{given}: no such file or directory")
-    parents = [root if os.path.isdir(root) else os.path.dirname(root) for root in roots]
-    search = _Search(os.path.commonpath(parents) if parents else "", exclude)
+    search = _Search(str(artifact_base(paths)) if paths else "", exclude)
     for root in sorted(set(roots)):
         search.add_root(root)
     return search.candidates()
@@ -152,28 +152,27 @@ def _in_file(path: str, shown: str, named: bool) -> list[Candidate]:
     status = os.stat(path)
     extent = Extent(path, 0, status.st_size)
     head = extent.head(HEAD_BYTES) if stat.S_ISREG(status.st_mode) else b"?"
-    found = format_of(head)
     try:
-        if found is not None and extent.size > MAX_FILE_BYTES:
-            raise DamagedError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
-        if found is Format.ARCHIVE:
-            return list(_in_archive(extent, shown, status.st_mtime_ns))
-        if not _is_elf(found, head, path):
+        is_archive = head.startswith(ARCHIVE_PREFIXES)
+        if not is_archive and not _holds_code(head, path):
             if not named:
                 return []
             raise UnsupportedError("not a program, a library, an object or an archive")
+        if extent.size > MAX_FILE_BYTES:
+            raise DamagedError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
+        if is_archive:
+            return list(_in_archive(extent, shown, status.st_mtime_ns))
     except MeasureError as problem:
         return [Candidate(shown, extent, status.st_mtime_ns, problem=problem)]
     return [Candidate(shown, extent, status.st_mtime_ns)]
 
 
-def _is_elf(found: Format | None, head: bytes, name: str) -> bool:
-    """Tell ELF from a file of no interest. Raise for code that we cannot read."""
-    if found is Format.ELF:
+def _holds_code(head: bytes, name: str) -> bool:
+    """Tell an object file from a file of no interest. Raise for code that we cannot read."""
+    if head.startswith(ARCHIVE_PREFIXES):
+        raise UnsupportedError("an archive inside an archive is not supported")
+    if container_of(head) is not None:
         return True
-    if found is not None:
-        what = "an archive inside an archive" if found is Format.ARCHIVE else found
-        raise UnsupportedError(f"{what} is not supported")
     if name.endswith(_OUTPUT_SUFFIXES):
         if not head:
             raise DamagedError("truncated: the file is empty")
@@ -196,7 +195,7 @@ def _in_archive(whole: Extent, shown: str, modified: int) -> Iterator[Candidate]
         try:
             extent = _extent_of(member, whole.file)
             head = extent.head(HEAD_BYTES)
-            if _is_elf(format_of(head), head, name):
+            if _holds_code(head, name):
                 changed = modified if member.offset else os.stat(extent.file).st_mtime_ns
                 yield Candidate(path, extent, changed, is_member=True)
         except MeasureError as problem:

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from dlcov.model.snapshot import Kind
 
+Bytes = bytes | bytearray | memoryview
+
 
 class Binding(IntEnum):
     LOCAL = 0
@@ -18,14 +20,6 @@ class Span(Struct, frozen=True, order=True, gc=False):
 
     start: int
     end: int
-
-
-class Placement(Struct, frozen=True, gc=False):
-    """What a section means for the symbols in it."""
-
-    base: int  # added to their values
-    holds_functions: bool
-    matters: bool  # a relocation against it bears on some figure
 
 
 class Symbol(Struct, frozen=True, gc=False):
@@ -78,20 +72,32 @@ class SplitLink(Struct, frozen=True, array_like=True, gc=False):
     name: bytes
 
 
+class DebugLinks(Struct, frozen=True, omit_defaults=True):
+    """How a file names the others that hold its debug info."""
+
+    debug_file: bytes = b""
+    debug_file_crc: int = 0
+    #: Where dwz moved what several files share.
+    supplement: bytes = b""
+    supplement_id: str = ""
+
+
 class Survey(Struct, frozen=True, omit_defaults=True):
-    """What a look at an ELF file's headers tells. It depends on the file's bytes alone."""
+    """What a look at a file's headers tells. It depends on the file's bytes alone."""
 
     kind: Kind
     build_id: str = ""
     #: A hash of the machine code, or "" if the file holds none.
     code_hash: str = ""
-    has_line_section: bool = False
+    #: The inflated size of .debug_line.
+    line_bytes: int = 0
     #: Its code sections have sizes but no bytes.
     is_debug_file: bool = False
     #: The inflated size of its debug sections: roughly what measuring it costs.
     weight: int = 0
-    debug_link: bytes = b""
-    debug_link_crc: int = 0
-    supplement_link: bytes = b""
-    supplement_id: str = ""
+    links: DebugLinks = DebugLinks()
     split_links: list[SplitLink] = []
+
+    @property
+    def has_line_section(self) -> bool:
+        return self.line_bytes > 0

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 
 import capstone as cs  # type: ignore[import-untyped]
 
-from dlcov.binary.elf import ElfFile
+from dlcov.binary.objectfile import Processor
 from dlcov.model.inspection import InstructionText
-
-_EF_MIPS_MICROMIPS = 0x02000000
 
 
 @dataclass(frozen=True)
-class _Target:
+class _InstructionSet:
     architecture: int
     mode: int
     calls: str  # matches the text of a call
@@ -24,43 +22,43 @@ class _Target:
 _ARM_CALLS = r"blx?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)? "
 _X86_CALLS = r"(notrack |bnd )?l?call"
 _POWER_CALLS = r"(bla?|bctrl|blrl)\b"
-_SPARC = _Target(cs.CS_ARCH_SPARC, cs.CS_MODE_V9, r"call")
-_TARGETS = {
-    "EM_X86_64": _Target(cs.CS_ARCH_X86, cs.CS_MODE_64, _X86_CALLS),
-    "EM_386": _Target(cs.CS_ARCH_X86, cs.CS_MODE_32, _X86_CALLS),
-    "EM_AARCH64": _Target(cs.CS_ARCH_ARM64, cs.CS_MODE_ARM, r"bl(r\w*)? ", False),
-    "EM_ARM": _Target(cs.CS_ARCH_ARM, cs.CS_MODE_ARM, _ARM_CALLS),
-    "EM_PPC": _Target(cs.CS_ARCH_PPC, cs.CS_MODE_32, _POWER_CALLS),
-    "EM_PPC64": _Target(cs.CS_ARCH_PPC, cs.CS_MODE_64, _POWER_CALLS),
-    "EM_S390": _Target(cs.CS_ARCH_SYSZ, 0, r"(brasl?|basr) %r14"),
-    "EM_MIPS": _Target(cs.CS_ARCH_MIPS, 0, r"(jal|bal)"),
-    "EM_RISCV": _Target(cs.CS_ARCH_RISCV, cs.CS_MODE_RISCVC, r"(c\.)?jalr? (?!zero)"),
-    "EM_SPARC": _SPARC,
-    "EM_SPARC32PLUS": _SPARC,
-    "EM_SPARCV9": _SPARC,
-    "EM_BPF": _Target(cs.CS_ARCH_BPF, cs.CS_MODE_BPF_EXTENDED, r"call"),
+_MIPS_CALLS = r"(jal|bal)"
+_RISCV_CALLS = r"(c\.)?jalr? (?!zero)"
+_MIPS32, _MIPS64, _MICRO = cs.CS_MODE_MIPS32, cs.CS_MODE_MIPS64, cs.CS_MODE_MICRO
+_RISCV32, _RISCV64 = cs.CS_MODE_RISCV32 | cs.CS_MODE_RISCVC, cs.CS_MODE_RISCV64 | cs.CS_MODE_RISCVC
+_INSTRUCTION_SETS = {
+    "x86_64": _InstructionSet(cs.CS_ARCH_X86, cs.CS_MODE_64, _X86_CALLS),
+    "i386": _InstructionSet(cs.CS_ARCH_X86, cs.CS_MODE_32, _X86_CALLS),
+    "aarch64": _InstructionSet(cs.CS_ARCH_ARM64, cs.CS_MODE_ARM, r"bl(r\w*)? ", False),
+    "arm": _InstructionSet(cs.CS_ARCH_ARM, cs.CS_MODE_ARM, _ARM_CALLS),
+    "ppc": _InstructionSet(cs.CS_ARCH_PPC, cs.CS_MODE_32, _POWER_CALLS),
+    "ppc64": _InstructionSet(cs.CS_ARCH_PPC, cs.CS_MODE_64, _POWER_CALLS),
+    "s390": _InstructionSet(cs.CS_ARCH_SYSZ, 0, r"(brasl?|basr) %r14"),
+    "mips32": _InstructionSet(cs.CS_ARCH_MIPS, _MIPS32, _MIPS_CALLS),
+    "mips64": _InstructionSet(cs.CS_ARCH_MIPS, _MIPS64, _MIPS_CALLS),
+    "micromips32": _InstructionSet(cs.CS_ARCH_MIPS, _MIPS32 | _MICRO, _MIPS_CALLS),
+    "micromips64": _InstructionSet(cs.CS_ARCH_MIPS, _MIPS64 | _MICRO, _MIPS_CALLS),
+    "riscv32": _InstructionSet(cs.CS_ARCH_RISCV, _RISCV32, _RISCV_CALLS),
+    "riscv64": _InstructionSet(cs.CS_ARCH_RISCV, _RISCV64, _RISCV_CALLS),
+    "sparc": _InstructionSet(cs.CS_ARCH_SPARC, cs.CS_MODE_V9, r"call"),
+    "bpf": _InstructionSet(cs.CS_ARCH_BPF, cs.CS_MODE_BPF_EXTENDED, r"call"),
 }
 
 
-def can_disassemble(elf: ElfFile) -> bool:
-    return elf.machine in _TARGETS
+def can_disassemble(processor: Processor) -> bool:
+    return processor.name in _INSTRUCTION_SETS
 
 
 class Disassembler:
-    """For one instruction set of a file. `thumb` picks 32-bit Arm's other one."""
+    """For one instruction set of a processor. `thumb` picks 32-bit Arm's other one."""
 
-    def __init__(self, elf: ElfFile, thumb: bool = False) -> None:
-        target = _TARGETS[elf.machine]
+    def __init__(self, processor: Processor, thumb: bool = False) -> None:
+        target = _INSTRUCTION_SETS[processor.name]
         mode = target.mode
-        if elf.big_endian and target.follows_byte_order:
+        if processor.big_endian and target.follows_byte_order:
             mode |= cs.CS_MODE_BIG_ENDIAN
-        if elf.machine == "EM_ARM" and thumb:
+        if processor.name == "arm" and thumb:
             mode |= cs.CS_MODE_THUMB
-        elif elf.machine == "EM_RISCV":
-            mode |= cs.CS_MODE_RISCV64 if elf.bits == 64 else cs.CS_MODE_RISCV32
-        elif elf.machine == "EM_MIPS":
-            mode |= cs.CS_MODE_MIPS64 if elf.bits == 64 else cs.CS_MODE_MIPS32
-            mode |= cs.CS_MODE_MICRO if elf.header.e_flags & _EF_MIPS_MICROMIPS else 0
         self._engine = cs.Cs(target.architecture, mode)
         # Carry on past data, such as a jump table, and past instructions newer than Capstone.
         self._engine.skipdata = True

@@ -14,8 +14,6 @@ def _rows(path: Path, paths: SourcePaths) -> ObjectRows:
     try:
         return read_rows(path, paths)
     except MeasureError as error:
-        if not path.read_bytes().startswith(b"\x7fELF"):
-            raise TraceError("its target's objects are not ELF, the only format read") from error
         cause = str(error).removeprefix(f"{path}: ")
         raise TraceError(f"its object cannot be read: {cause}") from error
 

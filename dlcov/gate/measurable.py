@@ -17,9 +17,7 @@ def require_debug_info(snapshot: Snapshot, paths: Sequence[PathLike]) -> None:
         return
     where = ", ".join(map(path_text, paths))
     if not statuses:
-        raise MeasureError(
-            f"{where} holds no ELF program, library, object or archive; is it built?"
-        )
+        raise MeasureError(f"{where} holds no program, library, object or archive; is it built?")
     if statuses[Status.NO_DEBUG_INFO]:
         problem = f"nothing in {where} has debug info; build with -g, and do not strip"
     elif statuses[Status.UNSUPPORTED]:

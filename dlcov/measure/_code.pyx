@@ -4,7 +4,7 @@ cimport cython
 from libc.stdlib cimport qsort
 
 from dlcov.binary._buffers cimport push
-from dlcov.binary._lines cimport LineTable, Sequence
+from dlcov.binary.dwarf._lines cimport LineTable, Sequence
 
 
 @cython.final

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from dlcov.binary._dies import DwarfUnit
+from dlcov.binary.dwarf._dies import DwarfUnit
 from dlcov.measure._tally import UnitTally
 from dlcov.model.unit import Origin
 

@@ -6,14 +6,14 @@ The rules for scope and covered bytes are llvm-dwarfdump's; docs/metrics.md list
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from dlcov.binary._abbreviations cimport *
+from dlcov.binary.dwarf._abbreviations cimport *
 from dlcov.binary._buffers cimport (
     Cursor, IntMap, Vector, count_up_to, item, lookup, push, remaining, sort_from,
 )
-from dlcov.binary._dies cimport (
+from dlcov.binary.dwarf._dies cimport (
     Declaration, Die, DwarfUnit, describe, follow, name_of, read_die, read_shape, skip_die, spend,
 )
-from dlcov.binary._ranges cimport Range, read_locations, read_ranges
+from dlcov.binary.dwarf._ranges cimport Range, read_locations, read_ranges
 from dlcov.measure._tally cimport FileCounts, UnitTally
 
 from dlcov.binary.errors import DamagedError

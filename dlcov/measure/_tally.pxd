@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from dlcov.binary._buffers cimport IntMap, Vector
-from dlcov.binary._lines cimport LineTable, Row, Sequence
+from dlcov.binary.dwarf._lines cimport LineTable, Row, Sequence
 from dlcov.measure._code cimport Claim, CodeMap
 
 

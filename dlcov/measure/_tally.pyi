@@ -1,4 +1,4 @@
-from dlcov.binary._lines import LineTable
+from dlcov.binary.dwarf._lines import LineTable
 from dlcov.binary.facts import Span
 from dlcov.measure._code import CodeMap
 from dlcov.measure.results import FileShare

@@ -3,7 +3,7 @@
 cimport cython
 
 from dlcov.binary._buffers cimport item, lookup, push, sort_from
-from dlcov.binary._lines cimport END_SEQUENCE, IS_STMT
+from dlcov.binary.dwarf._lines cimport END_SEQUENCE, IS_STMT
 from dlcov.measure._code cimport NO_UNIT, Part, first_part_after
 
 from dlcov.binary.facts import Span

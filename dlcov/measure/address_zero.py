@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dlcov.binary.dwarf import CompilationUnit, Dwarf
+from dlcov.binary.dwarf.units import CompilationUnit, Dwarf
 from dlcov.binary.facts import Subprogram
 from dlcov.measure.pieces import Piece, base_name
 

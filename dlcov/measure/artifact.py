@@ -31,8 +31,6 @@ from dlcov.text import some, text_of
 LINE_ZERO_CALLS = "line-zero-calls"
 BACKWARD_STEPS = "backward-steps"
 
-_LTO_SECTIONS = (".gnu.lto_", ".llvm.lto")
-
 
 def run_job(job: Job) -> Shard:
     """Measure a job's units. A job that has them all returns a finished measurement."""
@@ -72,9 +70,6 @@ class _Sums:
         self.histograms: list[list[int]] = []
         self.annotated: list[AnnotatedBytes] = []
         self.diagnostics: list[Diagnostic] = []
-        self.is_lto = not code.image.linked and any(
-            name.startswith(_LTO_SECTIONS) for name in code.image.elf.by_name
-        )
 
     def add(self, measured: MeasuredUnit) -> None:
         unit, result = measured.unit, self.out.measurement
@@ -85,7 +80,9 @@ class _Sums:
             return
         if unit.name and not self.code.image.linked:
             # LTO compiles the unit anew, so only its name is the same in the linked file.
-            result.identity.units.add(hash_of(unit.name) if self.is_lto else measured.fingerprint)
+            result.identity.units.add(
+                hash_of(unit.name) if self.code.image.is_lto else measured.fingerprint
+            )
         totals = totals_of(measured)
         self.totals.append(totals)
         digest = self.out.blobs.add(unit)
@@ -128,13 +125,13 @@ class _Sums:
             self.out.notes.append(f"version {version} of {SECTION} is not supported")
         if code.image.load(".debug_line") and len(code.pieces_by_unit) == 1:
             self.out.has_only_dead_rows = None in code.pieces_by_unit
-        if self.is_lto and not code.pieces:
+        if self.code.image.is_lto and not code.pieces:
             self.out.notes.append("a slim LTO object: its code is made at link time")
         elif not code.pieces and any(region.code for region in code.image.regions):
             self.out.notes.append("it has no function symbol with a size")
 
     def _hash_symbol(self, symbol: Symbol) -> int:
-        size = 0 if self.code.image.machine.relaxes else symbol.size
+        size = symbol.size if self.code.image.link_keeps_sizes else 0
         return hash_of(f"{symbol.name.partition('@')[0]} {size}")
 
     def finish(self) -> Shard:

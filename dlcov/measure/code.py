@@ -5,10 +5,10 @@ from typing import Self
 
 from dlcov.binary import annotations
 from dlcov.binary.companions import Companions
-from dlcov.binary.dwarf import Dwarf
-from dlcov.binary.elf import ElfFile
+from dlcov.binary.containers import open_object
+from dlcov.binary.dwarf.units import Dwarf
 from dlcov.binary.extent import Extent
-from dlcov.binary.image import Image
+from dlcov.binary.objectfile import ObjectFile
 from dlcov.measure._code import CodeMap
 from dlcov.measure.address_zero import live_at_zero
 from dlcov.measure.explain import Explainer
@@ -20,12 +20,14 @@ from dlcov.measure.sources import SourceKeys
 class Code:
     """Use it in a `with` statement, so that its memory is freed at the end."""
 
-    def __init__(self, image: Image, companions: Companions, options: MeasureOptions) -> None:
+    def __init__(self, image: ObjectFile, companions: Companions, options: MeasureOptions) -> None:
         self.image = image
         self.options = options
         self.notes = companions.notes
         self.keys = SourceKeys.under(options.paths)
-        self.dwarf = Dwarf(image, companions, options.reader, locations=options.variables)
+        self.dwarf = Dwarf(
+            image, companions, open_object, options.reader, locations=options.variables
+        )
         regions = merge_spans(region.span for region in image.regions)
         self.pieces = find_pieces(self.dwarf, regions)
         self.map = CodeMap(regions, self.pieces, image.linked)
@@ -40,9 +42,7 @@ class Code:
 
     @classmethod
     def open(cls, extent: Extent, companions: Companions, options: MeasureOptions) -> Self:
-        program = ElfFile(extent.map())
-        debug = program if companions.debug_file is None else ElfFile(companions.debug_file.map())
-        return cls(Image(debug, program), companions, options)
+        return cls(open_object(extent, companions), companions, options)
 
     def __enter__(self) -> Self:
         return self
@@ -53,7 +53,7 @@ class Code:
     @cached_property
     def annotations(self) -> annotations.Annotations:
         data = self.image.load(annotations.SECTION)
-        return annotations.read_annotations(data, self.image.elf.big_endian)
+        return annotations.read_annotations(data, self.image.processor.big_endian)
 
     @cached_property
     def explainer(self) -> Explainer:

@@ -82,8 +82,8 @@ def _inspect(candidate: Candidate, settings: Settings, request: InspectionReques
     search = CompanionSearch(scheduler.look, {}, settings.debug_dirs, settings.paths)
     companions = search.find(candidate.extent, survey)
     with Code.open(candidate.extent, companions, options) as code:
-        if request.disassemble and code.pieces and not can_disassemble(code.image.elf):
-            raise UnsupportedError(f"Capstone cannot disassemble {code.image.elf.machine} code")
+        if request.disassemble and code.pieces and not can_disassemble(code.image.processor):
+            raise UnsupportedError(f"Capstone cannot disassemble {code.image.processor.name} code")
         whole = join_shards([measure_shard(code)])
         result = whole.measurement
         contents = Contents() if not result.contents else whole.blobs.get(result.contents, Contents)
@@ -136,7 +136,7 @@ class _Inspector:
         self._code = code
         self._sources = sources
         self._request = request
-        self._disassembler = cache(lambda thumb: Disassembler(code.image.elf, thumb))
+        self._disassembler = cache(lambda thumb: Disassembler(code.image.processor, thumb))
 
     def functions(self) -> Iterator[InspectedFunction]:
         """Yield the functions that were asked for, unit by unit and then by address."""

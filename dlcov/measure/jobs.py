@@ -33,14 +33,14 @@ def digest_all(extents: list[Extent]) -> list[str | MeasureError]:
 
 
 def survey_all(extents: list[Extent]) -> list[Survey | MeasureError]:
-    from dlcov.binary.elf import ElfFile
+    from dlcov.binary.containers import open_object
     from dlcov.binary.survey import survey
 
     results: list[Survey | MeasureError] = []
     for extent in extents:
         try:
             with _as_damage():
-                results.append(survey(ElfFile(extent.map())))
+                results.append(survey(open_object(extent)))
         except MeasureError as error:
             results.append(error.with_traceback(None))
     return results

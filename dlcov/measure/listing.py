@@ -19,7 +19,7 @@ from dlcov.model.paths import SourcePaths
 
 
 class ListedRow(Struct, frozen=True, gc=False):
-    address: int  # in an object, as the Image lays it out
+    address: int  # in an object, as its container lays it out
     size: int  # up to the next row
     file: str | None  # a source key, or None for a bad index
     line: int
@@ -51,7 +51,7 @@ class ObjectRows:
 
 
 def read_rows(path: Path, paths: SourcePaths) -> ObjectRows:
-    """Read one ELF object or program. Raise MeasureError if it cannot be read."""
+    """Read one object or program. Raise MeasureError if it cannot be read."""
     try:
         with Code.open(
             Extent.of_file(path), Companions(), MeasureOptions(paths, variables=False)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from dlcov.binary.dwarf import Dwarf
+from dlcov.binary.dwarf.units import Dwarf
 from dlcov.binary.facts import Binding, Span, Symbol
 
 #: A part of a function that was moved out of line.

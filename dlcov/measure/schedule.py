@@ -23,7 +23,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 #: Raise it when the same file would give another survey or measurement.
-READER_VERSION = 1
+READER_VERSION = 2
 
 #: Opening a file costs about as much as reading this many bytes of it.
 _FILE_COST = 2**15

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import xxhash
 from msgspec import structs
 
-from dlcov.binary._dies import DwarfUnit
-from dlcov.binary._lines import LineTable
+from dlcov.binary.dwarf._dies import DwarfUnit
+from dlcov.binary.dwarf._lines import LineTable
 from dlcov.binary.facts import Span
 from dlcov.measure._scopes import ScopeWalker
 from dlcov.measure._tally import UnitTally
@@ -176,10 +176,10 @@ class UnitMeter:
         from dlcov.binary.instructions import Disassembler, can_disassemble
 
         image = self._code.image
-        if not can_disassemble(image.elf):
+        if not can_disassemble(image.processor):
             return 0
         if thumb not in self._disassemblers:
-            self._disassemblers[thumb] = Disassembler(image.elf, thumb)
+            self._disassemblers[thumb] = Disassembler(image.processor, thumb)
         runs = [bytes(image.code_in(span)) for span in spans]
         return self._disassemblers[thumb].count_calls(runs)
 

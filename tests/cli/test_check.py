@@ -67,7 +67,7 @@ def test_what_cannot_be_measured_exits_3_and_leaves_the_history_alone(project):
         assert (done.returncode, done.stdout) == (3, "")
         assert all(text in done.stderr for text in expected), done.stderr
 
-    refused("build holds no ELF")
+    refused("build holds no program")
     project.build(debug="-g0")
     refused("prog", "-g")
     history = project.root / ".dlcov/history.db"

@@ -9,12 +9,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from dlcov.binary.companions import Companions
+from dlcov.binary.containers import open_object
 from dlcov.binary.discover import discover
-from dlcov.binary.dwarf import Dwarf
-from dlcov.binary.elf import ElfFile
+from dlcov.binary.dwarf.units import Dwarf
 from dlcov.binary.extent import Extent
 from dlcov.binary.facts import RowFlag
-from dlcov.binary.image import Image
 from tests.tools import need
 
 ROW = re.compile(r"^0x([0-9a-f]+) +(\d+) +(\d+) +(\d+) +\d+ +\d+ +\d+ +(.*)$", re.MULTILINE)
@@ -125,8 +124,8 @@ class Ours:
     """The same from dlcov's parsers, dead rows included, with an object's addresses as offsets."""
 
     def __init__(self, path):
-        self.image = Image(ElfFile(Extent.of_file(path).map()))
-        dwarf = Dwarf(self.image, Companions())
+        self.image = open_object(Extent.of_file(path))
+        dwarf = Dwarf(self.image, Companions(), open_object)
         self.tables = [dwarf.table(unit) for unit in dwarf.units]
 
     @property
@@ -191,7 +190,7 @@ def disagreements(path, scratch):
         output_of("objcopy", "--decompress-debug-sections", path, readable)
         path = readable
     llvm = Llvm(path)
-    mask = ours.image.machine.address_mask
+    mask = ours.image.processor.address_mask
     problems = []
     if comparable(ours.sequences, mask) != comparable(llvm.sequences, mask):
         problems.append("the rows differ")

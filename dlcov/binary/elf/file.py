@@ -17,12 +17,10 @@ from elftools.elf.constants import P_FLAGS, SH_FLAGS, SHN_INDICES
 from elftools.elf.structs import ELFStructs
 
 from dlcov.binary import limits
-from dlcov.binary._sections import Section, check_sections, read_sections
+from dlcov.binary.elf._sections import Section, check_sections, read_sections
 from dlcov.binary.errors import DamagedError, UnsupportedError
-from dlcov.binary.facts import Span
+from dlcov.binary.facts import Bytes, Span
 from dlcov.text import text_of
-
-Bytes = bytes | bytearray | memoryview
 
 SHT_NULL = 0
 SHT_SYMTAB = 2

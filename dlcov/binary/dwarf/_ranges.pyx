@@ -2,15 +2,15 @@
 
 from libc.stdint cimport uint8_t
 
-from dlcov.binary._abbreviations cimport *
+from dlcov.binary.dwarf._abbreviations cimport *
 from dlcov.binary._buffers cimport (
     Cursor, item, push, read_byte, read_uint, read_uleb, remaining, seek, split, take,
 )
-from dlcov.binary._dies cimport (
+from dlcov.binary.dwarf._dies cimport (
     Declaration, address_of, describe, indexed_address, name_of, read_die, read_shape, skip_die,
     spend,
 )
-from dlcov.binary._forms cimport *
+from dlcov.binary.dwarf._forms cimport *
 
 from dlcov.binary.errors import DamagedError
 from dlcov.binary.facts import Span, Subprogram

@@ -1,5 +1,4 @@
-from dlcov.binary.elf import Bytes
-from dlcov.binary.facts import LineSequence, Row
+from dlcov.binary.facts import Bytes, LineSequence, Row
 
 class LineTable:
     version: int

@@ -7,7 +7,7 @@ from dlcov.binary._buffers cimport (
     Cursor, View, item, position, push, read_byte, read_initial_length, read_sleb, read_string,
     read_uint, read_uleb, remaining, seek, split, take,
 )
-from dlcov.binary._forms cimport (
+from dlcov.binary.dwarf._forms cimport (
     FORM_DATA16, FORM_LINE_STRP, FORM_STRING, FORM_STRP, Encoding, Value, read_value,
 )
 

@@ -1,58 +1,67 @@
-"""One address space for a file's code, and its debug sections with their addresses in place.
+"""An ELF file as an ObjectFile: its code laid out, and its debug sections relocated."""
 
-In an object every section starts at 0, and only relocations tell them apart. So an Image lays the
-sections out side by side, as a linker would, and from there on an object reads like a program.
-"""
-
-from bisect import bisect_right
 from functools import cached_property
 
-from msgspec import Struct, structs
+from msgspec import structs
 
-from dlcov.binary._sections import Section
-from dlcov.binary._symbols import SymbolTable
-from dlcov.binary.elf import (
+from dlcov.binary.elf._sections import Section
+from dlcov.binary.elf._symbols import SymbolTable
+from dlcov.binary.elf.file import (
     SHT_CREL,
     SHT_REL,
     SHT_RELA,
     SHT_SYMTAB,
     SHT_SYMTAB_SHNDX,
-    Bytes,
     ElfFile,
 )
+from dlcov.binary.elf.identity import build_id_of, debug_links_of, kind_of, processor_of
+from dlcov.binary.elf.machines import SectionPlacement, machine_named
 from dlcov.binary.errors import DamagedError
-from dlcov.binary.facts import Placement, Span, Symbol
+from dlcov.binary.facts import Bytes, DebugLinks, Span, Symbol
 from dlcov.binary.limits import MAX_SECTION_BYTES
-from dlcov.binary.machines import machine_named
+from dlcov.binary.objectfile import ObjectFile, Region
+from dlcov.model.snapshot import Kind
 
 #: Kept between an object's sections and below the first, so that no end is a start and none is 0.
 _GAP = 4
 _MAX_OBJECT_CODE = 2**48
-_UNPLACED = Placement(0, False, False)
+_LTO_SECTIONS = (".gnu.lto_", ".llvm.lto")
+_UNPLACED = SectionPlacement(0, False, False)
 
 
-class Region(Struct, frozen=True):
-    """An executable section, or in a file without sections a segment."""
-
-    span: Span
-    section: Section | None
-    code: memoryview  # empty in a debug file
-
-
-class Image:
+class ElfImage(ObjectFile):
     """`elf` has the symbols and the DWARF. If it is a debug file, `program` may have the code."""
 
     def __init__(self, elf: ElfFile, program: ElfFile | None = None) -> None:
         self.elf = elf
         self.program = program or elf
         self.machine = machine_named(elf.machine)
+        self.processor = processor_of(elf, self.machine.tags_addresses)
         self.linked = not elf.relocatable
         self._inflated: dict[int, Bytes] = {}
         self._loaded: dict[str, Bytes] = {}
 
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.program)
+
+    @property
+    def build_id(self) -> str:
+        return build_id_of(self.program)
+
+    def debug_links(self) -> DebugLinks:
+        return debug_links_of(self.elf)
+
+    @property
+    def link_keeps_sizes(self) -> bool:
+        return not self.machine.relaxes
+
+    @cached_property
+    def is_lto(self) -> bool:
+        return not self.linked and any(name.startswith(_LTO_SECTIONS) for name in self.elf.by_name)
+
     @cached_property
     def regions(self) -> list[Region]:
-        """The executable sections, by address."""
         if not self.elf.sections:
             found = [Region(span, None, code) for span, code in self.elf.code_segments()]
         else:
@@ -60,7 +69,7 @@ class Image:
             address = _GAP
             for section, code in zip(self.elf.code_sections, self._code(), strict=True):
                 start = section.address if self.linked else address
-                found.append(Region(Span(start, start + section.size), section, code))
+                found.append(Region(Span(start, start + section.size), section.number, code))
                 address += section.size + _GAP + -section.size % _GAP
             if not self.linked and address > _MAX_OBJECT_CODE:
                 raise DamagedError("its code sections are impossibly large")
@@ -73,29 +82,16 @@ class Image:
         holder = self.program if matches else self.elf
         return list(map(holder.raw, holder.code_sections))
 
-    @cached_property
-    def _region_starts(self) -> list[int]:
-        return [region.span.start for region in self.regions]
-
-    def region_at(self, address: int) -> Region | None:
-        """Return the region that holds an address or ends at it."""
-        index = bisect_right(self._region_starts, address) - 1
-        if index < 0 or address > self.regions[index].span.end:
-            return None
-        return self.regions[index]
-
     def name_of(self, region: Region) -> str:
-        return "(segment)" if region.section is None else self.elf.name_of(region.section)
+        if region.number is None:
+            return "(segment)"
+        return self.elf.name_of(self.elf.sections[region.number])
 
-    def code_in(self, span: Span) -> memoryview:
-        """Return the machine code at some addresses, or as much of it as the file has."""
-        region = self.region_at(span.start)
-        if region is None:
-            return memoryview(b"")
-        return region.code[span.start - region.span.start : span.end - region.span.start]
+    def section_sizes(self) -> dict[str, int]:
+        named = self.elf.by_name.items()
+        return {name: sum(map(self.elf.inflated_size, sections)) for name, sections in named}
 
     def load(self, name: str) -> Bytes:
-        """Return the sections of one name, inflated, joined and, in an object, relocated."""
         if name not in self._loaded:
             sections = self.elf.by_name.get(name, [])
             if sum(map(self.elf.inflated_size, sections)) > MAX_SECTION_BYTES:
@@ -103,10 +99,6 @@ class Image:
             parts = [self._relocated(section) for section in sections]
             self._loaded[name] = parts[0] if len(parts) == 1 else b"".join(parts)
         return self._loaded[name]
-
-    def load_each(self, name: str) -> list[Bytes]:
-        """Return the sections of one name, inflated only."""
-        return [self._contents(section) for section in self.elf.by_name.get(name, [])]
 
     def _contents(self, section: Section) -> Bytes:
         if section.number not in self._inflated:
@@ -133,20 +125,20 @@ class Image:
                 found.setdefault(section.info, []).append(section)
         return found
 
-    def _placements(self) -> list[Placement]:
+    def _placements(self) -> list[SectionPlacement]:
         placements = [_UNPLACED] * len(self.elf.sections)
         for region in self.regions:
-            if region.section is not None:
+            if region.number is not None:
                 base = 0 if self.linked else region.span.start
-                placements[region.section.number] = Placement(base, True, True)
+                placements[region.number] = SectionPlacement(base, True, True)
         for section in self._descriptors:
             base = 0 if self.linked else self._descriptors_base
-            placements[section.number] = Placement(base, True, False)
+            placements[section.number] = SectionPlacement(base, True, False)
         for name, sections in self.elf.by_name.items():
             if name.startswith(".debug_") and not self.linked:
                 offset = 0
                 for section in sections:
-                    placements[section.number] = Placement(offset, False, True)
+                    placements[section.number] = SectionPlacement(offset, False, True)
                     offset += len(self._contents(section)) if len(sections) > 1 else 0
         return placements
 
@@ -201,7 +193,7 @@ class Image:
         return self._descriptors[0].address if self.linked else 2 * _MAX_OBJECT_CODE
 
     def _through_descriptors(self, symbols: list[Symbol]) -> list[Symbol]:
-        table = self.load(".opd") or Image(self.program).load(".opd")
+        table = self.load(".opd") or ElfImage(self.program).load(".opd")
         resolved = []
         for symbol in symbols:
             offset = symbol.address - self._descriptors_base

@@ -1,8 +1,8 @@
 from libc.stdint cimport uint64_t
 
 from dlcov.binary._buffers cimport Vector
-from dlcov.binary._dies cimport Die, DwarfUnit
-from dlcov.binary._forms cimport Value
+from dlcov.binary.dwarf._dies cimport Die, DwarfUnit
+from dlcov.binary.dwarf._forms cimport Value
 
 
 cdef struct Range:

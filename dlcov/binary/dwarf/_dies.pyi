@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from dlcov.binary.elf import Bytes
+from dlcov.binary.facts import Bytes
 
 class DebugInfo:
     units: list[DwarfUnit]

@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport UINT32_MAX
 
 from dlcov.binary._buffers cimport push, read_byte, read_sleb, read_uleb, remaining
-from dlcov.binary._forms cimport FORM_IMPLICIT_CONST, fixed_size
+from dlcov.binary.dwarf._forms cimport FORM_IMPLICIT_CONST, fixed_size
 
 from dlcov.binary.errors import DamagedError
 from dlcov.binary.limits import MAX_DIE_ATTRIBUTES

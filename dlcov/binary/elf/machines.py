@@ -6,12 +6,22 @@ Relocation numbers are from each processor's ELF supplement.
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from msgspec import Struct
+
 
 class Operation(IntEnum):
     SET = 1
     #: Where the linker may shorten code, a distance is one address added and another subtracted.
     ADD = 2
     SUBTRACT = 3
+
+
+class SectionPlacement(Struct, frozen=True, gc=False):
+    """What a section means for the symbols in it."""
+
+    base: int  # added to their values
+    holds_functions: bool
+    matters: bool  # a relocation against it bears on some figure
 
 
 #: As a width: the field is a ULEB128.
@@ -33,10 +43,6 @@ class Machine:
     relaxes: bool = False
     #: r_info is a symbol and three types, not one word.
     splits_relocation_info: bool = False
-
-    @property
-    def address_mask(self) -> int:
-        return 2**64 - (2 if self.tags_addresses else 1)
 
 
 def _rules(operation: Operation, widths: dict[int, int]) -> dict[int, Relocation]:

@@ -3,10 +3,10 @@
 import struct
 from functools import cached_property
 
-from dlcov.binary._dies import DebugInfo, DwarfUnit
-from dlcov.binary.elf import Bytes
+from dlcov.binary.dwarf._dies import DebugInfo, DwarfUnit
 from dlcov.binary.errors import DamagedError, UnsupportedError
-from dlcov.binary.image import Image
+from dlcov.binary.facts import Bytes
+from dlcov.binary.objectfile import ObjectFile
 
 #: The sections that a package's index divides, by the index's version and its column's id.
 _COMMON_COLUMNS = {1: ".debug_info", 3: ".debug_abbrev", 6: ".debug_str_offsets"}
@@ -19,9 +19,9 @@ _MAX_COLUMNS = 16
 
 
 class SplitFile:
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: ObjectFile) -> None:
         self._image = image
-        self.is_package = ".debug_cu_index" in image.elf.by_name
+        self.is_package = ".debug_cu_index" in image.section_sizes()
 
     def unit_for(self, skeleton: DwarfUnit) -> DwarfUnit | None:
         """Return the unit with a skeleton's id, or None if the file is from another build."""
@@ -33,7 +33,9 @@ class SplitFile:
         def load(name: str) -> Bytes:
             return memoryview(image.load(name + ".dwo"))[shares.get(name, slice(None))]
 
-        info = DebugInfo(load, image.elf.big_endian, image.machine.address_mask, None, skeleton)
+        info = DebugInfo(
+            load, image.processor.big_endian, image.processor.address_mask, None, skeleton
+        )
         for unit in info.units:
             if unit.dwo_id == skeleton.dwo_id:
                 return unit
@@ -44,7 +46,7 @@ class SplitFile:
     def _index(self) -> dict[int, dict[str, slice]]:
         """Each unit's share of each section, by the unit's id."""
         try:
-            return read_index(self._image.load(".debug_cu_index"), self._image.elf.byte_order)
+            return read_index(self._image.load(".debug_cu_index"), self._image.processor.byte_order)
         except struct.error as error:
             raise DamagedError("the index of its .dwp file is cut short") from error
 

@@ -1,4 +1,4 @@
-from dlcov.binary._dies import DwarfUnit
+from dlcov.binary.dwarf._dies import DwarfUnit
 from dlcov.binary.facts import Subprogram
 
 def subprograms(unit: DwarfUnit) -> list[Subprogram]: ...

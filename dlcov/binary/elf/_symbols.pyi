@@ -1,13 +1,12 @@
-from dlcov.binary.elf import Bytes
-from dlcov.binary.facts import Placement, Symbol
-from dlcov.binary.machines import Machine
+from dlcov.binary.elf.machines import Machine, SectionPlacement
+from dlcov.binary.facts import Bytes, Symbol
 
 class SymbolTable:
     def __init__(
         self,
         data: Bytes,
         extended_indices: Bytes,
-        placements: list[Placement],
+        placements: list[SectionPlacement],
         machine: Machine,
         big_endian: bool,
         word_size: int,

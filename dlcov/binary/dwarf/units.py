@@ -1,18 +1,18 @@
 """A file's compilation units, each with its line table and its DIEs, wherever those are kept."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Protocol
 
-from dlcov.binary._dies import DebugInfo, DwarfUnit
-from dlcov.binary._lines import LineSection, LineTable
-from dlcov.binary._ranges import subprograms
 from dlcov.binary.companions import Companions
-from dlcov.binary.elf import Bytes, ElfFile
+from dlcov.binary.dwarf._dies import DebugInfo, DwarfUnit
+from dlcov.binary.dwarf._lines import LineSection, LineTable
+from dlcov.binary.dwarf._ranges import subprograms
+from dlcov.binary.dwarf.split import SplitFile
 from dlcov.binary.extent import Extent
-from dlcov.binary.facts import SplitLink, Subprogram
-from dlcov.binary.image import Image
-from dlcov.binary.split import SplitFile
+from dlcov.binary.facts import Bytes, SplitLink, Subprogram
+from dlcov.binary.objectfile import ObjectFile
 
 Reader = Literal["fast", "pyelftools"]
 
@@ -39,26 +39,35 @@ class CompilationUnit:
 
 
 class Dwarf:
-    """The DWARF of one image. Close it to free its memory at once."""
+    """The DWARF of one file. Close it to free its memory at once.
+
+    `open_object` opens a companion, in whatever container that is.
+    """
 
     def __init__(
-        self, image: Image, companions: Companions, reader: Reader = "fast", locations: bool = True
+        self,
+        image: ObjectFile,
+        companions: Companions,
+        open_object: Callable[[Extent], ObjectFile],
+        reader: Reader = "fast",
+        locations: bool = True,
     ) -> None:
         self.image = image
         self._reader = reader
         self._locations = locations
         self._companions = companions
+        self._open_object = open_object
         self._split_files: dict[Extent, SplitFile] = {}
         self._completed: dict[DwarfUnit, DwarfUnit] = {}
         #: The .dwo files that are missing, or that are from another build.
         self.lost_split_files: list[bytes] = []
         self._supplement: Dwarf | None = None
         if companions.supplement is not None:
-            supplement = Image(ElfFile(companions.supplement.map()))
-            self._supplement = Dwarf(supplement, Companions(), reader, locations=False)
+            supplement = open_object(companions.supplement)
+            self._supplement = Dwarf(supplement, Companions(), open_object, reader, locations=False)
         shared = None if self._supplement is None else self._supplement.info
-        mask = image.machine.address_mask
-        self.info: DebugInfo = DebugInfo(self._load, image.elf.big_endian, mask, shared, None)
+        mask = image.processor.address_mask
+        self.info: DebugInfo = DebugInfo(self._load, image.processor.big_endian, mask, shared, None)
 
     def close(self) -> None:
         self.info.close()
@@ -74,14 +83,14 @@ class Dwarf:
     def _line_section(self) -> LineSection:
         names = (".debug_line", ".debug_str", ".debug_line_str")
         data, strings, line_strings = map(self.image.load, names)
-        mask = self.image.machine.address_mask
-        return LineSection(data, strings, line_strings, self.image.elf.big_endian, mask)
+        mask = self.image.processor.address_mask
+        return LineSection(data, strings, line_strings, self.image.processor.big_endian, mask)
 
     @cached_property
     def _decoder(self) -> LineDecoder:
         if self._reader == "fast":
             return self._line_section
-        from dlcov.binary.reference import ReferenceDecoder
+        from dlcov.binary.dwarf.reference import ReferenceDecoder
 
         return ReferenceDecoder(self.image, self._line_section)
 
@@ -145,7 +154,7 @@ class Dwarf:
 
     def _find_split_unit(self, skeleton: DwarfUnit) -> DwarfUnit | None:
         for extent in self._split_candidates(skeleton):
-            split = self._split_files.get(extent) or SplitFile(Image(ElfFile(extent.map())))
+            split = self._split_files.get(extent) or SplitFile(self._open_object(extent))
             if split.is_package:
                 self._split_files[extent] = split
             found = split.unit_for(skeleton)

@@ -22,7 +22,7 @@ cdef enum:
     SHT_REL = 9
     CREL_HAS_ADDENDS = 4
 
-# The values of dlcov.binary.machines.Operation.
+# The values of dlcov.binary.elf.machines.Operation.
 cdef enum:
     IGNORE = 0
     SET = 1
@@ -30,13 +30,13 @@ cdef enum:
     SUBTRACT = 3
 
 
-cdef struct Placement:
+cdef struct SectionPlacement:
     uint64_t base
     bint holds_functions
     bint matters
 
 
-cdef struct Entry:
+cdef struct SymbolEntry:
     uint64_t address
     uint64_t size
     uint32_t name
@@ -69,21 +69,21 @@ cdef class SymbolTable:
         self.rules = IntMap()
         for kind, rule in machine.relocations.items():
             self.rules.put(kind, rule.operation | rule.bits << 8)
-        cdef Vector sections = Vector(sizeof(Placement))
+        cdef Vector sections = Vector(sizeof(SectionPlacement))
         for placement in placements:
-            (<Placement*>push(sections))[0] = Placement(
+            (<SectionPlacement*>push(sections))[0] = SectionPlacement(
                 placement.base, placement.holds_functions, placement.matters
             )
-        self.entries = Vector(sizeof(Entry))
+        self.entries = Vector(sizeof(SymbolEntry))
         self.read_entries(View(data, big_endian), View(extended_indices, big_endian), sections)
 
     cdef int read_entries(self, View table, View extended, Vector sections) except -1:
         cdef Cursor cursor = table.whole, indices = extended.whole
-        cdef Entry* entry
-        cdef Placement* placement
+        cdef SymbolEntry* entry
+        cdef SectionPlacement* placement
         cdef uint64_t section, long_section
         while remaining(&cursor):
-            entry = <Entry*>push(self.entries)
+            entry = <SymbolEntry*>push(self.entries)
             section = self.read_entry(&cursor, entry)
             if cursor.overrun:
                 raise DamagedError("the symbol table ends in the middle of a symbol")
@@ -95,14 +95,14 @@ cdef class SymbolTable:
             if section >= sections.count:
                 # Post-link tools leave such symbols behind when they remove a section.
                 continue
-            placement = <Placement*>item(sections, section)
+            placement = <SectionPlacement*>item(sections, section)
             entry.address += placement.base
             entry.matters = placement.matters
             if placement.holds_functions:
                 entry.is_function = (entry.info & 0xF) in (STT_FUNC, STT_GNU_IFUNC)
         return 0
 
-    cdef uint64_t read_entry(self, Cursor* cursor, Entry* entry) noexcept:
+    cdef uint64_t read_entry(self, Cursor* cursor, SymbolEntry* entry) noexcept:
         """Fill in a symbol, and return its section index."""
         entry.name = read_uint(cursor, 4)
         if self.word_size == 4:
@@ -121,11 +121,11 @@ cdef class SymbolTable:
         cdef View strings = View(names, self.big_endian)
         cdef int64_t allowed = expansion_limit(len(names))
         cdef Cursor cursor
-        cdef Entry* entry
+        cdef SymbolEntry* entry
         cdef size_t index
         found = []
         for index in range(self.entries.count):
-            entry = <Entry*>item(self.entries, index)
+            entry = <SymbolEntry*>item(self.entries, index)
             if not entry.is_function or entry.size == 0:
                 continue
             cursor = seek(strings.whole, entry.name)
@@ -195,7 +195,7 @@ cdef class SymbolTable:
     cdef int apply(self, const Relocation* relocation, Cursor target) except -1:
         if relocation.symbol >= self.entries.count:
             raise DamagedError(f"a relocation names symbol {relocation.symbol}, which is not there")
-        cdef Entry* symbol = <Entry*>item(self.entries, relocation.symbol)
+        cdef SymbolEntry* symbol = <SymbolEntry*>item(self.entries, relocation.symbol)
         cdef int64_t rule = lookup(self.rules, relocation.kind)
         if rule < 0 and relocation.kind != 0 and symbol.matters:
             raise UnsupportedError(f"relocation type {relocation.kind} is not supported")

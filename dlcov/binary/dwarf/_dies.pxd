@@ -1,9 +1,9 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from dlcov.binary._abbreviations cimport SLOT_COUNT, Abbreviation, Abbreviations, Attribute
+from dlcov.binary.dwarf._abbreviations cimport SLOT_COUNT, Abbreviation, Abbreviations, Attribute
 from dlcov.binary._buffers cimport Cursor, Vector, item, lookup, read_uint, read_uleb, take
-from dlcov.binary._forms cimport Encoding, Value
+from dlcov.binary.dwarf._forms cimport Encoding, Value
 
 
 cdef struct Die:

@@ -12,10 +12,10 @@ from elftools.dwarf.constants import DW_LNE
 from elftools.dwarf.lineprogram import LineProgram
 from elftools.dwarf.structs import DWARFStructs
 
-from dlcov.binary._lines import LineSection, LineTable
+from dlcov.binary.dwarf._lines import LineSection, LineTable
 from dlcov.binary.errors import DamagedError, UnsupportedError
 from dlcov.binary.facts import Row, RowFlag
-from dlcov.binary.image import Image
+from dlcov.binary.objectfile import ObjectFile
 from dlcov.errors import MeasureError
 
 _STRING_SECTIONS = {"DW_FORM_strp": ".debug_str", "DW_FORM_line_strp": ".debug_line_str"}
@@ -49,7 +49,7 @@ class _ProgramStructs:
 class ReferenceDecoder:
     """pyelftools has no limits, so it sees only tables that `guard` has found to be sound."""
 
-    def __init__(self, image: Image, guard: LineSection) -> None:
+    def __init__(self, image: ObjectFile, guard: LineSection) -> None:
         self._image = image
         self._guard = guard
         self._data = bytes(image.load(".debug_line"))
@@ -73,7 +73,7 @@ class ReferenceDecoder:
 
     def _decode(self, offset: int, directory: bytes) -> LineTable:
         is_64_bit = self._data.startswith(b"\xff\xff\xff\xff", offset)
-        structs = _structs(not self._image.elf.big_endian, 64 if is_64_bit else 32)
+        structs = _structs(not self._image.processor.big_endian, 64 if is_64_bit else 32)
         stream = io.BytesIO(self._data)
         stream.seek(offset)
         header = structs.Dwarf_lineprog_header.parse_stream(stream)
@@ -83,7 +83,7 @@ class ReferenceDecoder:
         start = after_header_length + header.header_length
         end = after_length + header.unit_length
         entries = LineProgram(header, stream, program_structs, start, end).get_entries()
-        table = LineTable(header.version, directory, self._image.machine.address_mask)
+        table = LineTable(header.version, directory, self._image.processor.address_mask)
         self._add_names(header, table)
         base = 0
         for entry in entries:

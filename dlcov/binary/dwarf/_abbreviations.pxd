@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from dlcov.binary._buffers cimport Cursor, IntMap, Vector
-from dlcov.binary._forms cimport Encoding
+from dlcov.binary.dwarf._forms cimport Encoding
 
 
 cdef enum Tag:

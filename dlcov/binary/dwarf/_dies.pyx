@@ -2,11 +2,11 @@
 
 cimport cython
 
-from dlcov.binary._abbreviations cimport *
+from dlcov.binary.dwarf._abbreviations cimport *
 from dlcov.binary._buffers cimport (
     View, count_up_to, position, push, read_byte, read_initial_length, remaining, seek, split, text,
 )
-from dlcov.binary._forms cimport *
+from dlcov.binary.dwarf._forms cimport *
 
 from dlcov.binary.errors import DamagedError, version_error
 from dlcov.binary.limits import expansion_limit

@@ -1,0 +1,146 @@
+"""What a container format must offer. The DWARF reader and all above it know only this."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import Struct
+
+from dlcov.binary.facts import Bytes, DebugLinks, Span, Symbol
+from dlcov.model.snapshot import Kind
+
+
+class Processor(Struct, frozen=True):
+    """What reading a file's code and addresses depends on."""
+
+    name: str  # of the instruction set, such as "x86_64", "aarch64" or "riscv32"
+    big_endian: bool = False
+    #: Bit 0 of a code address selects an instruction set, as Thumb or microMIPS.
+    tags_addresses: bool = False
+
+    @property
+    def address_mask(self) -> int:
+        return 2**64 - (2 if self.tags_addresses else 1)
+
+    @property
+    def byte_order(self) -> str:
+        """As `struct` spells it."""
+        return ">" if self.big_endian else "<"
+
+
+class Region(Struct, frozen=True):
+    """An executable section, or in a file without sections a segment."""
+
+    span: Span
+    number: int | None  # of the section, as its container counts them
+    code: memoryview  # empty in a debug file
+
+
+class ObjectFile(ABC):
+    """A program, a library or an object, with one address space for its code.
+
+    In an object, sections may all start at 0. The container lays them out side by side, as a linker
+    would, and from there on an object reads like a program. Address 0 is left free in an object,
+    since linkers put discarded code there.
+
+    Any method raises DamagedError or UnsupportedError for a file that it cannot read.
+    """
+
+    processor: Processor
+
+    @property
+    @abstractmethod
+    def kind(self) -> Kind: ...
+
+    @cached_property
+    def linked(self) -> bool:
+        return self.kind is not Kind.OBJECT
+
+    # Sections. They go by DWARF's names, such as ".debug_line", however the container spells them.
+
+    @abstractmethod
+    def section_sizes(self) -> dict[str, int]:
+        """Return the size, once inflated, of each section that `load` can be asked for."""
+
+    @abstractmethod
+    def load(self, name: str) -> Bytes:
+        """Return the sections of one name, inflated, joined and relocated. Empty if none."""
+
+    # Code ranges
+
+    @property
+    @abstractmethod
+    def regions(self) -> list[Region]:
+        """The executable sections, by address."""
+
+    @abstractmethod
+    def name_of(self, region: Region) -> str: ...
+
+    def region_at(self, address: int) -> Region | None:
+        """Return the region that holds an address or ends at it."""
+        index = bisect_right(self._region_starts, address) - 1
+        if index < 0 or address > self.regions[index].span.end:
+            return None
+        return self.regions[index]
+
+    @cached_property
+    def _region_starts(self) -> list[int]:
+        return [region.span.start for region in self.regions]
+
+    def code_in(self, span: Span) -> memoryview:
+        """Return the machine code at some addresses, or as much of it as the file has."""
+        region = self.region_at(span.start)
+        if region is None:
+            return memoryview(b"")
+        return region.code[span.start - region.span.start : span.end - region.span.start]
+
+    # Symbols
+
+    @property
+    @abstractmethod
+    def has_symbols(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def functions(self) -> list[Symbol]:
+        """The function symbols, each at the address of its first instruction."""
+
+    @property
+    def link_keeps_sizes(self) -> bool:
+        """A function's symbol has the same size in an object and in what that is linked into."""
+        return True
+
+    @property
+    def is_lto(self) -> bool:
+        """It is an object that holds a compiler's IR, to be compiled at link time."""
+        return False
+
+    # Identity
+
+    @property
+    @abstractmethod
+    def build_id(self) -> str:
+        """What matches a linked file to its symbols, in hex. Empty if it has none."""
+
+    @abstractmethod
+    def debug_links(self) -> DebugLinks:
+        """Return how the file names the others that hold its debug info."""
+
+    # Unwind ranges
+
+    def unwind_ranges(self) -> list[Span] | None:
+        """Return the code that has call frame information, or None if that is not known."""
+        return None
+
+
+@dataclass(frozen=True)
+class Container:
+    """A format's row in the table of containers. It imports its parser only in `open`."""
+
+    name: str
+    #: Given a file's first bytes, tells whether it is of this format and can hold code.
+    recognizes: Callable[[bytes], bool]
+    #: Given a file's bytes, and those of its separate debug file if it has one.
+    open: Callable[[memoryview, memoryview | None], ObjectFile]
