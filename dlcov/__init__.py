@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dlcov.commands.history import history as history
     from dlcov.commands.history import line_history as line_history
     from dlcov.commands.import_runs import import_runs as import_runs
+    from dlcov.commands.lines import list_lines as list_lines
     from dlcov.commands.measure import measure_paths as measure_paths
     from dlcov.commands.passes import trace_passes as trace_passes
     from dlcov.commands.prune import prune as prune
@@ -50,6 +51,7 @@ _MODULES = {
     "history": "dlcov.commands.history",
     "import_runs": "dlcov.commands.import_runs",
     "line_history": "dlcov.commands.history",
+    "list_lines": "dlcov.commands.lines",
     "load_run": "dlcov.commands.records",
     "load_settings": "dlcov.settings",
     "measure_paths": "dlcov.commands.measure",

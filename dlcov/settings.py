@@ -62,7 +62,7 @@ class Settings(_Table, frozen=True):
     path_map: tuple[str, ...] = ()
     debug_dirs: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
-    reader: Literal["fast", "pyelftools"] = "fast"
+    reader: Literal["auto", "fast", "pyelftools"] = "auto"
     variables: bool = True
     passes: bool = False
     time_limit: Annotated[float, Meta(gt=0, le=1e6)] = 600  # seconds for each traced file

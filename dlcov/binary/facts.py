@@ -1,12 +1,15 @@
 """The plain values that the parsers return."""
 
 from enum import IntEnum, IntFlag
+from typing import Literal
 
 from msgspec import Struct
 
 from dlcov.model.snapshot import Kind
 
 Bytes = bytes | bytearray | memoryview
+#: What decodes line tables.
+Reader = Literal["fast", "pyelftools"]
 
 
 class Binding(IntEnum):

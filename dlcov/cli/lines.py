@@ -8,7 +8,7 @@ from typer import Argument, Option
 from dlcov.cli import options
 from dlcov.cli.gate import DebugDirOption
 from dlcov.cli.options import TextOrJson
-from dlcov.errors import MeasureError, UsageError
+from dlcov.errors import MeasureError
 from dlcov.text import some
 
 
@@ -38,8 +38,7 @@ def lines(
     config: options.ConfigOption = None,
 ) -> None:
     """Show a file's line table, and what in it misleads a debugger."""
-    from dlcov.measure.inspection import InspectionRequest, inspect_file
-    from dlcov.model.snapshot import Status
+    from dlcov.commands.lines import list_lines
     from dlcov.report.lines import lines_json, lines_text
     from dlcov.settings import load_settings
 
@@ -51,22 +50,14 @@ def lines(
         path_map=path_map,
         debug_dirs=debug_dirs,
     )
-    request = InspectionRequest(functions or (), rows=not summary, disassemble=disassemble)
-    inspections = inspect_file(file, settings, request)
-    artifacts = [inspection.artifact for inspection in inspections]
-    failed = [artifact for artifact in artifacts if artifact.status is Status.DAMAGED]
-    if not any(artifact.status is Status.MEASURED for artifact in artifacts):
-        failed = failed or artifacts
-        if not failed:
-            raise MeasureError(f"{file}: the archive holds no objects")
-    elif functions:
-        inspections = [inspection for inspection in inspections if inspection.functions]
-        if not inspections and not failed:
-            raise UsageError(f"{file} has no function {some(functions)}; it may have been inlined")
+    listing = list_lines(
+        file, settings, functions=functions or (), rows=not summary, disassemble=disassemble
+    )
     if output_format is TextOrJson.JSON:
-        options.print_json(lines_json(inspections))
-    elif len(failed) < len(artifacts):
-        for line in lines_text(inspections, bool(variables), summary and not functions):
+        options.print_json(lines_json(listing.inspections))
+    elif listing.has_rows:
+        for line in lines_text(listing.inspections, bool(variables), summary and not functions):
             print(line)
-    if failed:
-        raise MeasureError(some((f"{each.path}: {each.detail}" for each in failed), 1))
+    if listing.failed:
+        causes = (f"{artifact.path}: {artifact.detail}" for artifact in listing.failed)
+        raise MeasureError(some(causes, 1))

@@ -20,6 +20,7 @@ class TextOrJson(StrEnum):
 
 
 class Reader(StrEnum):
+    AUTO = "auto"
     FAST = "fast"
     PYELFTOOLS = "pyelftools"
 
@@ -59,7 +60,13 @@ ExcludeOption = Annotated[
     list[str] | None,
     Option("--exclude", metavar="GLOB", help="Skip these artifacts; never gate these sources."),
 ]
-ReaderOption = Annotated[Reader | None, Option("--reader", help="Which line-table decoder.")]
+ReaderOption = Annotated[
+    Reader | None,
+    Option(
+        "--reader",
+        help="What decodes line tables. auto: pyelftools for `lines` on a small file, else fast.",
+    ),
+]
 VariablesOption = Annotated[
     bool | None,
     Option("--variables/--no-variables", help="Measure variable coverage. On by default."),

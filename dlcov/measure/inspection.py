@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from dlcov.binary.companions import CompanionSearch
+from dlcov.binary.companions import Companions, CompanionSearch
 from dlcov.binary.demangle import demangle
 from dlcov.binary.discover import Candidate, discover
 from dlcov.binary.errors import UnsupportedError
-from dlcov.binary.facts import RowFlag, Span
+from dlcov.binary.facts import RowFlag, Span, Survey
 from dlcov.binary.instructions import Disassembler, can_disassemble
 from dlcov.errors import MeasureError, UsageError
 from dlcov.measure.artifact import join_shards, measure_shard
@@ -41,6 +41,9 @@ from dlcov.source.capture import MAX_SOURCE_BYTES
 from dlcov.text import text_of
 from dlcov.workers import LocalWorkers
 
+#: pyelftools decodes this much of .debug_line in about two seconds. Past it the user would wait.
+MAX_PYELFTOOLS_BYTES = 256 * 2**10
+
 
 @dataclass(frozen=True)
 class InspectionRequest:
@@ -64,37 +67,52 @@ def inspect_file(path: Path, settings: Settings, request: InspectionRequest) -> 
         raise UsageError(
             f"{path} is a directory; name a program, a library, an object or an archive"
         )
+    candidates = discover([path])
+    scheduler = Scheduler(MeasureOptions.of(settings), LocalWorkers(1), None, Blobs())
+    search = CompanionSearch(scheduler.look, {}, settings.debug_dirs, settings.paths)
+    extents = [candidate.extent for candidate in candidates if candidate.problem is None]
+    surveys = dict(zip(extents, scheduler.survey(extents), strict=True))
+    work = {
+        extent: search.find(extent, survey)
+        for extent, survey in surveys.items()
+        if isinstance(survey, Survey)
+    }
+    holders = (scheduler.look(found.debug_file or extent) for extent, found in work.items())
+    is_small = sum(holder.line_bytes for holder in holders if holder) <= MAX_PYELFTOOLS_BYTES
+    options = MeasureOptions.of(settings, "pyelftools" if is_small else "fast")
     inspections = []
-    for candidate in discover([path]):
+    for candidate in candidates:
         try:
-            inspections.append(_inspect(candidate, settings, request))
+            survey = candidate.problem or surveys[candidate.extent]
+            if isinstance(survey, MeasureError):
+                raise survey
+            inspections.append(_inspect(candidate, work[candidate.extent], options, request))
         except MeasureError as problem:
             inspections.append(Inspection(failure_of(candidate, Kind.OTHER, problem)))
     return inspections
 
 
-def _inspect(candidate: Candidate, settings: Settings, request: InspectionRequest) -> Inspection:
-    options = MeasureOptions.of(settings)
-    scheduler = Scheduler(options, LocalWorkers(1), None, Blobs())
-    survey = candidate.problem or scheduler.survey([candidate.extent])[0]
-    if isinstance(survey, MeasureError):
-        raise survey
-    search = CompanionSearch(scheduler.look, {}, settings.debug_dirs, settings.paths)
-    companions = search.find(candidate.extent, survey)
+def _inspect(
+    candidate: Candidate,
+    companions: Companions,
+    options: MeasureOptions,
+    request: InspectionRequest,
+) -> Inspection:
     with Code.open(candidate.extent, companions, options) as code:
         if request.disassemble and code.pieces and not can_disassemble(code.image.processor):
             raise UnsupportedError(f"Capstone cannot disassemble {code.image.processor.name} code")
         whole = join_shards([measure_shard(code)])
         result = whole.measurement
         contents = Contents() if not result.contents else whole.blobs.get(result.contents, Contents)
-        sources = _SourceLines(settings.paths, contents)
+        sources = _SourceLines(options.paths, contents)
         return Inspection(
-            artifact=result.artifact(candidate.path, survey.kind),
+            artifact=result.artifact(candidate.path, code.image.kind),
             functions=list(_Inspector(code, sources, request).functions()),
-            histogram=result.histogram if settings.variables else [],
+            histogram=result.histogram if options.variables else [],
             diagnostic_counts=result.diagnostic_counts,
             diagnostics=result.diagnostics,
             source_problems=sources.problems(list(result.files)),
+            reader=options.reader,
         )
 
 
@@ -127,7 +145,7 @@ class _SourceLines:
         """The toolchain's own sources are seldom installed, and are left out."""
         read = {key: self._read(key) for key in keys if not is_system(key) and key[:1] != "<"}
         return [
-            SourceProblem(key, each) for key, each in read.items() if not isinstance(each, list)
+            SourceProblem(key, fault) for key, fault in read.items() if not isinstance(fault, list)
         ]
 
 
@@ -143,7 +161,11 @@ class _Inspector:
         meter = UnitMeter(self._code)
         for index in (*range(len(self._code.dwarf.units)), None):
             unit = (meter.measure_undescribed() if index is None else meter.measure(index)).unit
-            wanted = {each.name: each for each in unit.functions if self._request.wants(each.name)}
+            wanted = {
+                function.name: function
+                for function in unit.functions
+                if self._request.wants(function.name)
+            }
             for listed in list_functions(self._code, index) if wanted else ():
                 if listed.name in wanted:
                     rows = self._rows(listed, wanted[listed.name]) if self._request.rows else []
@@ -182,13 +204,13 @@ class _Inspector:
     def _annotations(self, span: Span, listed: ListedFunction, base: int) -> Iterator[Annotation]:
         """Yield a reason for each byte of a span."""
         reached = span.start
-        for each in self._code.explainer.explanations(listed.pieces):
-            start, end = max(each.span.start, span.start), min(each.span.end, span.end)
+        for known in self._code.explainer.explanations(listed.pieces):
+            start, end = max(known.span.start, span.start), min(known.span.end, span.end)
             if start >= end:
                 continue
             if start > reached:
                 yield Annotation(reached - base, start - reached, Reason.UNEXPLAINED, "")
-            yield Annotation(start - base, end - start, each.reason, each.pass_name)
+            yield Annotation(start - base, end - start, known.reason, known.pass_name)
             reached = end
         if reached < span.end:
             yield Annotation(reached - base, span.end - reached, Reason.UNEXPLAINED, "")
@@ -216,14 +238,16 @@ def _inspected(unit: Unit, function: Function, rows: list[InspectedRow]) -> Insp
     origin = None if function.origin < 0 else unit.origins[function.origin]
     variables = [
         InspectedVariable(
-            name=each.name,
-            function=demangle(function.name if each.origin < 0 else unit.origins[each.origin].name),
-            parameter=each.parameter,
-            scope_bytes=each.scope_bytes,
-            covered_bytes=each.covered_bytes,
-            entry_value_bytes=each.entry_value_bytes,
+            name=variable.name,
+            function=demangle(
+                function.name if variable.origin < 0 else unit.origins[variable.origin].name
+            ),
+            parameter=variable.parameter,
+            scope_bytes=variable.scope_bytes,
+            covered_bytes=variable.covered_bytes,
+            entry_value_bytes=variable.entry_value_bytes,
         )
-        for each in function.variables
+        for variable in function.variables
     ]
     return InspectedFunction(
         name=demangle(function.name),
@@ -237,9 +261,9 @@ def _inspected(unit: Unit, function: Function, rows: list[InspectedRow]) -> Insp
             line_zero_bytes=function.line_zero_bytes,
             unmapped_bytes=function.unmapped_bytes,
             lines=sum(len(lines.statements) for lines in function.lines),
-            variable_scope_bytes=sum(each.scope_bytes for each in variables),
-            variable_covered_bytes=sum(each.covered_bytes for each in variables),
-            variable_entry_value_bytes=sum(each.entry_value_bytes for each in variables),
+            variable_scope_bytes=sum(variable.scope_bytes for variable in variables),
+            variable_covered_bytes=sum(variable.covered_bytes for variable in variables),
+            variable_entry_value_bytes=sum(variable.entry_value_bytes for variable in variables),
         ),
         annotated=function.annotated,
         line_zero_calls=function.line_zero_calls,

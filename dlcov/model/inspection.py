@@ -5,7 +5,7 @@ from enum import StrEnum
 from msgspec import Struct, field
 
 from dlcov.model.counts import AnnotatedBytes, Reason, Totals
-from dlcov.model.snapshot import Artifact, Diagnostic
+from dlcov.model.snapshot import Artifact, Diagnostic, Status
 
 
 class Annotation(Struct, frozen=True, gc=False):
@@ -81,3 +81,14 @@ class Inspection(Struct):
     diagnostic_counts: dict[str, int] = {}
     diagnostics: list[Diagnostic] = []
     source_problems: list[SourceProblem] = []
+    reader: str | None = None  # what decoded its line tables: "pyelftools" or "fast"
+
+
+class LineListing(Struct):
+    inspections: list[Inspection]
+    #: The artifacts that are damaged or, if none has rows, those that say why.
+    failed: list[Artifact]
+
+    @property
+    def has_rows(self) -> bool:
+        return any(found.artifact.status is Status.MEASURED for found in self.inspections)

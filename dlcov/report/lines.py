@@ -83,7 +83,7 @@ def _rows(function: InspectedFunction) -> Iterator[str]:
     for row, place, flag in zip(function.rows, places, flags, strict=True):
         if row.section is not None and (previous is None or previous.section != row.section):
             yield f"  in {row.section}:"
-        note = "; ".join(_annotation(each, row) for each in row.annotations)
+        note = "; ".join(_annotation(annotation, row) for annotation in row.annotations)
         if row.source and (
             previous is None or (previous.file, previous.line) != (row.file, row.line)
         ):
@@ -105,9 +105,9 @@ def _place(row: InspectedRow, function: InspectedFunction) -> str:
     return f"{file.rpartition('/')[2]}{row.line}" + (f":{row.column}" if row.column else "")
 
 
-def _reason(each: Annotation | AnnotatedBytes) -> str:
-    reason = each.reason.replace("_", " ")
-    return f"{reason} ({each.pass_name})" if each.pass_name else reason
+def _reason(part: Annotation | AnnotatedBytes) -> str:
+    reason = part.reason.replace("_", " ")
+    return f"{reason} ({part.pass_name})" if part.pass_name else reason
 
 
 def _annotation(annotation: Annotation, row: InspectedRow) -> str:
@@ -117,13 +117,17 @@ def _annotation(annotation: Annotation, row: InspectedRow) -> str:
 
 def _variables(function: InspectedFunction) -> Iterator[str]:
     yield "  variables:"
-    for each in function.variables:
-        name = each.name or "(unnamed)"
-        if each.function != function.name:
-            name += f" in {shorten(each.function, _NAME_WIDTH)}"
-        covered = share(each.covered_bytes, each.scope_bytes)
-        entry = f" ({each.entry_value_bytes:,} by entry values)" if each.entry_value_bytes else ""
-        yield f"    {covered:>6} of {each.scope_bytes:>6,} bytes  {name}{entry}"
+    for variable in function.variables:
+        name = variable.name or "(unnamed)"
+        if variable.function != function.name:
+            name += f" in {shorten(variable.function, _NAME_WIDTH)}"
+        covered = share(variable.covered_bytes, variable.scope_bytes)
+        entry = (
+            f" ({variable.entry_value_bytes:,} by entry values)"
+            if variable.entry_value_bytes
+            else ""
+        )
+        yield f"    {covered:>6} of {variable.scope_bytes:>6,} bytes  {name}{entry}"
 
 
 def _summary(inspection: Inspection, variables: bool) -> Iterator[str]:
@@ -136,12 +140,12 @@ def _summary(inspection: Inspection, variables: bool) -> Iterator[str]:
         yield f"  {artifact.detail}"
     if artifact.annotated:
         yield "  bytes without a line:"
-        yield from (f"    {each.size:>8,}  {_reason(each)}" for each in artifact.annotated)
+        yield from (f"    {part.size:>8,}  {_reason(part)}" for part in artifact.annotated)
     for kind, label in _DIAGNOSTICS.items():
         if inspection.diagnostic_counts.get(kind):
             yield f"  {label}: {inspection.diagnostic_counts[kind]:,}"
-        for each in [each for each in inspection.diagnostics if each.kind == kind][:_RANKED]:
-            yield f"    {each.count:>8,}  {shorten(each.function, _NAME_WIDTH)}  {each.file}"
+        for worst in [found for found in inspection.diagnostics if found.kind == kind][:_RANKED]:
+            yield f"    {worst.count:>8,}  {shorten(worst.function, _NAME_WIDTH)}  {worst.file}"
     for defect in artifact.defects:
         more = f", and {defect.count - 1:,} more" if defect.count > 1 else ""
         yield f"  {defect.kind} in {defect.unit}: {defect.detail}{more}"
@@ -154,7 +158,7 @@ def _summary(inspection: Inspection, variables: bool) -> Iterator[str]:
 
 
 def lines_json(inspections: list[Inspection]) -> dict[str, Any]:
-    return {"schema": 1, "artifacts": [_artifact_json(each) for each in inspections]}
+    return {"schema": 1, "artifacts": [_artifact_json(found) for found in inspections]}
 
 
 def _artifact_json(inspection: Inspection) -> dict[str, Any]:
@@ -164,6 +168,7 @@ def _artifact_json(inspection: Inspection) -> dict[str, Any]:
         "kind": artifact.kind,
         "status": artifact.status,
         "detail": artifact.detail,
+        "reader": inspection.reader,
         "totals": totals_json(artifact.totals, artifact.annotated),
         "defects": to_builtins(artifact.defects),
         "source_problems": to_builtins(inspection.source_problems),

@@ -51,7 +51,6 @@ OTHER_STATUSES = {
 }
 ONLY_DWARF = re.compile(r".*(\.dwo|\.dwp|common\.debug|\.rmeta(-link)?\))")
 #: These take seconds. benchmarks/reader_agreement.py leaves nothing out.
-NOT_WITH_PYELFTOOLS = ("gz-lld-zstd-large", "many-sections", "rust", "rust-nog")
 NOT_WITH_LLVM = ("gz-lld-zstd-large", "rust-nog")
 
 
@@ -67,8 +66,7 @@ def test_form(forms, form, tmp_path):
         assert bool(artifact.detail) == (artifact.status is not Status.MEASURED)
         assert artifact.defects == []
     assert len(lines(snapshot)) == snapshot.totals.lines
-    if form not in NOT_WITH_PYELFTOOLS:
-        assert stored(forms.measure(form, reader="pyelftools")) == stored(snapshot)
+    assert stored(forms.measure(form, reader="pyelftools")) == stored(snapshot)
     if form not in (*NOT_WITH_LLVM, "partial"):
         for file in elf_files(forms(form), tmp_path):
             assert disagreements(file, tmp_path) == [], file

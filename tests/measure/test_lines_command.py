@@ -4,12 +4,17 @@ import json
 import shutil
 
 import pytest
+from elftools.dwarf.lineprogram import LineProgram
 from typer.testing import CliRunner
 
+from dlcov.binary.containers import open_object
+from dlcov.binary.discover import discover
+from dlcov.binary.survey import survey
 from dlcov.cli.main import app
 from dlcov.errors import MeasureError, UsageError
+from dlcov.measure import inspection
 from tests.binary.writer import TEXT, Function, debug_info, program, row, sequence, unit
-from tests.measure.support import run
+from tests.measure.support import measure, run
 from tests.measure.test_annotations import code, section
 
 
@@ -58,6 +63,48 @@ def test_text(written):
         "  backward steps: 1",
         r"           1  f\x1b[2J  a.c",
     ]
+
+
+@pytest.fixture
+def pyelftools_runs(monkeypatch):
+    """The line programs that pyelftools itself has decoded."""
+    runs = []
+    decode = LineProgram.get_entries
+    monkeypatch.setattr(LineProgram, "get_entries", lambda self: runs.append(self) or decode(self))
+    return runs
+
+
+@pytest.mark.parametrize(
+    ("limit", "flags", "reader"),
+    [
+        (None, [], "pyelftools"),
+        (None, ["--reader", "fast"], "fast"),
+        (10, [], "fast"),
+        (10, ["--reader", "pyelftools"], "pyelftools"),
+    ],
+)
+def test_which_reader_runs(written, pyelftools_runs, monkeypatch, limit, flags, reader):
+    if limit is not None:
+        monkeypatch.setattr(inspection, "MAX_PYELFTOOLS_BYTES", limit)
+    (artifact,) = document(*written, *flags)
+    assert artifact["reader"] == reader
+    assert len(pyelftools_runs) == (reader == "pyelftools")
+    assert artifact["totals"]["lines"] == 2
+
+
+def test_the_limit_holds_for_an_archive_as_a_whole(forms, monkeypatch):
+    archive = forms("ar-bsd") / "lib.a"
+    sizes = [survey(open_object(member.extent)).line_bytes for member in discover([archive])]
+    for limit, reader in [(sum(sizes), "pyelftools"), (sum(sizes) - 1, "fast")]:
+        monkeypatch.setattr(inspection, "MAX_PYELFTOOLS_BYTES", limit)
+        assert [member["reader"] for member in document(archive)] == [reader] * len(sizes)
+
+
+def test_a_whole_build_goes_to_pyelftools_only_when_asked(written, pyelftools_runs):
+    measure(written[0])
+    assert pyelftools_runs == []
+    measure(written[0], reader="pyelftools")
+    assert len(pyelftools_runs) == 1
 
 
 def test_json(written):

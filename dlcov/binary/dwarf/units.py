@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Protocol
+from typing import Protocol
 
 from dlcov.binary.companions import Companions
 from dlcov.binary.dwarf._dies import DebugInfo, DwarfUnit
@@ -11,10 +11,8 @@ from dlcov.binary.dwarf._lines import LineSection, LineTable
 from dlcov.binary.dwarf._ranges import subprograms
 from dlcov.binary.dwarf.split import SplitFile
 from dlcov.binary.extent import Extent
-from dlcov.binary.facts import Bytes, SplitLink, Subprogram
+from dlcov.binary.facts import Bytes, Reader, SplitLink, Subprogram
 from dlcov.binary.objectfile import ObjectFile
-
-Reader = Literal["fast", "pyelftools"]
 
 _LOCATION_SECTIONS = (".debug_loc", ".debug_loclists")
 
