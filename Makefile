@@ -4,13 +4,19 @@ BIN := $(VENV)/bin
 # Anything that the compiled modules or the dependencies come from.
 INPUTS := pyproject.toml setup.py $(wildcard dlcov/*/*.pyx dlcov/*/*.pxd)
 
-.PHONY: demo test lint install clean
+.PHONY: demo test test-lowest lint install wheel clean
 
 demo: $(VENV)/.installed
 	CC='$(CC)' $(BIN)/python examples/demo.py
 
 test: $(VENV)/.developing
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest -n auto --dist loadfile $(TESTS)
+
+test-lowest:
+	PYTHON='$(PYTHON)' ci/lowest.sh -n auto --dist loadfile $(TESTS)
+
+wheel:
+	PYTHON='$(PYTHON)' ci/wheel.sh
 
 lint: $(VENV)/.developing
 	$(BIN)/ruff check .
