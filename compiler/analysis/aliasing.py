@@ -9,6 +9,7 @@ from compiler.ir.constants import ConstantExpr, ConstantInt
 from compiler.ir.instruction import Instruction
 from compiler.ir.instructions import Alloca, Call, Load, MemoryAccess, Store
 from compiler.ir.module import GlobalVariable
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import PTR
 from compiler.ir.values import Argument, Value
 
@@ -35,7 +36,7 @@ def address_of(pointer: Value) -> Address:
     base = root = pointer
     offset = 0
     for _ in range(_MAX_DEPTH):
-        if not isinstance(root, (Instruction, ConstantExpr)) or root.opcode != "getelementptr":
+        if not isinstance(root, (Instruction, ConstantExpr)) or root.opcode != Opcode.GETELEMENTPTR:
             break
         distance = constant_gep_offset(root) if base is root else None
         root = root.operands[0]
@@ -102,7 +103,7 @@ class AliasAnalysis:
 
     def unchanged_by(self, writer: Instruction) -> Callable[[Region], bool]:
         """A test for the regions that an instruction with side effects leaves alone."""
-        if writer.opcode in ("br", "switch", "indirectbr"):
+        if writer.opcode in (Opcode.BR, Opcode.SWITCH, Opcode.INDIRECTBR):
             return lambda _: True
         written = _written_region(writer)
         if written is not None:

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from compiler.analysis.dominators import DominatorTree
 from compiler.ir.block import Block
+from compiler.ir.dominators import DominatorTree
 from compiler.ir.instructions import Compare
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import I1
 from compiler.ir.values import Value
 
@@ -50,8 +51,8 @@ class Conditions:
         if sum(block.edges.values()) != 1:
             return
         (branch,) = block.edges
-        condition = branch.operands[0] if branch.opcode == "br" and branch.operands else None
-        if not isinstance(condition, Compare) or condition.opcode != "icmp":
+        condition = branch.operands[0] if branch.opcode == Opcode.BR and branch.operands else None
+        if not isinstance(condition, Compare) or condition.opcode != Opcode.ICMP:
             return
         is_taken = branch.targets[0] is block
         predicate = condition.predicate if is_taken else inverse_predicate(condition.predicate)
@@ -61,7 +62,7 @@ class Conditions:
 
     def outcome(self, compare: Compare) -> bool | None:
         """The comparison's value, if it is decided."""
-        if compare.opcode != "icmp" or compare.type is not I1:
+        if compare.opcode != Opcode.ICMP or compare.type is not I1:
             return None
         left, right = compare.operands
         possible = _ALL

@@ -4,16 +4,26 @@ from compiler.ir.constants import ConstantInt, InlineAsm
 from compiler.ir.instruction import Instruction
 from compiler.ir.instructions import BINARY, CASTS, Call, CallSite, Load
 from compiler.ir.module import Function
+from compiler.ir.opcodes import Opcode
 
-_DIVISIONS = frozenset(["udiv", "sdiv", "urem", "srem"])
-_VECTOR_OPERATIONS = frozenset(["extractelement", "insertelement", "shufflevector"])
+_DIVISIONS = frozenset([Opcode.UDIV, Opcode.SDIV, Opcode.UREM, Opcode.SREM])
+_VECTOR_OPERATIONS = frozenset([Opcode.EXTRACTELEMENT, Opcode.INSERTELEMENT, Opcode.SHUFFLEVECTOR])
 _OTHER_PURE = frozenset(
-    ["icmp", "fcmp", "select", "getelementptr", "fneg", "freeze", "extractvalue", "insertvalue"]
+    [
+        Opcode.ICMP,
+        Opcode.FCMP,
+        Opcode.SELECT,
+        Opcode.GETELEMENTPTR,
+        Opcode.FNEG,
+        Opcode.FREEZE,
+        Opcode.EXTRACTVALUE,
+        Opcode.INSERTVALUE,
+    ]
 )
 _PURE = BINARY | CASTS | _VECTOR_OPERATIONS | _OTHER_PURE
 # A vector index out of range is only poison, but it is lowered to an access to the stack.
-_ALWAYS_SAFE = _PURE - _DIVISIONS - _VECTOR_OPERATIONS - {"frem"}
-_HARMLESS = _PURE | {"phi", "alloca"}
+_ALWAYS_SAFE = _PURE - _DIVISIONS - _VECTOR_OPERATIONS - {Opcode.FREM}
+_HARMLESS = _PURE | {Opcode.PHI, Opcode.ALLOCA}
 
 LIFETIME_MARKERS = ("lifetime.start", "lifetime.end")
 

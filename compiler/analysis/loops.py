@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from compiler.analysis.dominators import DominatorTree
 from compiler.ir.block import Block
+from compiler.ir.dominators import DominatorTree
 from compiler.ir.instruction import Instruction
+from compiler.ir.opcodes import Opcode
 
 
 class Loop:
@@ -35,7 +36,7 @@ class Loop:
         if len(entering) != 1:
             return None
         terminator = entering[0].terminator
-        return entering[0] if terminator.opcode == "br" and not terminator.operands else None
+        return entering[0] if terminator.opcode == Opcode.BR and not terminator.operands else None
 
     def is_exiting(self, block: Block) -> bool:
         return any(target not in self.blocks for target in block.terminator.targets)

@@ -7,11 +7,12 @@ from compiler.analysis.effects import LIFETIME_MARKERS
 from compiler.ir.constants import ConstantExpr, LinkedConstant
 from compiler.ir.instruction import Instruction
 from compiler.ir.instructions import Call, GetElementPtr, MemoryAccess, gep_offset
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import PointerType
 from compiler.ir.values import Value
 
-_FORWARDING = ("getelementptr", "bitcast", "addrspacecast")
-_JOINING = ("phi", "select")
+_FORWARDING = (Opcode.GETELEMENTPTR, Opcode.BITCAST, Opcode.ADDRSPACECAST)
+_JOINING = (Opcode.PHI, Opcode.SELECT)
 _MEMORY_INTRINSICS = ("memcpy", "memmove", "memset", *LIFETIME_MARKERS)
 
 
@@ -92,7 +93,7 @@ def _offset_of(derived: Value, source_offset: int) -> int | None:
     assert isinstance(derived, (Instruction, ConstantExpr))
     if derived.opcode in _JOINING:
         return None
-    distance = constant_gep_offset(derived) if derived.opcode == "getelementptr" else 0
+    distance = constant_gep_offset(derived) if derived.opcode == Opcode.GETELEMENTPTR else 0
     return None if distance is None else wrap_offset(source_offset + distance, derived.type.bits)
 
 
@@ -100,7 +101,7 @@ def _address_operands(user: Instruction, pointer: Value) -> list[int]:
     """Where `user` has the pointer; nothing if it is anything but an address in any of them."""
     positions = [index for index, operand in enumerate(user.operands) if operand is pointer]
     if isinstance(user, MemoryAccess):
-        return positions if positions == [1 if user.opcode == "store" else 0] else []
+        return positions if positions == [1 if user.opcode == Opcode.STORE else 0] else []
     if isinstance(user, Call) and user.intrinsic in _MEMORY_INTRINSICS and not user.bundles:
         return positions
     return []

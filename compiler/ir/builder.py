@@ -19,6 +19,7 @@ from compiler.ir.instructions import (
     Terminator,
 )
 from compiler.ir.module import Function
+from compiler.ir.opcodes import Opcode
 from compiler.ir.type_rules import member_type
 from compiler.ir.types import I8, I32, I64, Type
 from compiler.ir.values import Value
@@ -52,10 +53,10 @@ class Builder:
         return self.insert(Instruction(opcode, type, [value]))
 
     def icmp(self, predicate: str, left: Value, right: Value) -> Compare:
-        return self.insert(Compare("icmp", predicate, left, right))
+        return self.insert(Compare(Opcode.ICMP, predicate, left, right))
 
     def select(self, condition: Value, if_true: Value, if_false: Value) -> Instruction:
-        return self.insert(Instruction("select", if_true.type, [condition, if_true, if_false]))
+        return self.insert(Instruction(Opcode.SELECT, if_true.type, [condition, if_true, if_false]))
 
     def phi(self, type: Type) -> Phi:
         return self.insert(Phi(type))
@@ -78,23 +79,23 @@ class Builder:
     def extract_value(self, aggregate: Value, *indices: int) -> MemberAccess:
         type = member_type(aggregate.type, indices)
         assert type is not None, f"{indices} names no member of {aggregate.type}"
-        return self.insert(MemberAccess("extractvalue", type, [aggregate], indices))
+        return self.insert(MemberAccess(Opcode.EXTRACTVALUE, type, [aggregate], indices))
 
     def insert_value(self, aggregate: Value, member: Value, *indices: int) -> MemberAccess:
         operands = [aggregate, member]
-        return self.insert(MemberAccess("insertvalue", aggregate.type, operands, indices))
+        return self.insert(MemberAccess(Opcode.INSERTVALUE, aggregate.type, operands, indices))
 
     def call(self, callee: Function, args: Sequence[Value]) -> Call:
         return self.insert(Call(callee.function_type, callee, args))
 
     def jump(self, target: Block) -> Terminator:
-        return self.insert(Terminator("br", [], [target]))
+        return self.insert(Terminator(Opcode.BR, [], [target]))
 
     def branch(self, condition: Value, if_true: Block, if_false: Block) -> Terminator:
-        return self.insert(Terminator("br", [condition], [if_true, if_false]))
+        return self.insert(Terminator(Opcode.BR, [condition], [if_true, if_false]))
 
     def ret(self, value: Value | None = None) -> Terminator:
-        return self.insert(Terminator("ret", [] if value is None else [value], []))
+        return self.insert(Terminator(Opcode.RET, [] if value is None else [value], []))
 
     def unreachable(self) -> Terminator:
-        return self.insert(Terminator("unreachable", [], []))
+        return self.insert(Terminator(Opcode.UNREACHABLE, [], []))

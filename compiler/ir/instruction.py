@@ -11,21 +11,22 @@ from compiler.ir.constants import poison
 from compiler.ir.debug_loc import DebugLoc, Kind
 from compiler.ir.debug_records import DebugRecord
 from compiler.ir.metadata import Node
+from compiler.ir.opcodes import BY_SPELLING, Opcode
 from compiler.ir.types import Type
 from compiler.ir.values import NO_USERS, Value
 
 if TYPE_CHECKING:
     from compiler.ir.block import Block
 
-COMMUTATIVE = frozenset(["add", "mul", "and", "or", "xor"])
+COMMUTATIVE = frozenset([Opcode.ADD, Opcode.MUL, Opcode.AND, Opcode.OR, Opcode.XOR])
 _IDENTIFYING_SLOTS = {
-    "icmp": ("predicate",),
-    "fcmp": ("predicate",),
-    "getelementptr": ("source_type",),
-    "extractvalue": ("indices",),
-    "insertvalue": ("indices",),
-    "load": ("align", "ordering"),
-    "call": ("function_type", "convention"),
+    Opcode.ICMP: ("predicate",),
+    Opcode.FCMP: ("predicate",),
+    Opcode.GETELEMENTPTR: ("source_type",),
+    Opcode.EXTRACTVALUE: ("indices",),
+    Opcode.INSERTVALUE: ("indices",),
+    Opcode.LOAD: ("align", "ordering"),
+    Opcode.CALL: ("function_type", "convention"),
 }
 
 
@@ -95,7 +96,7 @@ class Instruction(Value):
         self.name = ""
         self.users = {}
         self.debug_users = None
-        self.opcode = opcode
+        self.opcode = BY_SPELLING.get(opcode) or Opcode(opcode)
         self.operands = operands
         self.flags = flags
         self.loc = DebugLoc.unexplained()

@@ -13,6 +13,7 @@ from compiler.ir.escapes import quote_bytes, quote_name, quote_string
 from compiler.ir.instruction import Instruction
 from compiler.ir.metadata_printer import MetadataPrinter
 from compiler.ir.module import Function, Global
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import (
     DOUBLE,
     FLOAT,
@@ -194,7 +195,7 @@ class InstructionPrinter:
                 text = f"{self.operand(operands[0])}, {self.name(operands[1])}"
             case _ if inst.opcode in insts.CASTS:
                 text = f"{self.operand(operands[0])} to {inst.type}"
-            case _ if inst.opcode == "va_arg":
+            case _ if inst.opcode == Opcode.VA_ARG:
                 text = f"{self.operand(operands[0])}, {inst.type}"
             case _ if inst.opcode in insts.PADS:
                 text = f"within {self.name(operands[0])} [{self._operands(operands[1:])}]"
@@ -214,16 +215,16 @@ class InstructionPrinter:
         opcode = access.opcode
         text = words(
             opcode,
-            "atomic" if access.ordering and opcode in ("load", "store") else "",
+            "atomic" if access.ordering and opcode in (Opcode.LOAD, Opcode.STORE) else "",
             *access.flags,
             access.operation,
-            f"{access.type}," if opcode == "load" else "",
+            f"{access.type}," if opcode == Opcode.LOAD else "",
             self._operands(access.operands),
             f"syncscope({quote_string(access.sync_scope)})" if access.sync_scope else "",
             access.ordering,
             access.failure_ordering,
         )
-        return text if opcode == "fence" else f"{text}, align {access.align}"
+        return text if opcode == Opcode.FENCE else f"{text}, align {access.align}"
 
     def _terminator_operands(self, inst: insts.Terminator) -> str:
         operands, targets = self._operands(inst.operands), inst.targets
@@ -234,18 +235,18 @@ class InstructionPrinter:
             ]
             return f"{operands}, {self._labels(targets[:1])} [\n{''.join(cases)}  ]"
         match inst.opcode:
-            case "br":
+            case Opcode.BR:
                 return f"{operands}, {self._labels(targets)}" if operands else self._labels(targets)
-            case "ret":
+            case Opcode.RET:
                 return operands or "void"
-            case "indirectbr":
+            case Opcode.INDIRECTBR:
                 return f"{operands}, [{self._labels(targets)}]"
-            case "catchret":
+            case Opcode.CATCHRET:
                 return f"from {self.name(inst.operands[0])} to {self._labels(targets)}"
-            case "cleanupret":
+            case Opcode.CLEANUPRET:
                 unwind = self._labels(targets) or "to caller"
                 return f"from {self.name(inst.operands[0])} unwind {unwind}"
-            case "catchswitch":
+            case Opcode.CATCHSWITCH:
                 count = len(targets) - ("unwind" in inst.flags)
                 handlers, unwind = self._labels(targets[:count]), self._labels(targets[count:])
                 parent = self.name(inst.operands[0])
@@ -269,10 +270,10 @@ class InstructionPrinter:
             self.attribute_group(call.attributes),
             self._bundles(call),
         )
-        if call.opcode == "call":
+        if call.opcode == Opcode.CALL:
             return text
         others = self._labels(call.targets[1:])
-        others = f"unwind {others}" if call.opcode == "invoke" else f"[{others}]"
+        others = f"unwind {others}" if call.opcode == Opcode.INVOKE else f"[{others}]"
         return f"{text} to {self._labels(call.targets[:1])} {others}"
 
     def _bundles(self, call: insts.CallSite) -> str:

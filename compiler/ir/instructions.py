@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from compiler.ir.attributes import NO_ATTRIBUTES, Attributes
 from compiler.ir.constants import ConstantInt
 from compiler.ir.instruction import Instruction
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import (
     I1,
     PTR,
@@ -29,14 +30,34 @@ if TYPE_CHECKING:
     from compiler.ir.block import Block
 
 INT_BINARY = frozenset(
-    ["add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"]
+    [
+        Opcode.ADD,
+        Opcode.SUB,
+        Opcode.MUL,
+        Opcode.UDIV,
+        Opcode.SDIV,
+        Opcode.UREM,
+        Opcode.SREM,
+        Opcode.SHL,
+        Opcode.LSHR,
+        Opcode.ASHR,
+        Opcode.AND,
+        Opcode.OR,
+        Opcode.XOR,
+    ]
 )
-FLOAT_BINARY = frozenset(["fadd", "fsub", "fmul", "fdiv", "frem"])
+FLOAT_BINARY = frozenset([Opcode.FADD, Opcode.FSUB, Opcode.FMUL, Opcode.FDIV, Opcode.FREM])
 BINARY = INT_BINARY | FLOAT_BINARY
-INT_CASTS = frozenset(["trunc", "zext", "sext"])
-FLOAT_CASTS = frozenset(["fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"])
-CASTS = INT_CASTS | FLOAT_CASTS | {"ptrtoint", "inttoptr", "bitcast", "addrspacecast"}
-PADS = frozenset(["landingpad", "catchpad", "cleanuppad", "catchswitch"])
+INT_CASTS = frozenset([Opcode.TRUNC, Opcode.ZEXT, Opcode.SEXT])
+FLOAT_CASTS = frozenset(
+    [Opcode.FPTRUNC, Opcode.FPEXT, Opcode.FPTOUI, Opcode.FPTOSI, Opcode.UITOFP, Opcode.SITOFP]
+)
+CASTS = (
+    INT_CASTS
+    | FLOAT_CASTS
+    | {Opcode.PTRTOINT, Opcode.INTTOPTR, Opcode.BITCAST, Opcode.ADDRSPACECAST}
+)
+PADS = frozenset([Opcode.LANDINGPAD, Opcode.CATCHPAD, Opcode.CLEANUPPAD, Opcode.CATCHSWITCH])
 
 
 class Compare(Instruction):
@@ -58,7 +79,7 @@ class Alloca(Instruction):
     __slots__ = ("align", "allocated_type")
 
     def __init__(self, allocated_type: Type, count: Value, align: int) -> None:
-        super().__init__("alloca", PTR, [count])
+        super().__init__(Opcode.ALLOCA, PTR, [count])
         self.allocated_type = allocated_type
         self.align = align
 
@@ -93,7 +114,7 @@ class MemoryAccess(Instruction):
 
     @property
     def pointer(self) -> Value:
-        return self.operands[1 if self.opcode == "store" else 0]
+        return self.operands[1 if self.opcode == Opcode.STORE else 0]
 
     @property
     def is_simple(self) -> bool:
@@ -105,7 +126,7 @@ class Load(MemoryAccess):
     __slots__ = ()
 
     def __init__(self, type: Type, pointer: Value, align: int, flags: tuple[str, ...] = ()) -> None:
-        MemoryAccess.__init__(self, "load", type, [pointer], align, flags)
+        MemoryAccess.__init__(self, Opcode.LOAD, type, [pointer], align, flags)
 
 
 class Store(MemoryAccess):
@@ -114,7 +135,7 @@ class Store(MemoryAccess):
     def __init__(
         self, value: Value, pointer: Value, align: int, flags: tuple[str, ...] = ()
     ) -> None:
-        MemoryAccess.__init__(self, "store", VOID, [value, pointer], align, flags)
+        MemoryAccess.__init__(self, Opcode.STORE, VOID, [value, pointer], align, flags)
 
     @property
     def value(self) -> Value:
@@ -165,7 +186,7 @@ class GetElementPtr(Instruction):
         for operand in operands:
             if isinstance(operand.type, VectorType):
                 type = vector_type(type.scalar, operand.type.count)
-        Instruction.__init__(self, "getelementptr", type, operands, flags)
+        Instruction.__init__(self, Opcode.GETELEMENTPTR, type, operands, flags)
         self.source_type = source_type
 
     def offset(self) -> Offset:
@@ -190,7 +211,7 @@ class Phi(Instruction):
     __slots__ = ("blocks",)
 
     def __init__(self, type: Type, flags: tuple[str, ...] = ()) -> None:
-        super().__init__("phi", type, [], flags)
+        super().__init__(Opcode.PHI, type, [], flags)
         self.blocks: list[Block] = []
 
     def value_from(self, block: Block) -> Value:
@@ -272,7 +293,7 @@ class Switch(Terminator):
     __slots__ = ("cases",)
 
     def __init__(self, value: Value, cases: list[ConstantInt], targets: Sequence[Block]) -> None:
-        super().__init__("switch", [value], targets)
+        super().__init__(Opcode.SWITCH, [value], targets)
         self.cases = cases
 
 
@@ -344,7 +365,7 @@ class Call(CallSite):
     __slots__ = ()
 
     def __init__(self, function_type: FunctionType, callee: Value, args: Sequence[Value]) -> None:
-        Instruction.__init__(self, "call", function_type.result, [callee, *args])
+        Instruction.__init__(self, Opcode.CALL, function_type.result, [callee, *args])
         self._init_call(function_type)
 
 

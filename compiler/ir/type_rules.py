@@ -15,6 +15,7 @@ from compiler.ir.instructions import (
     Switch,
     Terminator,
 )
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import (
     I1,
     VOID,
@@ -30,18 +31,32 @@ from compiler.ir.types import (
 from compiler.ir.values import Value
 
 _CAST_CLASSES: dict[str, tuple[type[Type], type[Type]]] = {
-    **dict.fromkeys(["trunc", "zext", "sext"], (IntType, IntType)),
-    **dict.fromkeys(["fptrunc", "fpext"], (FloatType, FloatType)),
-    **dict.fromkeys(["fptoui", "fptosi"], (FloatType, IntType)),
-    **dict.fromkeys(["uitofp", "sitofp"], (IntType, FloatType)),
-    "ptrtoint": (PointerType, IntType),
-    "inttoptr": (IntType, PointerType),
-    "addrspacecast": (PointerType, PointerType),
+    **dict.fromkeys([Opcode.TRUNC, Opcode.ZEXT, Opcode.SEXT], (IntType, IntType)),
+    **dict.fromkeys([Opcode.FPTRUNC, Opcode.FPEXT], (FloatType, FloatType)),
+    **dict.fromkeys([Opcode.FPTOUI, Opcode.FPTOSI], (FloatType, IntType)),
+    **dict.fromkeys([Opcode.UITOFP, Opcode.SITOFP], (IntType, FloatType)),
+    Opcode.PTRTOINT: (PointerType, IntType),
+    Opcode.INTTOPTR: (IntType, PointerType),
+    Opcode.ADDRSPACECAST: (PointerType, PointerType),
 }
 _OPERAND_COUNTS = {
-    **dict.fromkeys([*CASTS, "fneg", "freeze", "load", "alloca", "va_arg", "switch"], 1),
-    **dict.fromkeys([*INT_BINARY, *FLOAT_BINARY, "icmp", "fcmp", "store", "extractelement"], 2),
-    **dict.fromkeys(["select", "insertelement", "shufflevector", "cmpxchg"], 3),
+    **dict.fromkeys(
+        [
+            *CASTS,
+            Opcode.FNEG,
+            Opcode.FREEZE,
+            Opcode.LOAD,
+            Opcode.ALLOCA,
+            Opcode.VA_ARG,
+            Opcode.SWITCH,
+        ],
+        1,
+    ),
+    **dict.fromkeys(
+        [*INT_BINARY, *FLOAT_BINARY, Opcode.ICMP, Opcode.FCMP, Opcode.STORE, Opcode.EXTRACTELEMENT],
+        2,
+    ),
+    **dict.fromkeys([Opcode.SELECT, Opcode.INSERTELEMENT, Opcode.SHUFFLEVECTOR, Opcode.CMPXCHG], 3),
 }
 
 
@@ -63,7 +78,7 @@ def member_type(type: Type, indices: Sequence[int]) -> Type | None:
 
 
 def cast_problem(opcode: str, source: Type, target: Type) -> str | None:
-    if opcode == "bitcast":
+    if opcode == Opcode.BITCAST:
         pointers = isinstance(source.scalar, PointerType) or isinstance(target.scalar, PointerType)
         valid = source is target if pointers else source.bits == target.bits > 0
         valid &= not source.is_aggregate and not target.is_aggregate
@@ -113,7 +128,7 @@ def type_problem(inst: Instruction) -> str | None:
         return gep_problem(inst.source_type, inst.operands)
     if isinstance(inst, MemberAccess):
         member = member_type(inst.operands[0].type, inst.indices)
-        given = inst.type if inst.opcode == "extractvalue" else inst.operands[1].type
+        given = inst.type if inst.opcode == Opcode.EXTRACTVALUE else inst.operands[1].type
         return _unless(member is given, "the member has another type")
     return _operator_problem(inst)
 
@@ -126,39 +141,39 @@ def _operator_problem(inst: Instruction) -> str | None:
     if opcode in INT_BINARY:
         valid = types == [result, result] and isinstance(result.scalar, IntType)
         return _unless(valid, "it takes integers of its own type")
-    if opcode in FLOAT_BINARY or opcode == "fneg":
+    if opcode in FLOAT_BINARY or opcode == Opcode.FNEG:
         valid = set(types) == {result} and isinstance(result.scalar, FloatType)
         return _unless(valid, "it takes floating-point numbers of its own type")
-    if opcode in ("icmp", "fcmp"):
-        classes = (IntType, PointerType) if opcode == "icmp" else (FloatType,)
+    if opcode in (Opcode.ICMP, Opcode.FCMP):
+        classes = (IntType, PointerType) if opcode == Opcode.ICMP else (FloatType,)
         valid = types[0] is types[1] and isinstance(types[0].scalar, classes)
         return _unless(valid, f"it cannot compare {types[0]} with {types[1]}")
-    if opcode in ("phi", "freeze"):
+    if opcode in (Opcode.PHI, Opcode.FREEZE):
         return _unless(set(types) <= {result}, "its operands must have its type")
-    if opcode == "select":
+    if opcode == Opcode.SELECT:
         valid = types[0].scalar is I1 and _lanes(types[0]) in (0, _lanes(result))
         return _unless(valid and types[1:] == [result, result], "it takes i1 and two of its type")
-    if opcode == "alloca":
+    if opcode == Opcode.ALLOCA:
         return _unless(isinstance(types[0], IntType), "the count is not an integer")
-    if opcode in ("extractelement", "insertelement"):
-        element = result if opcode == "extractelement" else types[1]
+    if opcode in (Opcode.EXTRACTELEMENT, Opcode.INSERTELEMENT):
+        element = result if opcode == Opcode.EXTRACTELEMENT else types[1]
         valid = _lanes(types[0]) > 0 and types[0].scalar is element
         return _unless(valid and isinstance(types[-1], IntType), "it takes a vector and an index")
-    if opcode == "shufflevector":
+    if opcode == Opcode.SHUFFLEVECTOR:
         mask = inst.operands[2]
         valid = isinstance(mask, Constant) and isinstance(mask.type.scalar, IntType)
         valid &= types[0] is types[1] and _lanes(mask.type) > 0
         return _unless(valid, "it takes two vectors of one type and a constant mask")
-    known = opcode in ("va_arg", "landingpad", "catchpad", "cleanuppad")
+    known = opcode in (Opcode.VA_ARG, Opcode.LANDINGPAD, Opcode.CATCHPAD, Opcode.CLEANUPPAD)
     return _unless(known, "there is no such opcode")
 
 
 def _memory_problem(access: MemoryAccess) -> str | None:
-    if access.opcode == "fence":
+    if access.opcode == Opcode.FENCE:
         return None
     if not isinstance(access.pointer.type, PointerType):
         return "the address is not a pointer"
-    if access.opcode == "cmpxchg" and access.operands[1].type is not access.operands[2].type:
+    if access.opcode == Opcode.CMPXCHG and access.operands[1].type is not access.operands[2].type:
         return "the two values differ in type"
     return _unless(all(value.type.is_sized for value in access.operands), "a value has no size")
 
@@ -177,13 +192,13 @@ def _call_problem(call: CallSite) -> str | None:
 
 def _terminator_problem(inst: Terminator) -> str | None:
     types = [operand.type for operand in inst.operands]
-    if inst.opcode == "br":
+    if inst.opcode == Opcode.BR:
         valid = (types, len(inst.targets)) in (([], 1), ([I1], 2))
         return _unless(valid, "it takes one target, or an i1 and two targets")
-    if inst.opcode == "ret":
+    if inst.opcode == Opcode.RET:
         result = inst.block.function.function_type.result
         return _unless(types == ([] if result is VOID else [result]), f"it must return {result}")
-    if inst.opcode == "indirectbr":
+    if inst.opcode == Opcode.INDIRECTBR:
         return _unless(isinstance(types[0], PointerType), "the address is not a pointer")
     if isinstance(inst, Switch):
         if not isinstance(types[0], IntType) or any(c.type is not types[0] for c in inst.cases):

@@ -20,21 +20,26 @@ Debug info
 
 from collections import Counter
 
-from compiler.analysis.dominators import DominatorTree
 from compiler.errors import InputError
 from compiler.ir.block import Block
 from compiler.ir.constants import BlockAddress, Constant
 from compiler.ir.debug_loc import DebugLoc
 from compiler.ir.debug_records import LABEL, DebugRecord
+from compiler.ir.dominators import DominatorTree
 from compiler.ir.instruction import Instruction
 from compiler.ir.instructions import PADS, Phi, Terminator
 from compiler.ir.metadata import Node
 from compiler.ir.module import Function, Global, Module
+from compiler.ir.opcodes import Opcode
 from compiler.ir.printer import print_instruction
 from compiler.ir.type_rules import type_problem
 from compiler.ir.values import NO_USERS, Value
 
-_PAD_OPERANDS = {"catchpad": "catchswitch", "catchret": "catchpad", "cleanupret": "cleanuppad"}
+_PAD_OPERANDS = {
+    Opcode.CATCHPAD: Opcode.CATCHSWITCH,
+    Opcode.CATCHRET: Opcode.CATCHPAD,
+    Opcode.CLEANUPRET: Opcode.CLEANUPPAD,
+}
 
 
 class VerifyError(InputError):
@@ -165,7 +170,7 @@ class _FunctionVerifier:
             return True
         if definition.parent is block:
             return self.order[definition] < self.order[point]
-        if definition.opcode == "invoke":
+        if definition.opcode == Opcode.INVOKE:
             return self.tree.edge_dominates(definition.block, definition.targets[0], block)
         return self.tree.dominates(definition.block, block)
 
@@ -196,6 +201,6 @@ class _FunctionVerifier:
 
 
 def _unwinds(terminator: Terminator, index: int) -> bool:
-    if terminator.opcode == "invoke":
+    if terminator.opcode == Opcode.INVOKE:
         return index == 1
-    return terminator.opcode in ("catchswitch", "cleanupret")
+    return terminator.opcode in (Opcode.CATCHSWITCH, Opcode.CLEANUPRET)

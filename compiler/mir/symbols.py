@@ -7,6 +7,7 @@ from compiler.ir.block import Block
 from compiler.ir.constants import BlockAddress, Constant, ConstantExpr, ConstantInt, Null, Undef
 from compiler.ir.instructions import gep_offset
 from compiler.ir.module import Function, Global, Module
+from compiler.ir.opcodes import Opcode
 from compiler.mir.function import Symbol
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_.][A-Za-z_.$0-9]*")
@@ -71,17 +72,17 @@ class Symbols:
         left = self.evaluate(expr.operands[0])
         if left is None:
             return None
-        if expr.opcode == "inttoptr" and not left.added:
+        if expr.opcode == Opcode.INTTOPTR and not left.added:
             return LinkTimeValue(left.offset & ((1 << expr.operands[0].type.bits) - 1))
-        if expr.opcode in ("ptrtoint", "inttoptr", "bitcast", "trunc"):
+        if expr.opcode in (Opcode.PTRTOINT, Opcode.INTTOPTR, Opcode.BITCAST, Opcode.TRUNC):
             return left
         if expr.source_type is not None:
             offset = gep_offset(expr.source_type, expr.operands[1:])
             return None if offset.indices else left._replace(offset=left.offset + offset.constant)
         right = self.evaluate(expr.operands[-1])
-        if right is None or expr.opcode not in ("add", "sub"):
+        if right is None or expr.opcode not in (Opcode.ADD, Opcode.SUB):
             return None
-        if expr.opcode == "sub":
+        if expr.opcode == Opcode.SUB:
             right = LinkTimeValue(-right.offset, right.subtracted, right.added)
         return LinkTimeValue(
             left.offset + right.offset, left.added + right.added, left.subtracted + right.subtracted

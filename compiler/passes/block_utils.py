@@ -3,24 +3,25 @@
 from collections.abc import Collection, Sequence
 from functools import reduce
 
-from compiler.analysis.cfg import is_critical_edge, reverse_postorder
 from compiler.ir.block import Block
 from compiler.ir.builder import Builder
+from compiler.ir.cfg import is_critical_edge, reverse_postorder
 from compiler.ir.constants import poison, zero
 from compiler.ir.debug_loc import DebugLoc
 from compiler.ir.instruction import Instruction, at_end
 from compiler.ir.instructions import Terminator
 from compiler.ir.module import Function
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import TOKEN
 
 
 def is_jump(terminator: Terminator) -> bool:
-    return terminator.opcode == "br" and not terminator.operands
+    return terminator.opcode == Opcode.BR and not terminator.operands
 
 
 def can_redirect(terminator: Terminator) -> bool:
     """Whether its edges may be sent elsewhere. An indirectbr goes where its operand says."""
-    return terminator.opcode in ("br", "switch")
+    return terminator.opcode in (Opcode.BR, Opcode.SWITCH)
 
 
 def remove_predecessor(block: Block, predecessor: Block) -> None:
@@ -46,7 +47,7 @@ def replace_terminator(block: Block, new: Terminator) -> None:
 
 
 def make_unreachable(block: Block) -> None:
-    replace_terminator(block, Terminator("unreachable", [], []))
+    replace_terminator(block, Terminator(Opcode.UNREACHABLE, [], []))
 
 
 def detach_dead_blocks(blocks: Collection[Block]) -> None:
@@ -69,9 +70,9 @@ def _funclet_exits(block: Block) -> list[Instruction]:
     This is a copy of the use list, because replacing one of them takes it off that list.
     """
     pad = block.first_non_phi
-    if pad.opcode not in ("catchpad", "cleanuppad"):
+    if pad.opcode not in (Opcode.CATCHPAD, Opcode.CLEANUPPAD):
         return []
-    return [user for user in pad.users if user.opcode in ("catchret", "cleanupret")]
+    return [user for user in pad.users if user.opcode in (Opcode.CATCHRET, Opcode.CLEANUPRET)]
 
 
 def delete_dead_blocks(function: Function, blocks: Collection[Block]) -> None:
@@ -107,12 +108,12 @@ def remove_unreachable_blocks(function: Function) -> bool:
 
 
 def _is_emptied(block: Block) -> bool:
-    return block.first is block.last and block.terminator.opcode == "unreachable"
+    return block.first is block.last and block.terminator.opcode == Opcode.UNREACHABLE
 
 
 def can_split_edge(source: Block, target: Block) -> bool:
     """No block can stand in front of a pad, or between an indirectbr and its target."""
-    return source.terminator.opcode != "indirectbr" and not target.is_pad
+    return source.terminator.opcode != Opcode.INDIRECTBR and not target.is_pad
 
 
 def split_edge(source: Block, target: Block) -> Block:

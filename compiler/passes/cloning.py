@@ -1,7 +1,7 @@
 """Copies a callee's body into a caller, with locations that lead back through the call."""
 
-from compiler.analysis.cfg import reverse_postorder
 from compiler.ir.block import Block
+from compiler.ir.cfg import reverse_postorder
 from compiler.ir.constants import poison
 from compiler.ir.debug_loc import DebugLoc, InlineSite, Kind
 from compiler.ir.debug_records import DebugRecord

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from compiler.analysis.aliasing import AliasAnalysis, Region, region_of
 from compiler.analysis.conditions import Conditions
-from compiler.analysis.dominators import DominatorTree
 from compiler.analysis.effects import has_side_effects, is_pure
 from compiler.ir import step
 from compiler.ir.block import Block
 from compiler.ir.constants import FALSE, TRUE
+from compiler.ir.dominators import DominatorTree
 from compiler.ir.instruction import Instruction
 from compiler.ir.instructions import Compare, Load, Store
 from compiler.ir.module import Function

@@ -41,17 +41,18 @@ from compiler.ir.instructions import (
     Phi,
 )
 from compiler.ir.module import Global, GlobalVariable
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import I1, I8, I64, PTR, ArrayType, FloatType, IntType, StructType, Type
 from compiler.ir.values import Value
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
+    Opcode.ADD: operator.add,
+    Opcode.SUB: operator.sub,
+    Opcode.MUL: operator.mul,
     "div": operator.truediv,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
+    Opcode.AND: operator.and_,
+    Opcode.OR: operator.or_,
+    Opcode.XOR: operator.xor,
 }
 _RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
     name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")
@@ -90,9 +91,9 @@ def _fold_constants(inst: Instruction, operands: list[Constant]) -> Constant | N
         return _fold_float_binary(opcode, first, last)
     if opcode in CASTS:
         return fold_cast(opcode, first, inst.type)
-    if opcode == "fneg" and isinstance(first, ConstantFloat):
+    if opcode == Opcode.FNEG and isinstance(first, ConstantFloat):
         return const_float(inst.type, first.bits ^ 1 << (inst.type.bits - 1))
-    if opcode == "freeze" and isinstance(first, (ConstantInt, ConstantFloat)):
+    if opcode == Opcode.FREEZE and isinstance(first, (ConstantInt, ConstantFloat)):
         return first
     match inst:
         case Compare():
@@ -101,7 +102,7 @@ def _fold_constants(inst: Instruction, operands: list[Constant]) -> Constant | N
             return _fold_address(inst, first)
         case Load() if inst.is_simple:
             return _fold_load(inst)
-        case MemberAccess() if opcode == "extractvalue":
+        case MemberAccess() if opcode == Opcode.EXTRACTVALUE:
             member: Constant | None = first
             for index in inst.indices:
                 member = member and element_of(member, index)
@@ -117,12 +118,14 @@ def fold_int_binary(opcode: str, left: ConstantInt, right: ConstantInt) -> Const
     type = left.type
     if opcode in _ARITHMETIC:
         return const_int(type, _ARITHMETIC[opcode](left.value, right.value))
-    if opcode in ("shl", "lshr", "ashr"):
+    if opcode in (Opcode.SHL, Opcode.LSHR, Opcode.ASHR):
         if right.value >= type.bits:
             return None
-        if opcode == "shl":
+        if opcode == Opcode.SHL:
             return const_int(type, left.value << right.value)
-        return const_int(type, (left.signed if opcode == "ashr" else left.value) >> right.value)
+        return const_int(
+            type, (left.signed if opcode == Opcode.ASHR else left.value) >> right.value
+        )
     is_signed = opcode[0] == "s"
     dividend, divisor = (left.signed, right.signed) if is_signed else (left.value, right.value)
     if divisor == 0 or (divisor == -1 and left.value == 1 << (type.bits - 1)):
@@ -143,30 +146,35 @@ def _is_negative(constant: Constant) -> bool:
 
 def _fold_float_binary(opcode: str, left: Constant, right: Constant) -> Constant | None:
     first, second, type = _number(left), _number(right), left.type
-    if first is None or second is None or opcode == "frem" or (opcode == "fdiv" and second == 0):
+    if (
+        first is None
+        or second is None
+        or opcode == Opcode.FREM
+        or (opcode == Opcode.FDIV and second == 0)
+    ):
         return None
     assert isinstance(type, FloatType)
-    if opcode in ("fmul", "fdiv"):
+    if opcode in (Opcode.FMUL, Opcode.FDIV):
         negative_zero = _is_negative(left) != _is_negative(right)
     else:
         # An exact sum of zero is +0, unless both terms are -0.
-        negative_zero = _is_negative(left) and _is_negative(right) == (opcode == "fadd")
+        negative_zero = _is_negative(left) and _is_negative(right) == (opcode == Opcode.FADD)
     result = _ARITHMETIC[opcode[1:]](first, second)
     return const_float(type, floats.encode(type, result, negative_zero=negative_zero))
 
 
 def fold_cast(opcode: str, value: Constant, type: Type) -> Constant | None:
     if isinstance(value, ConstantInt):
-        number = value.signed if opcode in ("sext", "sitofp") else value.value
+        number = value.signed if opcode in (Opcode.SEXT, Opcode.SITOFP) else value.value
         if isinstance(type, IntType):
             return const_int(type, number)
         if isinstance(type, FloatType):
-            bits = number if opcode == "bitcast" else floats.encode(type, Fraction(number))
+            bits = number if opcode == Opcode.BITCAST else floats.encode(type, Fraction(number))
             return const_float(type, bits)
         return NULL if type is PTR and number == 0 else None
-    if value is NULL and opcode == "ptrtoint":
+    if value is NULL and opcode == Opcode.PTRTOINT:
         return zero(type)
-    if opcode == "bitcast":
+    if opcode == Opcode.BITCAST:
         is_float_to_int = isinstance(value, ConstantFloat) and isinstance(type, IntType)
         return const_int(type, cast(ConstantFloat, value).bits) if is_float_to_int else None
     exact = _number(value)
@@ -175,7 +183,7 @@ def fold_cast(opcode: str, value: Constant, type: Type) -> Constant | None:
     if isinstance(type, FloatType):
         return const_float(type, floats.encode(type, exact, negative_zero=_is_negative(value)))
     result = const_int(type, int(exact))
-    in_range = int(exact) == (result.signed if opcode == "fptosi" else result.value)
+    in_range = int(exact) == (result.signed if opcode == Opcode.FPTOSI else result.value)
     return result if in_range else None
 
 
@@ -196,7 +204,7 @@ def fold_compare(predicate: str, left: Constant, right: Constant) -> ConstantInt
 def is_never_null(pointer: Value) -> bool:
     if isinstance(pointer, Global):
         return pointer.linkage != "extern_weak"
-    return isinstance(pointer, Instruction) and pointer.opcode == "alloca"
+    return isinstance(pointer, Instruction) and pointer.opcode == Opcode.ALLOCA
 
 
 def _compare_floats(predicate: str, left: ConstantFloat, right: ConstantFloat) -> bool:
@@ -226,7 +234,7 @@ def _fold_address(gep: GetElementPtr, base: Constant) -> Constant | None:
     if not 0 <= offset <= min(symbol.value_type.size, 1 << 24):
         return None
     operands = [symbol, const_int(I64, offset)]
-    return const_expr("getelementptr", PTR, operands, (), I8) if offset else symbol
+    return const_expr(Opcode.GETELEMENTPTR, PTR, operands, (), I8) if offset else symbol
 
 
 def _fold_load(load: Load) -> Constant | None:

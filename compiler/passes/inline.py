@@ -16,6 +16,7 @@ from compiler.ir.debug_loc import DebugLoc
 from compiler.ir.instruction import after, at_end, at_start, before
 from compiler.ir.instructions import Alloca, Call, CallSite
 from compiler.ir.module import Function, Module
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import I1, I64, PTR, VOID, function_type
 from compiler.ir.values import Value
 from compiler.passes import block_utils, global_dce
@@ -26,7 +27,17 @@ _MAX_HINTED_COST = 60  # for functions declared `inline`
 _MAX_CALLER_COST = 10_000
 _MAX_FRAME_GROWTH = 256
 _CALL_COST = 4
-_FREE = frozenset(["phi", "alloca", "ret", "unreachable", "trunc", "ptrtoint", "inttoptr"])
+_FREE = frozenset(
+    [
+        Opcode.PHI,
+        Opcode.ALLOCA,
+        Opcode.RET,
+        Opcode.UNREACHABLE,
+        Opcode.TRUNC,
+        Opcode.PTRTOINT,
+        Opcode.INTTOPTR,
+    ]
+)
 # These would see the caller's frame where they asked for their own.
 _FRAME_INTRINSICS = ("returnaddress", "frameaddress", "addressofreturnaddress", "eh.dwarf.cfa")
 _TARGET_ATTRIBUTES = ('"target-features"', "strictfp", "null_pointer_is_valid")
@@ -100,7 +111,7 @@ def _cost(function: Function) -> int:
         if isinstance(inst, CallSite):
             cost += 0 if is_lifetime_marker(inst) else _CALL_COST
         elif inst.opcode not in _FREE and inst.operands:
-            cost += 1 + (len(inst.targets) if inst.opcode == "switch" else 0)
+            cost += 1 + (len(inst.targets) if inst.opcode == Opcode.SWITCH else 0)
     return cost
 
 
@@ -207,7 +218,7 @@ def _return_to(tail: Block, body: list[Block], call: Call) -> Value:
     results: dict[Block, Value] = {}
     for block in body:
         ret = block.terminator
-        if ret.opcode == "ret":
+        if ret.opcode == Opcode.RET:
             results[block] = ret.operands[0] if ret.operands else poison(VOID)
             ret.erase()
             Builder(at_end(block), ret.loc).jump(tail)

@@ -1,18 +1,31 @@
 """Loop-invariant code motion: compute once, in the preheader, what no trip changes."""
 
 from compiler.analysis.aliasing import AliasAnalysis, is_safe_to_load, region_of
-from compiler.analysis.dominators import DominatorTree
 from compiler.analysis.effects import can_speculate, has_side_effects
 from compiler.analysis.loops import Loop, find_loops
 from compiler.analysis.pointer_uses import constant_gep_offset
+from compiler.ir.dominators import DominatorTree
 from compiler.ir.instruction import Instruction, before
 from compiler.ir.instructions import Load, Store
 from compiler.ir.module import Function
+from compiler.ir.opcodes import Opcode
 from compiler.passes.loop_utils import ensure_preheader
 
 # These fold into their users, so hoisting one on its own would only tie up a register.
-_FREE = frozenset(["icmp", "fcmp", "trunc", "ptrtoint", "inttoptr", "extractvalue", "insertvalue"])
-_EXPENSIVE = frozenset(["mul", "udiv", "sdiv", "urem", "srem", "fmul", "fdiv"])
+_FREE = frozenset(
+    [
+        Opcode.ICMP,
+        Opcode.FCMP,
+        Opcode.TRUNC,
+        Opcode.PTRTOINT,
+        Opcode.INTTOPTR,
+        Opcode.EXTRACTVALUE,
+        Opcode.INSERTVALUE,
+    ]
+)
+_EXPENSIVE = frozenset(
+    [Opcode.MUL, Opcode.UDIV, Opcode.SDIV, Opcode.UREM, Opcode.SREM, Opcode.FMUL, Opcode.FDIV]
+)
 # With more writers than this, loads stay: each would be checked against them all.
 _MAX_WRITERS = 64
 
@@ -39,7 +52,7 @@ def hoist_invariants(loop: Loop, invariants: list[Instruction]) -> None:
 def _find_invariants(loop: Loop, aliases: AliasAnalysis) -> dict[Instruction, None]:
     """The instructions that could run in the preheader, each after its operands."""
     instructions = loop.instructions()
-    writers = [inst for inst in instructions if has_side_effects(inst) and inst.opcode != "br"]
+    writers = [inst for inst in instructions if has_side_effects(inst) and inst.opcode != Opcode.BR]
     filters = [aliases.unchanged_by(writer) for writer in writers[: _MAX_WRITERS + 1]]
     invariants: dict[Instruction, None] = {}
     is_sure_to_run = True

@@ -5,13 +5,14 @@ original becomes the end of the loop. A loop is rotated once: one that already l
 latch is left alone.
 """
 
-from compiler.analysis.dominators import DominatorTree
 from compiler.analysis.loops import Loop, find_loops
 from compiler.ir.block import Block
 from compiler.ir.constants import InlineAsm
+from compiler.ir.dominators import DominatorTree
 from compiler.ir.instruction import Instruction
 from compiler.ir.instructions import CallSite
 from compiler.ir.module import Function
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import TOKEN
 from compiler.passes.block_copy import copy_into_predecessor
 from compiler.passes.block_utils import (
@@ -41,7 +42,7 @@ def run(function: Function) -> None:
 
 def can_rotate(loop: Loop) -> bool:
     header = loop.header
-    if header.terminator.opcode != "br" or not loop.is_exiting(header) or header.is_pad:
+    if header.terminator.opcode != Opcode.BR or not loop.is_exiting(header) or header.is_pad:
         return False
     latches = loop.latches
     if header.address is not None or not all(can_redirect(latch.terminator) for latch in latches):
@@ -57,7 +58,7 @@ def _can_duplicate(inst: Instruction) -> bool:
         # Assembly may define a label.
         is_unique = inst.has_attribute("noduplicate") or inst.has_attribute("convergent")
         return not is_unique and not isinstance(inst.callee, InlineAsm) and inst.type is not TOKEN
-    return inst.opcode != "alloca"
+    return inst.opcode != Opcode.ALLOCA
 
 
 def rotate(loop: Loop, preheader: Block) -> None:

@@ -8,13 +8,13 @@ that no store reaches brings undef, and a compiler-generated location.
 from functools import reduce
 from typing import NamedTuple
 
-from compiler.analysis.dominators import DominatorTree
 from compiler.analysis.effects import is_lifetime_marker
 from compiler.ir.block import Block
 from compiler.ir.builder import Builder
 from compiler.ir.constants import poison, undef
 from compiler.ir.debug_loc import DebugLoc
 from compiler.ir.debug_records import DECLARE, VALUE, DebugRecord, Operation
+from compiler.ir.dominators import DominatorTree
 from compiler.ir.instruction import at_start
 from compiler.ir.instructions import Alloca, Load, Phi, Store
 from compiler.ir.module import Function

@@ -8,6 +8,7 @@ from compiler.ir.constants import ConstantInt, poison
 from compiler.ir.debug_records import DECLARE, VALUE, DebugRecord, Expression, Operation
 from compiler.ir.instruction import Instruction
 from compiler.ir.module import Function
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import IntType, PointerType, Type
 
 _STACK_VALUE = Operation("DW_OP_stack_value")
@@ -15,15 +16,15 @@ _MAX_OPERATIONS = 24
 _STACK_BITS = 64
 _STACK_MASK = (1 << _STACK_BITS) - 1
 _DWARF_OPERATORS = {
-    "add": "DW_OP_plus",
-    "sub": "DW_OP_minus",
-    "mul": "DW_OP_mul",
-    "and": "DW_OP_and",
-    "or": "DW_OP_or",
-    "xor": "DW_OP_xor",
-    "shl": "DW_OP_shl",
-    "lshr": "DW_OP_shr",
-    "ashr": "DW_OP_shra",
+    Opcode.ADD: "DW_OP_plus",
+    Opcode.SUB: "DW_OP_minus",
+    Opcode.MUL: "DW_OP_mul",
+    Opcode.AND: "DW_OP_and",
+    Opcode.OR: "DW_OP_or",
+    Opcode.XOR: "DW_OP_xor",
+    Opcode.SHL: "DW_OP_shl",
+    Opcode.LSHR: "DW_OP_shr",
+    Opcode.ASHR: "DW_OP_shra",
 }
 
 
@@ -40,12 +41,12 @@ def salvage_records(inst: Instruction) -> None:
     steps = _as_operations(inst)
     for record in list(inst.debug_users):
         operations = record.expression.operations
-        if inst.opcode == "bitcast" and not operations:
+        if inst.opcode == Opcode.BITCAST and not operations:
             record.set_value(inst.operands[0])
         elif steps is not None and len(operations) < _MAX_OPERATIONS:
             if record.kind == VALUE and steps and not operations:
                 operations = (_STACK_VALUE,)
-            elif record.kind == DECLARE and inst.opcode != "getelementptr":
+            elif record.kind == DECLARE and inst.opcode != Opcode.GETELEMENTPTR:
                 continue
             record.expression = record.expression._replace(operations=(*steps, *operations))
             record.set_value(inst.operands[0])
@@ -60,18 +61,18 @@ def _as_operations(inst: Instruction) -> list[Operation] | None:
     if not inst.operands or not _fits_stack(inst.type) or not _fits_stack(inst.operands[0].type):
         return None
     opcode, bits = inst.opcode, inst.operands[0].type.bits
-    if opcode in ("zext", "ptrtoint", "inttoptr"):
+    if opcode in (Opcode.ZEXT, Opcode.PTRTOINT, Opcode.INTTOPTR):
         return _zero_extend(bits)
-    if opcode == "sext":
+    if opcode == Opcode.SEXT:
         return _sign_extend(bits)
-    if opcode == "trunc":
+    if opcode == Opcode.TRUNC:
         return []
     if (offset := constant_gep_offset(inst)) is not None:
         return _apply("DW_OP_plus", offset)
     operand = inst.operands[-1]
     if opcode not in _DWARF_OPERATORS or not isinstance(operand, ConstantInt):
         return None
-    extension = {"lshr": _zero_extend(bits), "ashr": _sign_extend(bits)}.get(opcode, [])
+    extension = {Opcode.LSHR: _zero_extend(bits), Opcode.ASHR: _sign_extend(bits)}.get(opcode, [])
     return extension + _apply(_DWARF_OPERATORS[opcode], operand.value)
 
 
@@ -127,9 +128,9 @@ def move_records_to_join(block: Block, join: Block) -> None:
     add_records_at_start(join, records)
 
 
-def delete_records(function: Function, doomed: Iterable[DebugRecord]) -> None:
+def delete_records(function: Function, obsolete: Iterable[DebugRecord]) -> None:
     """Delete many records in one walk."""
-    records = set(doomed)
+    records = set(obsolete)
     if not records:
         return
     for record in records:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from compiler.analysis.cfg import reverse_postorder
 from compiler.analysis.effects import has_side_effects
+from compiler.ir.cfg import reverse_postorder
 from compiler.ir.instruction import Instruction
 from compiler.ir.module import Function
 from compiler.passes import peepholes

@@ -10,14 +10,15 @@
 
 from typing import cast
 
-from compiler.analysis.cfg import reverse_postorder
 from compiler.analysis.effects import is_pure
 from compiler.ir.block import Block
 from compiler.ir.builder import Builder
+from compiler.ir.cfg import reverse_postorder
 from compiler.ir.constants import TRUE, Constant, ConstantInt, Undef, zero
 from compiler.ir.instruction import Instruction, before
 from compiler.ir.instructions import Compare, Load, Phi, Switch, Terminator
 from compiler.ir.module import Function
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import I1, I8, I16, I32, I64, PTR
 from compiler.ir.values import Value
 from compiler.passes import block_utils
@@ -27,7 +28,20 @@ from compiler.passes.folding import fold, fold_compare, only_incoming_value
 from compiler.passes.records import erase_and_salvage, move_records_to_join
 
 _CHEAP = frozenset(
-    ["add", "sub", "and", "or", "xor", "shl", "lshr", "ashr", "icmp", "zext", "sext", "trunc"]
+    [
+        Opcode.ADD,
+        Opcode.SUB,
+        Opcode.AND,
+        Opcode.OR,
+        Opcode.XOR,
+        Opcode.SHL,
+        Opcode.LSHR,
+        Opcode.ASHR,
+        Opcode.ICMP,
+        Opcode.ZEXT,
+        Opcode.SEXT,
+        Opcode.TRUNC,
+    ]
 )
 _SELECTABLE = (I1, I8, I16, I32, I64, PTR)
 _MAX_ROUNDS = 32
@@ -108,16 +122,16 @@ def fold_terminator(block: Block) -> bool:
         if outcome is None:
             return _absorb_negation(terminator)
         target = outcome
-    replace_terminator(block, Terminator("br", [], [target]))
+    replace_terminator(block, Terminator(Opcode.BR, [], [target]))
     _erase_if_unused(condition)
     return True
 
 
 def _absorb_negation(branch: Terminator) -> bool:
     negation = branch.operands[0]
-    if branch.opcode != "br" or not isinstance(negation, Instruction):
+    if branch.opcode != Opcode.BR or not isinstance(negation, Instruction):
         return False
-    if negation.opcode != "xor" or negation.operands[1] is not TRUE:
+    if negation.opcode != Opcode.XOR or negation.operands[1] is not TRUE:
         return False
     branch.set_operand(0, negation.operands[0])
     branch.targets.reverse()
@@ -173,7 +187,7 @@ def _first_work(block: Block) -> Instruction | None:
 
 def _hoist_common_code(block: Block) -> bool:
     branch = block.terminator
-    if branch.opcode != "br" or block in branch.targets:
+    if branch.opcode != Opcode.BR or block in branch.targets:
         return False
     changed = False
     while True:
@@ -209,7 +223,7 @@ def _is_cheap_arm(arm: Block) -> bool:
 def _speculate(block: Block) -> bool:
     """Turn a triangle or a diamond into a select."""
     branch = block.terminator
-    if branch.opcode != "br":
+    if branch.opcode != Opcode.BR:
         return False
     arms = [target for target in branch.targets if _is_cheap_arm(target)]
     ends = {arm.terminator.targets[0] if arm in arms else arm for arm in branch.targets}
@@ -239,7 +253,7 @@ def _speculate(block: Block) -> bool:
         if phi in open_choices:
             value.name = phi.name
         phi.replace_with(value)
-    replace_terminator(block, Terminator("br", [], [join]))
+    replace_terminator(block, Terminator(Opcode.BR, [], [join]))
     for arm in arms:
         block_utils.delete_empty_block(arm)
     _erase_if_unused(condition)

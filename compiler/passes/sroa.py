@@ -21,6 +21,7 @@ from compiler.ir.debug_records import DECLARE, DebugRecord, Expression, Fragment
 from compiler.ir.instruction import Instruction, before, before_records
 from compiler.ir.instructions import Alloca, Call, Load, MemoryAccess, Store
 from compiler.ir.module import Function
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import (
     DOUBLE,
     FLOAT,
@@ -220,10 +221,12 @@ def _reinterpret(builder: Builder, value: Value, type: Type) -> Value:
         return value
     integer = int_type(type.bits)
     if value.type is not integer:
-        value = builder.cast("ptrtoint" if value.type is PTR else "bitcast", value, integer)
+        value = builder.cast(
+            Opcode.PTRTOINT if value.type is PTR else Opcode.BITCAST, value, integer
+        )
     if type is integer:
         return value
-    return builder.cast("inttoptr" if type is PTR else "bitcast", value, type)
+    return builder.cast(Opcode.INTTOPTR if type is PTR else Opcode.BITCAST, value, type)
 
 
 class _Rewriter:
@@ -274,10 +277,10 @@ class _Rewriter:
         whole: Value | None = None
         for piece, part in zip(pieces, parts, strict=True):
             bits = _reinterpret(builder, part, int_type(part.type.bits))
-            bits = builder.cast("zext", bits, integer)
+            bits = builder.cast(Opcode.ZEXT, bits, integer)
             if whole is not None:
                 distance = const_int(integer, (piece.start - pieces[0].start) * 8)
-                bits = builder.binary("or", whole, builder.binary("shl", bits, distance))
+                bits = builder.binary(Opcode.OR, whole, builder.binary(Opcode.SHL, bits, distance))
             whole = bits
         assert whole is not None
         return _reinterpret(builder, whole, type)
@@ -288,9 +291,9 @@ class _Rewriter:
         for piece in pieces:
             part = value
             if distance := (piece.start - pieces[0].start) * 8:
-                part = builder.binary("lshr", part, const_int(value.type, distance))
+                part = builder.binary(Opcode.LSHR, part, const_int(value.type, distance))
             if len(pieces) > 1:
-                part = builder.cast("trunc", part, int_type(piece.type.bits))
+                part = builder.cast(Opcode.TRUNC, part, int_type(piece.type.bits))
             part = _reinterpret(builder, part, piece.type)
             builder.store(part, self.slots[piece], piece.type.align)
 
@@ -335,5 +338,5 @@ def _filled(builder: Builder, byte: Value, type: Type) -> Value:
     integer = int_type(type.bits)
     if integer is not I8:
         ones = const_int(integer, integer.mask // 0xFF)
-        byte = builder.binary("mul", builder.cast("zext", byte, integer), ones)
+        byte = builder.binary(Opcode.MUL, builder.cast(Opcode.ZEXT, byte, integer), ones)
     return _reinterpret(builder, byte, type)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from compiler.ir.debug_loc import DebugLoc, Kind, SourceLine
 from compiler.ir.metadata import Node
+from compiler.ir.opcodes import Opcode
 from compiler.ir.step import Step
 from compiler.tracking.ledger import Drop, Fate
 
@@ -104,7 +105,7 @@ class Change:
         replacements: dict[SourceLine | None, list[Located]] = {}
         for inst in self._new.instructions:
             loc = self._step.replaced.get(inst)
-            if loc is not None and inst not in self._old.index and inst.opcode != "phi":
+            if loc is not None and inst not in self._old.index and inst.opcode != Opcode.PHI:
                 replacements.setdefault(loc.source_line, []).append(inst)
         return replacements
 

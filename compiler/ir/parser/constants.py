@@ -10,6 +10,7 @@ from compiler.ir.constants import Constant, ConstantAggregate, ConstantBytes, co
 from compiler.ir.escapes import unquote_bytes
 from compiler.ir.instructions import CASTS
 from compiler.ir.module import Function, Global
+from compiler.ir.opcodes import Opcode
 from compiler.ir.parser.keywords import FLAGS
 from compiler.ir.parser.tokens import is_string, name_of
 from compiler.ir.parser.types import TypeParser
@@ -35,7 +36,7 @@ _INTEGER = re.compile(r"-?[0-9]{1,20000}")
 _DECIMAL_FLOAT = re.compile(r"-?[0-9]+\.[0-9]*([eE][-+]?[0-9]+)?")
 _HEX_FLOAT = re.compile(r"0x([KLHR]?)([0-9A-Fa-f]+)")
 _HEX_FORMATS = {"": DOUBLE, "K": X86_FP80, "L": FP128, "H": HALF, "R": BFLOAT}
-_EXPRESSION_OPCODES = CASTS | {"getelementptr", "add", "sub", "mul", "xor"}
+_EXPRESSION_OPCODES = CASTS | {Opcode.GETELEMENTPTR, Opcode.ADD, Opcode.SUB, Opcode.MUL, Opcode.XOR}
 
 
 class ConstantParser(TypeParser):
@@ -139,7 +140,7 @@ class ConstantParser(TypeParser):
             self.expect(")")
             problem = cast_problem(opcode, operands[0].type, type)
         else:
-            if opcode == "getelementptr":
+            if opcode == Opcode.GETELEMENTPTR:
                 source_type = self.parse_sized_type()
                 self.expect(",")
             operands = self.parse_list(self.parse_typed_constant, ")")

@@ -27,6 +27,7 @@ from compiler.ir.instructions import (
     Switch,
     Terminator,
 )
+from compiler.ir.opcodes import Opcode
 from compiler.ir.parser import keywords
 from compiler.ir.parser.keywords import FLAGS
 from compiler.ir.parser.operands import OperandParser
@@ -75,12 +76,12 @@ class InstructionParser(OperandParser):
     def _cast(self, opcode: str) -> Instruction:
         flags = self.parse_flags(FLAGS)
         operand = self.parse_operand()
-        self.expect("," if opcode == "va_arg" else "to")
+        self.expect("," if opcode == Opcode.VA_ARG else "to")
         return Instruction(opcode, self.parse_sized_type(), [operand], flags)
 
     def _compare(self, opcode: str) -> Instruction:
         flags = self.parse_flags(FLAGS)
-        predicates = keywords.INT_PREDICATES if opcode == "icmp" else keywords.FLOAT_PREDICATES
+        predicates = keywords.INT_PREDICATES if opcode == Opcode.ICMP else keywords.FLOAT_PREDICATES
         predicate = self.expect_any(predicates, "a predicate")
         left = self.parse_operand()
         self.expect(",")
@@ -93,24 +94,26 @@ class InstructionParser(OperandParser):
 
     def _vector_operation(self, opcode: str) -> Instruction:
         start = self.position
-        operands = self.parse_operands(2 if opcode == "extractelement" else 3)
+        operands = self.parse_operands(2 if opcode == Opcode.EXTRACTELEMENT else 3)
         type, mask = operands[0].type, operands[-1].type
         if not isinstance(type, VectorType):
             raise self.expected("a vector", start)
-        if opcode == "shufflevector" and isinstance(mask, VectorType):
+        if opcode == Opcode.SHUFFLEVECTOR and isinstance(mask, VectorType):
             type = types.vector_type(type.element, mask.count)
-        return Instruction(opcode, type.element if opcode == "extractelement" else type, operands)
+        return Instruction(
+            opcode, type.element if opcode == Opcode.EXTRACTELEMENT else type, operands
+        )
 
     def _member_access(self, opcode: str) -> Instruction:
         start = self.position
-        operands = self.parse_operands(1 if opcode == "extractvalue" else 2)
+        operands = self.parse_operands(1 if opcode == Opcode.EXTRACTVALUE else 2)
         indices = []
         while self._accept_comma_operand():
             indices.append(self.parse_unsigned())
         member = member_type(operands[0].type, indices)
         if member is None:
             raise self.error(f"the indices name no member of {operands[0].type}", start)
-        type = member if opcode == "extractvalue" else operands[0].type
+        type = member if opcode == Opcode.EXTRACTVALUE else operands[0].type
         return MemberAccess(opcode, type, operands, tuple(indices))
 
     def _getelementptr(self, opcode: str) -> Instruction:
@@ -133,7 +136,7 @@ class InstructionParser(OperandParser):
         atomic = self.accept("atomic")
         flags = ("volatile",) if self.accept("volatile") else ()
         access: MemoryAccess
-        if opcode == "load":
+        if opcode == Opcode.LOAD:
             type = self.parse_sized_type()
             self.expect(",")
             access = Load(type, self.parse_operand(), type.align, flags)
@@ -147,12 +150,12 @@ class InstructionParser(OperandParser):
 
     def _atomic(self, opcode: str) -> Instruction:
         flags = self.parse_flags(("weak", "volatile"))
-        if opcode == "fence":
+        if opcode == Opcode.FENCE:
             access = MemoryAccess(opcode, VOID, [], 1)
             self._parse_ordering(access)
             return access
         operation = ""
-        if opcode == "atomicrmw":
+        if opcode == Opcode.ATOMICRMW:
             operation = self.expect_any(keywords.RMW_OPERATIONS, "an atomic operation")
         operands = self.parse_operands(2 if operation else 3)
         type = operands[1].type
@@ -231,7 +234,7 @@ class InstructionParser(OperandParser):
 
     def _tail_call(self, tail_kind: str) -> Instruction:
         self.expect("call")
-        call = self._call("call")
+        call = self._call(Opcode.CALL)
         call.flags = (tail_kind, *call.flags)
         return call
 
@@ -248,14 +251,14 @@ class InstructionParser(OperandParser):
         attributes = self.parse_attributes()
         bundles = self._parse_bundles(operands)
         call: CallSite
-        if opcode == "call":
+        if opcode == Opcode.CALL:
             call = Call(type, operands[0], operands[1:])
         else:
             self.expect("to")
             targets = [self.parse_label()]
-            if opcode == "invoke":
+            if opcode == Opcode.INVOKE:
                 self.expect("unwind")
-            targets += [self.parse_label()] if opcode == "invoke" else self.parse_labels()
+            targets += [self.parse_label()] if opcode == Opcode.INVOKE else self.parse_labels()
             call = BranchingCall(opcode, type, operands, targets)
         call.flags = flags
         call.convention = convention
@@ -316,17 +319,17 @@ class InstructionParser(OperandParser):
         return Instruction(opcode, TOKEN, [parent, *self.parse_list(self.parse_operand, "]")])
 
     def _funclet_exit(self, opcode: str) -> Instruction:
-        self.expect("within" if opcode == "catchswitch" else "from")
+        self.expect("within" if opcode == Opcode.CATCHSWITCH else "from")
         pad = self.parse_value(TOKEN)
-        if opcode == "catchret":
+        if opcode == Opcode.CATCHRET:
             self.expect("to")
             return Terminator(opcode, [pad], [self.parse_label()])
-        handlers = self.parse_labels() if opcode == "catchswitch" else []
+        handlers = self.parse_labels() if opcode == Opcode.CATCHSWITCH else []
         self.expect("unwind")
         unwind = [] if self.accept("to") else [self.parse_label()]
         if not unwind:
             self.expect("caller")
-        if opcode == "cleanupret":
+        if opcode == Opcode.CLEANUPRET:
             return Terminator(opcode, [pad], unwind)
         switch = Terminator(opcode, [pad], handlers + unwind, TOKEN)
         switch.flags = ("unwind",) if unwind else ()
@@ -337,28 +340,31 @@ _RULES: dict[str, Callable[[InstructionParser, str], Instruction]] = {
     opcode: rule
     for opcodes, rule in [
         (BINARY, InstructionParser._binary),
-        (CASTS | {"va_arg"}, InstructionParser._cast),
-        (["fneg", "freeze"], InstructionParser._unary),
-        (["icmp", "fcmp"], InstructionParser._compare),
-        (["select"], InstructionParser._select),
-        (["extractelement", "insertelement", "shufflevector"], InstructionParser._vector_operation),
-        (["extractvalue", "insertvalue"], InstructionParser._member_access),
-        (["getelementptr"], InstructionParser._getelementptr),
-        (["alloca"], InstructionParser._alloca),
-        (["load", "store"], InstructionParser._load_or_store),
-        (["atomicrmw", "cmpxchg", "fence"], InstructionParser._atomic),
-        (["phi"], InstructionParser._phi),
-        (["ret"], InstructionParser._ret),
-        (["unreachable"], InstructionParser._unreachable),
-        (["br"], InstructionParser._br),
-        (["indirectbr"], InstructionParser._indirectbr),
-        (["switch"], InstructionParser._switch),
-        (["call", "invoke", "callbr"], InstructionParser._call),
+        (CASTS | {Opcode.VA_ARG}, InstructionParser._cast),
+        ([Opcode.FNEG, Opcode.FREEZE], InstructionParser._unary),
+        ([Opcode.ICMP, Opcode.FCMP], InstructionParser._compare),
+        ([Opcode.SELECT], InstructionParser._select),
+        (
+            [Opcode.EXTRACTELEMENT, Opcode.INSERTELEMENT, Opcode.SHUFFLEVECTOR],
+            InstructionParser._vector_operation,
+        ),
+        ([Opcode.EXTRACTVALUE, Opcode.INSERTVALUE], InstructionParser._member_access),
+        ([Opcode.GETELEMENTPTR], InstructionParser._getelementptr),
+        ([Opcode.ALLOCA], InstructionParser._alloca),
+        ([Opcode.LOAD, Opcode.STORE], InstructionParser._load_or_store),
+        ([Opcode.ATOMICRMW, Opcode.CMPXCHG, Opcode.FENCE], InstructionParser._atomic),
+        ([Opcode.PHI], InstructionParser._phi),
+        ([Opcode.RET], InstructionParser._ret),
+        ([Opcode.UNREACHABLE], InstructionParser._unreachable),
+        ([Opcode.BR], InstructionParser._br),
+        ([Opcode.INDIRECTBR], InstructionParser._indirectbr),
+        ([Opcode.SWITCH], InstructionParser._switch),
+        ([Opcode.CALL, Opcode.INVOKE, Opcode.CALLBR], InstructionParser._call),
         (keywords.TAIL_KINDS, InstructionParser._tail_call),
-        (["landingpad"], InstructionParser._landingpad),
-        (["resume"], InstructionParser._resume),
-        (["catchpad", "cleanuppad"], InstructionParser._funclet_pad),
-        (["catchswitch", "catchret", "cleanupret"], InstructionParser._funclet_exit),
+        ([Opcode.LANDINGPAD], InstructionParser._landingpad),
+        ([Opcode.RESUME], InstructionParser._resume),
+        ([Opcode.CATCHPAD, Opcode.CLEANUPPAD], InstructionParser._funclet_pad),
+        ([Opcode.CATCHSWITCH, Opcode.CATCHRET, Opcode.CLEANUPRET], InstructionParser._funclet_exit),
     ]
     for opcode in opcodes
 }

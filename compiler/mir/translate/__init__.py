@@ -9,6 +9,7 @@ from typing import Any
 
 from compiler.ir import module as ir
 from compiler.ir.instruction import Instruction
+from compiler.ir.opcodes import Opcode
 from compiler.mir.errors import UnsupportedFeature
 from compiler.mir.function import Function, Reg, postorder
 from compiler.mir.symbols import Symbols
@@ -22,7 +23,15 @@ _HANDLERS: dict[str, Callable[[Context, Any], Sequence[Reg] | None]] = {
     **calls.HANDLERS,
 }
 _EXCEPTIONS = frozenset(
-    ["invoke", "landingpad", "resume", "catchswitch", "catchpad", "cleanuppad", "catchret"]
+    [
+        Opcode.INVOKE,
+        Opcode.LANDINGPAD,
+        Opcode.RESUME,
+        Opcode.CATCHSWITCH,
+        Opcode.CATCHPAD,
+        Opcode.CLEANUPPAD,
+        Opcode.CATCHRET,
+    ]
 )
 
 

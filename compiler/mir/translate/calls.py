@@ -6,6 +6,7 @@ from typing import Any
 from compiler.ir.attributes import Attributes, int_attribute, type_attribute
 from compiler.ir.constants import InlineAsm
 from compiler.ir.instructions import Call, CallSite, Terminator
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import Type
 from compiler.mir import opcodes as G
 from compiler.mir.errors import UnsupportedFeature
@@ -114,7 +115,7 @@ def _return(c: Context, inst: Terminator) -> None:
 
 
 HANDLERS: dict[str, Callable[[Context, Any], Sequence[Reg] | None]] = {
-    "call": _call,
-    "callbr": _call,
-    "ret": _return,
+    Opcode.CALL: _call,
+    Opcode.CALLBR: _call,
+    Opcode.RET: _return,
 }

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from compiler.ir.attributes import string_attribute
 from compiler.ir.block import Block as IRBlock
 from compiler.ir.instructions import Phi, Switch, Terminator
+from compiler.ir.opcodes import Opcode
 from compiler.mir import opcodes as G
 from compiler.mir.function import Block, Instr, Reg
 from compiler.mir.legalize.integers import container
@@ -129,9 +130,9 @@ def _jump_table(c: Context, value: Reg, cases: list[_Case], default: Block) -> N
 
 
 HANDLERS: dict[str, Callable[[Context, Any], Sequence[Reg] | None]] = {
-    "phi": _phi,
-    "br": _branch,
-    "switch": _switch,
-    "indirectbr": _indirect_branch,
-    "unreachable": _unreachable,
+    Opcode.PHI: _phi,
+    Opcode.BR: _branch,
+    Opcode.SWITCH: _switch,
+    Opcode.INDIRECTBR: _indirect_branch,
+    Opcode.UNREACHABLE: _unreachable,
 }

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from compiler.ir.instructions import Alloca, Load, MemoryAccess, Store
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import Type, align_up
 from compiler.mir import opcodes as G
 from compiler.mir.builder import Builder
@@ -174,10 +175,10 @@ def _fence(c: Context, inst: MemoryAccess) -> None:
 
 
 HANDLERS: dict[str, Callable[[Context, Any], Sequence[Reg] | None]] = {
-    "alloca": _alloca,
-    "load": _load,
-    "store": _store,
-    "cmpxchg": _cmpxchg,
-    "atomicrmw": _atomic_update,
-    "fence": _fence,
+    Opcode.ALLOCA: _alloca,
+    Opcode.LOAD: _load,
+    Opcode.STORE: _store,
+    Opcode.CMPXCHG: _cmpxchg,
+    Opcode.ATOMICRMW: _atomic_update,
+    Opcode.FENCE: _fence,
 }

@@ -6,6 +6,7 @@ from typing import Any
 from compiler.ir.constants import ConstantExpr
 from compiler.ir.instruction import Instruction
 from compiler.ir.instructions import Compare, GetElementPtr, MemberAccess, gep_offset
+from compiler.ir.opcodes import Opcode
 from compiler.ir.types import VectorType
 from compiler.mir import opcodes as G
 from compiler.mir.errors import UnsupportedFeature
@@ -18,8 +19,31 @@ from compiler.mir.types import POINTER, scalar
 _DIRECT = {
     name: f"G_{name.upper()}"
     for names in (
-        ["add", "sub", "and", "or", "xor", "shl", "lshr", "ashr", "fadd", "fsub", "fmul", "fdiv"],
-        ["trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"],
+        [
+            Opcode.ADD,
+            Opcode.SUB,
+            Opcode.AND,
+            Opcode.OR,
+            Opcode.XOR,
+            Opcode.SHL,
+            Opcode.LSHR,
+            Opcode.ASHR,
+            Opcode.FADD,
+            Opcode.FSUB,
+            Opcode.FMUL,
+            Opcode.FDIV,
+        ],
+        [
+            Opcode.TRUNC,
+            Opcode.ZEXT,
+            Opcode.SEXT,
+            Opcode.FPTRUNC,
+            Opcode.FPEXT,
+            Opcode.FPTOUI,
+            Opcode.FPTOSI,
+            Opcode.UITOFP,
+            Opcode.SITOFP,
+        ],
     )
     for name in names
 }
@@ -54,7 +78,7 @@ def _float_negate(c: Context, inst: Instruction) -> list[Reg]:
 
 
 def _compare(c: Context, inst: Compare) -> list[Reg]:
-    compare = c.icmp if inst.opcode == "icmp" else c.fcmp
+    compare = c.icmp if inst.opcode == Opcode.ICMP else c.fcmp
     return [compare(inst.predicate, left, right) for left, right in lanes(c, inst)]
 
 
@@ -132,19 +156,19 @@ def _shuffle(c: Context, inst: Instruction) -> list[Reg]:
 
 HANDLERS: dict[str, Callable[[Context, Any], Sequence[Reg]]] = {
     **dict.fromkeys(_DIRECT, _direct),
-    **dict.fromkeys(["udiv", "sdiv", "urem", "srem"], _divide),
-    **dict.fromkeys(["icmp", "fcmp"], _compare),
-    **dict.fromkeys(["ptrtoint", "inttoptr", "addrspacecast"], _resize),
-    "mul": _multiply,
-    "frem": _float_remainder,
-    "fneg": _float_negate,
-    "select": _select,
-    "bitcast": _bitcast,
-    "freeze": _freeze,
-    "getelementptr": _element_pointer,
-    "extractvalue": _extract_value,
-    "insertvalue": _insert_value,
-    "extractelement": _extract_element,
-    "insertelement": _insert_element,
-    "shufflevector": _shuffle,
+    **dict.fromkeys([Opcode.UDIV, Opcode.SDIV, Opcode.UREM, Opcode.SREM], _divide),
+    **dict.fromkeys([Opcode.ICMP, Opcode.FCMP], _compare),
+    **dict.fromkeys([Opcode.PTRTOINT, Opcode.INTTOPTR, Opcode.ADDRSPACECAST], _resize),
+    Opcode.MUL: _multiply,
+    Opcode.FREM: _float_remainder,
+    Opcode.FNEG: _float_negate,
+    Opcode.SELECT: _select,
+    Opcode.BITCAST: _bitcast,
+    Opcode.FREEZE: _freeze,
+    Opcode.GETELEMENTPTR: _element_pointer,
+    Opcode.EXTRACTVALUE: _extract_value,
+    Opcode.INSERTVALUE: _insert_value,
+    Opcode.EXTRACTELEMENT: _extract_element,
+    Opcode.INSERTELEMENT: _insert_element,
+    Opcode.SHUFFLEVECTOR: _shuffle,
 }

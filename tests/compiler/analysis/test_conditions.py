@@ -2,7 +2,7 @@ import itertools
 import operator
 
 from compiler.analysis.conditions import Conditions
-from compiler.analysis.dominators import DominatorTree
+from compiler.ir.dominators import DominatorTree
 from compiler.ir.parser.keywords import INT_PREDICATES
 from tests.compiler.ir.support import named, parse_function
 

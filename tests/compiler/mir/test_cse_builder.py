@@ -149,9 +149,9 @@ def test_casts_and_counts_fold_at_the_destinations_width(builder, opcode, type, 
 
 @pytest.mark.parametrize("type", [S1, S8, S32, S128])
 def test_comparisons_fold_at_the_destinations_width(builder, type):
-    minus_one, one = builder.function.constant(S8, -1), builder.function.constant(S8, 1)
+    negative, positive = builder.function.constant(S8, -1), builder.function.constant(S8, 1)
     predicates = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
-    results = [builder.build(G.ICMP, type, minus_one, one, detail=item) for item in predicates]
+    results = [builder.build(G.ICMP, type, negative, positive, detail=item) for item in predicates]
     assert [reg.constant for reg in results] == [0, 1, 1, 1, 0, 0, 0, 0, 1, 1]
     assert {reg.type for reg in results} == {type}
 

@@ -34,8 +34,14 @@ CASES = """
 
 
 def cases(type):
-    _, one, infinity, quiet = FORMATS[type]
-    values = {"0": 0, "1": one, "inf": infinity, "snan": infinity | 5, "qnan": infinity | quiet | 5}
+    _, unity, infinity, quiet = FORMATS[type]
+    values = {
+        "0": 0,
+        "1": unity,
+        "inf": infinity,
+        "snan": infinity | 5,
+        "qnan": infinity | quiet | 5,
+    }
     values |= {f"-{name}": bits | type.sign_bit for name, bits in values.items()}
     for text in CASES.strip().splitlines():
         left, right, *results = (values[word] for word in text.split())

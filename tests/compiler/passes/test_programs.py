@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from compiler.analysis.dominators import DominatorTree
 from compiler.ir.debug_records import VALUE
+from compiler.ir.dominators import DominatorTree
 from compiler.ir.instruction import Instruction
 from compiler.ir.parser import parse_module
 from compiler.ir.printer import print_module

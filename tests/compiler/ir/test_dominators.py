@@ -2,8 +2,8 @@
 
 from hypothesis import given, settings, strategies
 
-from compiler.analysis.dominators import DominatorTree
 from compiler.analysis.loops import find_loops
+from compiler.ir.dominators import DominatorTree
 from tests.compiler.ir.support import parse_function
 
 SIZE = 8
