@@ -27,7 +27,7 @@ from msgspec import structs
 
 import dlcov
 from dlcov.model.blobs import Blobs
-from dlcov.model.finding import Finding, LineLoss, Rule, finding_id
+from dlcov.model.finding import Finding, LineLoss, finding_id
 from dlcov.model.run import RunStatus
 from dlcov.report.html.pages import source_page_name
 from dlcov.source.text import SourceText
@@ -93,8 +93,8 @@ def lose_line(run, file, line):
     file.totals = structs.replace(file.totals, lines=file.totals.lines - 1)
     summary.totals = structs.replace(summary.totals, lines=summary.totals.lines - 1)
     return Finding(
-        id=finding_id(Rule.LOST_LINES, file.path),
-        rule=Rule.LOST_LINES,
+        id=finding_id("lost-lines", file.path),
+        rule="lost-lines",
         fails=False,
         message="lost 1 line",
         file=file.path,

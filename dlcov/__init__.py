@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from dlcov.commands.records import load_run as load_run
     from dlcov.commands.render import render as render
     from dlcov.commands.report import write_report as write_report
+    from dlcov.commands.settings import Settings as Settings
+    from dlcov.commands.settings import load_settings as load_settings
     from dlcov.commands.show import show as show
     from dlcov.commands.upload import upload as upload
     from dlcov.errors import DlcovError as DlcovError
@@ -31,8 +33,6 @@ if TYPE_CHECKING:
     from dlcov.model.ledger import Ledger as Ledger
     from dlcov.model.result import Result as Result
     from dlcov.model.snapshot import Snapshot as Snapshot
-    from dlcov.settings import Settings as Settings
-    from dlcov.settings import load_settings as load_settings
 
 # No name may equal a subpackage's: importing that would replace it.
 _MODULES = {
@@ -41,7 +41,7 @@ _MODULES = {
     "Ledger": "dlcov.model.ledger",
     "Result": "dlcov.model.result",
     "RunFilter": "dlcov.model.history",
-    "Settings": "dlcov.settings",
+    "Settings": "dlcov.commands.settings",
     "Snapshot": "dlcov.model.snapshot",
     "accept": "dlcov.commands.accept",
     "bisect": "dlcov.commands.bisect",
@@ -53,7 +53,7 @@ _MODULES = {
     "line_history": "dlcov.commands.history",
     "list_lines": "dlcov.commands.lines",
     "load_run": "dlcov.commands.records",
-    "load_settings": "dlcov.settings",
+    "load_settings": "dlcov.commands.settings",
     "measure_paths": "dlcov.commands.measure",
     "prune": "dlcov.commands.prune",
     "render": "dlcov.commands.render",

@@ -3,15 +3,15 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 from msgspec import Meta, Struct, structs
 
 from dlcov.errors import UsageError
-from dlcov.model.finding import Rule
+from dlcov.model.finding import RuleName
 from dlcov.model.paths import SourcePaths, top_level
 
 Count = Annotated[int, Meta(ge=0)]
@@ -25,18 +25,21 @@ class _Table(Struct, frozen=True, kw_only=True, rename="kebab"):
     pass
 
 
-class Thresholds(_Table, frozen=True):
-    lost_lines: Count = 5
-    lost_lines_file_percent: Percent = 1.0
-    lost_lines_artifact_percent: Percent = 0.25
-    missing_code_percent: Percent = 5.0
-    line_zero_points: Percent = 1.0
-    line_zero_file_points: Percent = 10.0
-    line_zero_bytes: Count = 256
-    variables_points: Percent = 1.0
-    variables_file_points: Percent = 10.0
-    variables_bytes: Count = 256
-    pass_regression_lines: Count = 5
+class Thresholds(dict[str, float]):
+    """The thresholds that were set, by name. Attributes, such as `lost_lines`, add the defaults."""
+
+    #: Each rule declares its own, and the table of rules puts them here.
+    defaults: ClassVar[dict[str, float]] = {}
+
+    def __init__(self, given: Mapping[str, float] | None = None, /, **attributes: float) -> None:
+        super().__init__(given or {})
+        self.update((name.replace("_", "-"), value) for name, value in attributes.items())
+
+    def __getattr__(self, attribute: str) -> float:
+        try:
+            return {**self.defaults, **self}[attribute.replace("_", "-")]
+        except KeyError:
+            raise AttributeError(attribute) from None
 
 
 class Floors(_Table, frozen=True):
@@ -49,7 +52,7 @@ class Floors(_Table, frozen=True):
 
 
 class Settings(_Table, frozen=True):
-    """Every setting, as docs/settings.md lists them. `load_settings` fills one in."""
+    """Every setting, as docs/settings.md lists them. `dlcov.load_settings` fills one in."""
 
     db: str = ".dlcov/history.db"
     series: Annotated[str, Meta(min_length=1, max_length=200)] = "default"
@@ -71,8 +74,8 @@ class Settings(_Table, frozen=True):
     require_baseline: bool = False
     default_branch: str | None = None
     strict: bool = False
-    rules: dict[Rule, Level] = {}
-    thresholds: Thresholds = Thresholds()
+    rules: dict[str, Level] = {}
+    thresholds: dict[str, int | float] = {}  # always held as Thresholds
     fail_under: Floors = Floors()
     ignore: dict[str, str] = {}  # a finding's id, and the reason for ignoring it
 
@@ -83,6 +86,9 @@ class Settings(_Table, frozen=True):
         for finding, reason in self.ignore.items():
             if not reason.strip():
                 raise ValueError(f"ignoring {finding} needs a reason")
+        levels = {RuleName._missing_(name) or name: level for name, level in self.rules.items()}
+        structs.force_setattr(self, "rules", levels)
+        structs.force_setattr(self, "thresholds", Thresholds(self.thresholds))
 
     @property
     def paths(self) -> SourcePaths:
@@ -91,14 +97,18 @@ class Settings(_Table, frozen=True):
         return SourcePaths(root, tuple((old, new) for old, _, new in pairs))
 
 
-_TABLES: dict[str, type[_Table]] = {"thresholds": Thresholds, "fail-under": Floors}
-_MAPS = ("rules", "ignore")
+_TABLES: dict[str, type[_Table]] = {"fail-under": Floors}
+_MAPS = ("rules", "thresholds", "ignore")
 _LISTS = ("path-map", "debug-dirs", "exclude")
 _PATHS = ("db", "source-root", "reference", "baseline")
 
 
-def load_settings(config: str | os.PathLike[str] | None = None, **flags: object) -> Settings:
-    """Gather the settings for the working directory. A flag that is None was not given."""
+def read_settings(
+    config: str | os.PathLike[str] | None,
+    flags: Mapping[str, object],
+    check_layer: Callable[[Settings, str], None],
+) -> Settings:
+    """Merge the file, the variables and the flags. `check_layer` sees each, with its name."""
     top = top_level(Path.cwd())
     merged: dict[str, Any] = {"source-root": str(top or Path.cwd())}
     if top is not None:
@@ -109,7 +119,7 @@ def load_settings(config: str | os.PathLike[str] | None = None, **flags: object)
     if file:
         layers.insert(0, (str(file), _from_file(Path(file))))
     for where, layer in layers:
-        _validate(layer, where)
+        check_layer(_validate(layer, where), where)
         if "db" in layer and "server" not in layer:
             merged.pop("server", None)  # They are alternatives, so the stronger layer's holds.
         for name, value in layer.items():
@@ -122,10 +132,9 @@ def load_settings(config: str | os.PathLike[str] | None = None, **flags: object)
 
 
 def _validate(values: dict[str, Any], where: str) -> Settings:
-    _refuse_unknown(values, _names(Settings), where)
+    refuse_unknown(values, _names(Settings), where)
     for name, table in _TABLES.items():
-        _refuse_unknown(values.get(name), _names(table), f"{where}, in {name}")
-    _refuse_unknown(values.get("rules"), [rule.value for rule in Rule], f"{where}, in rules")
+        refuse_unknown(values.get(name), _names(table), f"{where}, in {name}")
     try:
         return msgspec.convert(values, Settings, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
@@ -136,7 +145,7 @@ def _names(table: type[_Table]) -> list[str]:
     return [field.encode_name for field in structs.fields(table)]
 
 
-def _refuse_unknown(values: object, known: list[str], where: str) -> None:
+def refuse_unknown(values: object, known: list[str], where: str) -> None:
     """A misspelt setting must not leave the gate quietly at its default."""
     for name in values if isinstance(values, dict) else ():
         if name not in known:

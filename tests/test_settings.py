@@ -1,7 +1,7 @@
 import pytest
 
+from dlcov.commands.settings import load_settings
 from dlcov.errors import UsageError
-from dlcov.settings import load_settings
 
 FILE = """\
 series = "file"
@@ -62,6 +62,9 @@ def test_pyproject_at_the_top_level_serves_every_subdirectory(here, monkeypatch)
     [
         (b"fail_under = {}", "did you mean 'fail-under'"),
         (b"[thresholds]\nlost-line = 3", "did you mean 'lost-lines'"),
+        (b"[thresholds]\nlost-lines = 2.5", "lost-lines must be a whole number"),
+        (b"[thresholds]\nmissing-code-percent = 101", "from 0 to 100"),
+        (b'[rules]\n"Lost Lines" = "off"', "did you mean 'lost-lines'"),
         (b'[rules]\nlost-lines = "error"', "'error'"),
         (b'[ignore]\nlost-lines-1234abcd = " "', "needs a reason"),
         (b"jobs = 0", "jobs"),

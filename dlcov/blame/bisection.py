@@ -1,7 +1,6 @@
 """Which pass lost one line."""
 
 import os
-import re
 from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -35,6 +34,7 @@ from dlcov.blame.trace import (
 from dlcov.errors import DlcovError, UsageError
 from dlcov.model.ledger import Pass, Stage
 from dlcov.settings import Settings
+from dlcov.source.files import read_file, source_lines
 from dlcov.text import text_of
 from dlcov.workers import Workers
 
@@ -217,11 +217,11 @@ def _confirm(driver: Driver, step: Pass, trace: Trace, line: Line) -> Confirmati
 
 
 def _with_source(answer: Bisection, target: AskedLine) -> Bisection:
-    if target.path is None or not target.path.is_file():
+    source = None if target.path is None else read_file(target.path)
+    if target.path is None or source is None:
         return answer
-    # A compiler ends a line at these alone, where splitlines() knows many more.
-    lines = re.split(rb"\r\n|\r|\n", target.path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
-    count = len(lines) - (lines[-1] == b"")
+    lines = source_lines(source.data)
+    count = len(lines)
     if answer.line > count and answer.status is Presence.NEVER_EMITTED:
         raise UsageError(f"{target.written} has only {count:,} lines")
     if answer.line <= count:

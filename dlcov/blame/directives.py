@@ -4,15 +4,15 @@ import os
 import re
 from pathlib import Path
 
+from dlcov.source.files import read_file
+
 _DIRECTIVE = re.compile(rb'^[ \t]*#[ \t]*(?:line[ \t]+)?(\d{1,9})[ \t]+"([^"\n\0]+)"', re.MULTILINE)
 
 
 def named_files(source: Path) -> list[str]:
     """Return the files that a source's directives name, as they are written."""
-    try:
-        text = source.read_bytes()
-    except OSError:
-        return []
+    found = read_file(source)
+    text = b"" if found is None else found.data
     return list(dict.fromkeys(os.fsdecode(name) for _, name in _DIRECTIVE.findall(text)))
 
 

@@ -40,8 +40,8 @@ def bisect(
     Nothing is written to the build.
     """
     from dlcov.commands.bisect import bisect
+    from dlcov.commands.settings import load_settings
     from dlcov.report.bisection import bisection_json, bisection_text
-    from dlcov.settings import load_settings
     from dlcov.workers import LocalWorkers
 
     settings = load_settings(

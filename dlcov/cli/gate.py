@@ -3,9 +3,10 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
+from typer.core import TyperCommand
 
 from dlcov.cli import options
 from dlcov.cli.outputs import FormatsOption, Output, parse_outputs, write_outputs
@@ -69,6 +70,19 @@ UploadSourceOption = Annotated[
         help="Send the project's source text to the server, for its pages. On by default.",
     ),
 ]
+
+
+class ListsRules(TyperCommand):
+    """Ends its help with the table of rules, which is imported only then."""
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        from dlcov.gate.rules import RULES, THRESHOLDS
+
+        with formatter.section("Rules"):
+            formatter.write_dl([(name, f"{rule.description}.") for name, rule in RULES.items()])
+        with formatter.section("Thresholds, with their defaults"):
+            defaults = (f"{name}={limit.default:g}" for name, limit in THRESHOLDS.items())
+            formatter.write("".join(f"  {default}\n" for default in defaults))
 
 
 def check(
@@ -174,7 +188,8 @@ def _side(argument: str) -> str | int:
 
 def settings_from(arguments: dict[str, object]) -> "Settings":
     """Load the settings, overridden by those arguments of a command that are named as one."""
-    from dlcov.settings import Settings, load_settings, parse_pairs
+    from dlcov.commands.settings import load_settings
+    from dlcov.settings import Settings, parse_pairs
 
     flags = {name: arguments.get(name) for name in Settings.__struct_fields__}
     for name in ("fail_under", "rules", "thresholds", "ignore"):

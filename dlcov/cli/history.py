@@ -104,7 +104,7 @@ def history(
 
 def _database_settings(config: Path | None, db: str | None, **flags: object) -> "Settings":
     """Someone whose checks go to a server may think that these commands do too."""
-    from dlcov.settings import load_settings
+    from dlcov.commands.settings import load_settings
 
     settings = load_settings(config, db=db, **flags)
     if settings.server is not None:

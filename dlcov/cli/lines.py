@@ -39,8 +39,8 @@ def lines(
 ) -> None:
     """Show a file's line table, and what in it misleads a debugger."""
     from dlcov.commands.lines import list_lines
+    from dlcov.commands.settings import load_settings
     from dlcov.report.lines import lines_json, lines_text
-    from dlcov.settings import load_settings
 
     settings = load_settings(
         config,

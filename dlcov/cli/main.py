@@ -21,8 +21,8 @@ app = typer.Typer(
 )
 
 # Commands, in the order of --help.
-app.command()(gate.check)
-app.command()(gate.diff)
+app.command(cls=gate.ListsRules)(gate.check)
+app.command(cls=gate.ListsRules)(gate.diff)
 app.command()(runs.accept)
 app.command()(history.history)
 app.command()(reports.show)

@@ -62,9 +62,9 @@ def passes(
     Nothing is written to the build.
     """
     from dlcov.commands.passes import trace_passes
+    from dlcov.commands.settings import load_settings
     from dlcov.commands.workers import open_workers
     from dlcov.report.passes import passes_json, passes_text
-    from dlcov.settings import load_settings
 
     if build is not None and project is not None:
         raise UsageError("name one build")

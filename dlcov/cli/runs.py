@@ -23,17 +23,17 @@ def accept(
 ) -> None:
     """Make a failed run the baseline."""
     from dlcov.commands.accept import accept
-    from dlcov.model.finding import Rule
+    from dlcov.commands.settings import load_settings
+    from dlcov.gate.rules import can_be_accepted
     from dlcov.model.run import RunStatus
     from dlcov.report.result_json import SCHEMA, run_json
     from dlcov.report.result_text import describe_run
-    from dlcov.settings import load_settings
 
     settings = load_settings(config, db=db, server=server, token=token, series=series)
     accepted = accept(run, settings)
     failing = [finding for finding in accepted.findings if finding.fails]
     for finding in failing:
-        if finding.rule in (Rule.FAIL_UNDER, Rule.UNEXPLAINED):
+        if not can_be_accepted(finding.rule):
             options.warn(
                 f"{finding.id} needs no baseline, so it fails until it is fixed or ignored"
             )
@@ -66,8 +66,8 @@ def export(
     """Write a run as one file, for check --baseline."""
     from dlcov.commands.export import baseline_to_export
     from dlcov.commands.records import load_run
+    from dlcov.commands.settings import load_settings
     from dlcov.report.result_text import describe_run
-    from dlcov.settings import load_settings
     from dlcov.store.export import encode_run, write_export
 
     rest = list(arguments or [])

@@ -1,8 +1,9 @@
 """`accept`: make a failed run a baseline."""
 
 from dlcov.commands.records import load_run, open_records
+from dlcov.commands.settings import load_settings
 from dlcov.model.run import Run, RunStatus
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 
 
 def accept(run: int | None = None, settings: Settings | None = None) -> Run:

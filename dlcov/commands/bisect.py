@@ -6,9 +6,10 @@ from dlcov.blame.bisection import bisect_commands, bisect_ledgers
 from dlcov.blame.inputs import build_path, recorded_units, typed_commands, unrecorded_commands
 from dlcov.blame.results import Bisection, Confirmation
 from dlcov.blame.targets import AskedLine
+from dlcov.commands.settings import load_settings
 from dlcov.commands.workers import open_workers
 from dlcov.errors import UsageError
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.text import PathLike
 from dlcov.workers import Workers
 

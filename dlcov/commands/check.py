@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dlcov.commands.measure import Measurer, as_paths, traceable_builds
 from dlcov.commands.records import open_records
+from dlcov.commands.settings import load_settings
 from dlcov.commands.upload import send_backlog
 from dlcov.commands.workers import open_workers
 from dlcov.errors import ServerError
@@ -14,7 +15,7 @@ from dlcov.gate.measurable import require_debug_info
 from dlcov.gate.outcome import judge_against_baseline, new_run
 from dlcov.model.result import Result
 from dlcov.remote.outbox import KeptRun, Outbox
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.source.git import read_checkout
 from dlcov.text import PathLike, path_text
 from dlcov.workers import Workers

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import structs
 
 from dlcov.commands.measure import Measurer, traceable_builds
+from dlcov.commands.settings import load_settings
 from dlcov.commands.workers import open_workers
 from dlcov.gate.advice import advise
 from dlcov.gate.measurable import require_debug_info
@@ -14,7 +15,7 @@ from dlcov.gate.outcome import conclude, new_run
 from dlcov.model.paths import top_level
 from dlcov.model.result import Result
 from dlcov.model.run import Run
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.source.git import Checkout
 from dlcov.store.export import read_export
 from dlcov.text import PathLike, path_text

@@ -1,9 +1,10 @@
 """`export`: write a recorded run as one file."""
 
 from dlcov.commands.records import load_run, newest_run, open_records
+from dlcov.commands.settings import load_settings
 from dlcov.errors import UsageError
 from dlcov.model.run import Run, RunInfo
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.store.export import write_export
 from dlcov.text import PathLike
 

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from dlcov.commands.records import open_recorded
+from dlcov.commands.settings import load_settings
 from dlcov.model.history import History, LineHistory, RunFilter, Subject
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.source.files import read_source
 from dlcov.source.git import read_checkout, read_parents
 from dlcov.source.text import hash_source

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from dlcov.commands.measure import as_paths
+from dlcov.commands.settings import load_settings
 from dlcov.model.run import Run, RunInfo, RunStatus
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.store.export import read_export
 from dlcov.store.history import Store
 from dlcov.store.validation import validate_run

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from dlcov.commands.settings import load_settings
 from dlcov.errors import MeasureError, UsageError
 from dlcov.measure.inspection import InspectionRequest, inspect_file
 from dlcov.model.inspection import Inspection, LineListing
 from dlcov.model.snapshot import Status
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.text import PathLike, some
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import structs
 
 from dlcov.blame.commands import find_database
+from dlcov.commands.settings import load_settings
 from dlcov.commands.workers import open_workers
 from dlcov.debugger.coverage import add_coverage, front_end_lines, lines_of, rekeyed
 from dlcov.errors import MeasureError, UsageError
@@ -18,7 +19,7 @@ from dlcov.model.blobs import Blobs
 from dlcov.model.cache import Cache
 from dlcov.model.paths import artifact_base
 from dlcov.model.snapshot import FRONT_END, LedgerRef, Snapshot, Status
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.source.capture import capture_sources, have_same_text
 from dlcov.source.scope import GatedSources
 from dlcov.text import PathLike, path_text, plural, some

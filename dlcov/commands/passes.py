@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dlcov.blame.build import TraceOptions, trace_commands
 from dlcov.blame.inputs import build_path, recorded_units, typed_commands, unrecorded_commands
 from dlcov.blame.results import BuildTrace
+from dlcov.commands.settings import load_settings
 from dlcov.commands.workers import open_workers
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.text import PathLike
 from dlcov.workers import Workers
 

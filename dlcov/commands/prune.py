@@ -5,10 +5,11 @@ from datetime import datetime
 from pathlib import Path
 
 from dlcov.commands.records import open_recorded
+from dlcov.commands.settings import load_settings
 from dlcov.errors import UsageError
 from dlcov.model.history import RunFilter
 from dlcov.model.run import RunInfo
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.source.git import read_checkout
 from dlcov.store import trends
 from dlcov.store.pruning import delete_runs

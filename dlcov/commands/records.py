@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 
+from dlcov.commands.settings import load_settings
 from dlcov.errors import StoreError
 from dlcov.gate.baselines import choose_baseline
 from dlcov.model.run import BaselineQuery, Run
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.store.history import Store
 from dlcov.store.records import Records
 

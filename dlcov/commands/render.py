@@ -32,7 +32,7 @@ def render(
     result: "Result", form: str = "text", settings: "Settings | None" = None, verbose: bool = False
 ) -> str:
     """Return a result as text, json, markdown, github, gitlab, sarif or lcov."""
-    from dlcov.settings import load_settings
+    from dlcov.commands.settings import load_settings
 
     # Each format is imported when it is wanted: most checks print only text.
     match parse_format(form):

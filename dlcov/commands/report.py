@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from dlcov.commands.records import open_records
+from dlcov.commands.settings import load_settings
 from dlcov.commands.show import run_or_build
 from dlcov.debugger.marks import list_sources, view_source
 from dlcov.errors import UsageError
@@ -14,7 +15,7 @@ from dlcov.gate.waterfall import waterfall_of
 from dlcov.model.history import History
 from dlcov.model.report import RunReport
 from dlcov.model.run import Run
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.source.files import read_recorded_source, read_source
 from dlcov.store.history import Store
 from dlcov.text import PathLike

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from dlcov.commands.measure import Measurer
 from dlcov.commands.records import load_run
+from dlcov.commands.settings import load_settings
 from dlcov.commands.workers import open_workers
 from dlcov.debugger.marks import list_sources, view_source
 from dlcov.errors import UsageError
@@ -11,7 +12,7 @@ from dlcov.gate.measurable import require_debug_info
 from dlcov.gate.outcome import new_run
 from dlcov.model.listing import SourceView
 from dlcov.model.run import Run
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.source.files import read_source
 from dlcov.source.git import read_checkout
 from dlcov.source.keys import source_key

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dlcov.commands.import_runs import read_foreign_run
 from dlcov.commands.records import open_records
+from dlcov.commands.settings import load_settings
 from dlcov.errors import DlcovError, ServerError, UsageError
 from dlcov.gate.advice import advise
 from dlcov.gate.baselines import find_baseline
@@ -12,7 +13,7 @@ from dlcov.gate.outcome import judge_against_baseline
 from dlcov.model.result import Result
 from dlcov.model.run import RunInfo
 from dlcov.remote.outbox import Outbox, is_kept_run, read_kept_run
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 from dlcov.store.records import Records
 from dlcov.text import PathLike, path_text
 

@@ -14,6 +14,7 @@ from dlcov.model.ledger import Fate, LostLine
 from dlcov.model.listing import FileListing, LineMark, Mark, SourceFunction, SourceView
 from dlcov.model.run import Run
 from dlcov.model.snapshot import Snapshot
+from dlcov.source.files import display_lines
 from dlcov.source.scope import GatedSources
 from dlcov.source.text import SourceText, hash_source, match_lines
 
@@ -116,8 +117,7 @@ def view_source(snapshot: Snapshot, listing: FileListing, data: bytes | None) ->
     view = SourceView(listing.file.path, listing, None, listing.marks, exact=exact)
     if data is None:
         return view
-    # Split as bytes: a form feed or U+2028 ends no line for a compiler.
-    view.text = [line.decode("utf-8-sig", "backslashreplace") for line in data.splitlines()]
+    view.text = display_lines(data)
     if listing.file.text is None:
         return view
     recorded, now = snapshot.blobs.get(listing.file.text, SourceText), hash_source(data)

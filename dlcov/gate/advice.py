@@ -1,13 +1,21 @@
 """What the user should do next about a finding."""
 
 import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from dlcov.model.finding import Finding, Rule
+from dlcov.gate.rules import RULES, can_be_accepted
+from dlcov.model.finding import Finding
+from dlcov.model.ledger import Fate
 from dlcov.model.paths import artifact_base
 from dlcov.model.result import Result
 from dlcov.settings import Settings
-from dlcov.text import path_text
+from dlcov.text import path_text, plural, some
+
+_KEY_INSTRUCTIONS_SINCE = 21
 
 _FOR_C = (
     "That needs a compile_commands.json: cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, or",
@@ -20,6 +28,17 @@ _FOR_RUST = (
 )
 
 
+@dataclass
+class NextSteps:
+    """What a failed check tells the user after its findings."""
+
+    reasons: list[str] = field(default_factory=list)  # sentences on what the findings share
+    question: str | None = None  # asked where no command would find the cause
+    command: list[str] = field(default_factory=list)  # the one to run first
+    command_notes: list[str] = field(default_factory=list)  # what that command needs
+    can_accept: bool = False  # `dlcov accept` would put an end to the failure
+
+
 def advise(result: Result, settings: Settings, paths: list[Path], traceable: list[Path]) -> None:
     """`paths` are where the build is, and `traceable` those whose compile commands are known."""
     if not any(finding.lines or finding.artifacts for finding in result.findings):
@@ -28,9 +47,47 @@ def advise(result: Result, settings: Settings, paths: list[Path], traceable: lis
     build = next(iter(traceable or paths), None)
     for finding in result.findings:
         finding.next_command = _next_command(finding, settings, build, paths)
-    files = [one.file or "" for one in result.findings if one.fails and one.lines]
+    files = [finding.file or "" for finding in result.findings if finding.fails and finding.lines]
     if files and not traceable and not is_exact:
         result.advice += _FOR_RUST if files[0].endswith(".rs") else _FOR_C
+
+
+def next_steps(result: Result) -> NextSteps:
+    """Sum up a run's failing findings. It needs nothing but what a history keeps of the run."""
+    failing = [finding for finding in result.findings if finding.fails]
+    if not failing:
+        return NextSteps()
+    command = next((finding.next_command for finding in failing if finding.next_command), [])
+    return NextSteps(
+        reasons=list(_reasons(failing, result.run.info.compilers)),
+        question=_question(failing[0]),
+        command=command,
+        command_notes=result.advice if "bisect" in command else [],
+        can_accept=all(can_be_accepted(finding.rule) for finding in failing),
+    )
+
+
+def _question(finding: Finding) -> str | None:
+    return RULES[finding.rule].question if finding.rule in RULES else None
+
+
+def _reasons(failing: list[Finding], compilers: list[str]) -> Iterator[str]:
+    losses = {
+        (loss.file, loss.line): loss for finding in failing for loss in finding.losses
+    }.values()
+    passes = Counter(loss.pass_name for loss in losses if loss.pass_name is not None)
+    if passes:
+        worst = some((f"{name} {count:,}" for name, count in passes.most_common()), 5)
+        lost = plural(len(losses), "lost line")
+        yield f"Passes account for {passes.total():,} of {lost}: {worst}"
+        if passes.total() < len(losses):
+            yield "No pass is known for the rest, such as the opening lines of inlined functions."
+    demoted = sum(loss.fate is Fate.NOT_STATEMENT for loss in losses)
+    if 2 * demoted > len(losses):
+        yield f"{demoted:,} of {len(losses):,} lost lines still have code, but no is_stmt row."
+        versions = (re.search(r"clang version (\d+)", name) for name in compilers)
+        if any(found and int(found[1]) >= _KEY_INSTRUCTIONS_SINCE for found in versions):
+            yield "Clang's key instructions do that: -gno-key-instructions turns them off."
 
 
 def _next_command(
@@ -46,7 +103,7 @@ def _next_command(
             "-p",
             where,
         ]
-    if finding.rule is Rule.MISSING_CODE or not finding.artifacts or not paths:
+    if _question(finding) or not finding.artifacts or not paths:
         return []
     artifact = artifact_base(paths) / finding.artifacts[0]
     file = artifact if artifact.exists() else Path(str(artifact).rpartition("(")[0])

@@ -38,7 +38,11 @@ def toolchain_changes(pairs: list[Pair]) -> list[str]:
 
 def nearby_edits(comparison: Comparison, findings: list[Finding]) -> list[str]:
     """Name the edited sources of the units that fail, since a macro can change any function."""
-    failing = {one.file for one in findings if one.fails and (one.losses or one.variables)}
+    failing = {
+        finding.file
+        for finding in findings
+        if finding.fails and (finding.losses or finding.variables)
+    }
     edited: set[str] = set()
     for difference in comparison.differences if failing else ():
         units = {body.unit.name: body.unit for body in difference.delta.after.layout.bodies}

@@ -70,8 +70,8 @@ class Changes:
         hosts = {body for body in bodies if not unsettled.isdisjoint(body.spans)}
         reached = holders | helpers | callers | hosts
         if self._same_toolchain:
-            bereft = {body.unit.name for body in holders if self._was_deleted(body, edited)}
-            reached.update(body for body in bodies if body.unit.name in bereft)
+            with_deletions = {body.unit.name for body in holders if self._was_deleted(body, edited)}
+            reached.update(body for body in bodies if body.unit.name in with_deletions)
         return graph.with_twins(reached)
 
     def _was_deleted(self, body: Body, edited: set[Span]) -> bool:

@@ -96,7 +96,9 @@ class Delta:
         # A static function elsewhere that never had rows may share the name.
         old_bodies = self.before.layout.bodies
         never = {
-            (one.unit.name, one.function.name) for one in old_bodies if not one.function.has_rows
+            (body.unit.name, body.function.name)
+            for body in old_bodies
+            if not body.function.has_rows
         }
 
         def lost_them(body: Body) -> bool:
@@ -141,7 +143,7 @@ class Delta:
     def _next_statement(self, file: str, line: int) -> int | None:
         spans = self.after.layout.spans.get(file, [])
         later = [number for number in self._equal_lines.get(file, ()) if number > line]
-        for span in spans[max(bisect_right(spans, line, key=lambda one: one.start) - 1, 0) :]:
+        for span in spans[max(bisect_right(spans, line, key=lambda span: span.start) - 1, 0) :]:
             found = [number for number in span.lines if number > line]
             if found:
                 return min(later + found)
@@ -174,7 +176,7 @@ class Delta:
             ):
                 present.add(body.unit.name)
         skipped = set(self.lost_rows)
-        judged = (one for one in bodies if one.unit.name in present and one not in skipped)
+        judged = (body for body in bodies if body.unit.name in present and body not in skipped)
         spans = set[Span]().union(*(body.spans for body in judged))
         return [span for span in self.before.layout.all_spans() if span in spans]
 

@@ -25,7 +25,9 @@ class Texts:
     @cached_property
     def artifacts(self) -> dict[str, dict[str, str | None]]:
         """The stale sources of each artifact that has some."""
-        return {one.path: one.stale for one in self._snapshot.artifacts if one.stale}
+        return {
+            artifact.path: artifact.stale for artifact in self._snapshot.artifacts if artifact.stale
+        }
 
     def unpack(self, digest: str) -> SourceText:
         if digest not in self._unpacked:
@@ -121,14 +123,14 @@ class Matcher:
     def namesake(self, span: Span) -> Span | None:
         """Return the function of the same name, in the same file or in the one that replaced it."""
         by_name = self.there.layout.by_name
-        found = list(dict.fromkeys(one for name in span.names for one in by_name.get(name, ())))
-        in_file = [one for one in found if one.file == span.file]
+        found = list(dict.fromkeys(other for name in span.names for other in by_name.get(name, ())))
+        in_file = [other for other in found if other.file == span.file]
         if in_file:
             # Overloads and macro-made functions can share a name: pair them in order.
             mine = self.here.layout.by_name[span.names[0]]
-            at = [one for one in mine if one.file == span.file].index(span)
+            at = [other for other in mine if other.file == span.file].index(span)
             return in_file[min(at, len(in_file) - 1)]
-        renamed = [one for one in found if one.file not in self.here.sources.checksums]
+        renamed = [other for other in found if other.file not in self.here.sources.checksums]
         return renamed[0] if len(renamed) == 1 else None
 
     def surviving_lines(self, span: Span) -> Placement:
@@ -159,7 +161,9 @@ class Matcher:
         """Its own file; then, if the function may have moved, where it could have gone."""
         theirs = self.there.sources
         own = [span.file] if theirs.digest(span.file) is not None else []
-        named = [one.file for name in span.names for one in self.there.layout.by_name.get(name, ())]
+        named = [
+            other.file for name in span.names for other in self.there.layout.by_name.get(name, ())
+        ]
         elsewhere = [file for file in self._changed_files if file != span.file]
         if named:
             elsewhere = [file for file in elsewhere if file in named and span.file not in named]

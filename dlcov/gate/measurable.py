@@ -24,15 +24,19 @@ def require_debug_info(snapshot: Snapshot, paths: Sequence[PathLike]) -> None:
         problem = f"{where} holds code only in formats that dlcov cannot read"
     else:
         problem = f"nothing in {where} has code"
-    with_code = [one for one in snapshot.artifacts if one.status is not Status.NO_CODE]
+    with_code = [
+        artifact for artifact in snapshot.artifacts if artifact.status is not Status.NO_CODE
+    ]
     raise MeasureError(artifact_listing(problem, with_code or snapshot.artifacts))
 
 
 def require_still_readable(old: Snapshot, new: Snapshot) -> None:
     """Refuse an artifact that the baseline measured and that is now in an unsupported format."""
-    measured = {one.path for one in old.artifacts if one.status is Status.MEASURED}
+    measured = {artifact.path for artifact in old.artifacts if artifact.status is Status.MEASURED}
     lost = [
-        one for one in new.artifacts if one.status is Status.UNSUPPORTED and one.path in measured
+        artifact
+        for artifact in new.artifacts
+        if artifact.status is Status.UNSUPPORTED and artifact.path in measured
     ]
     if lost:
         problem = (
@@ -43,7 +47,10 @@ def require_still_readable(old: Snapshot, new: Snapshot) -> None:
 
 
 def artifact_listing(problem: str, artifacts: list[Artifact]) -> str:
-    lines = [f"  {one.path}: {one.detail or one.status}" for one in artifacts[:_MOST_LISTED]]
+    lines = [
+        f"  {artifact.path}: {artifact.detail or artifact.status}"
+        for artifact in artifacts[:_MOST_LISTED]
+    ]
     if len(artifacts) > _MOST_LISTED:
         lines.append(f"  and {len(artifacts) - _MOST_LISTED:,} more")
     return "\n".join([f"{problem}:", *(line.replace("\n", "\\n") for line in lines)])

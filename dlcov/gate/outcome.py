@@ -10,7 +10,6 @@ from dlcov.errors import MeasureError
 from dlcov.gate.baselines import settled_by
 from dlcov.gate.measurable import require_debug_info, require_still_readable
 from dlcov.gate.verdict import judge
-from dlcov.model.finding import Rule
 from dlcov.model.result import Result
 from dlcov.model.run import Acceptance, Run, RunInfo, RunStatus
 from dlcov.model.snapshot import Snapshot, Status
@@ -37,7 +36,7 @@ def new_run(snapshot: Snapshot, series: str, scope: str, checkout: Checkout) -> 
         dirty=checkout.dirty,
         status=RunStatus.NO_BASELINE,
         totals=snapshot.totals,
-        compilers=sorted({name for one in snapshot.artifacts for name in one.producers}),
+        compilers=sorted({name for artifact in snapshot.artifacts for name in artifact.producers}),
         reference_lines=None if coverage is None else coverage.reference_lines,
         kept_lines=None if coverage is None else coverage.kept_lines,
     )
@@ -89,11 +88,13 @@ def _note_sources(result: Result, settings: Settings) -> None:
 def _note_gaps(result: Result) -> None:
     """Say what was missing from an artifact that could still be measured, such as a .dwo."""
     partial = [
-        one for one in result.snapshot.counted() if one.status is Status.MEASURED and one.detail
+        artifact
+        for artifact in result.snapshot.counted()
+        if artifact.status is Status.MEASURED and artifact.detail
     ]
-    explains = any(one.fails and one.rule is Rule.VARIABLES for one in result.findings)
+    explains = any(finding.fails and finding.variables for finding in result.findings)
     if partial:
-        gaps = some((f"{one.path}: {one.detail}" for one in partial), 2)
+        gaps = some((f"{artifact.path}: {artifact.detail}" for artifact in partial), 2)
         (result.causes if explains else result.warnings).append(gaps)
 
 

@@ -23,7 +23,9 @@ class Target:
 
     @cached_property
     def units(self) -> list[UnitRef]:
-        return [ref for one in self.artifacts for ref in self.snapshot.contents(one).units]
+        return [
+            ref for artifact in self.artifacts for ref in self.snapshot.contents(artifact).units
+        ]
 
     @cached_property
     def unit_names(self) -> set[str]:
@@ -31,8 +33,8 @@ class Target:
 
     @cached_property
     def checksums(self) -> dict[str, str | None]:
-        contents = (self.snapshot.contents(one) for one in self.artifacts)
-        return {key: md5 for one in contents for key, md5 in one.sources.items()}
+        contents = (self.snapshot.contents(artifact) for artifact in self.artifacts)
+        return {key: md5 for held in contents for key, md5 in held.sources.items()}
 
     @cached_property
     def function_names(self) -> set[str]:
@@ -54,7 +56,7 @@ class Target:
 
     @property
     def judged(self) -> bool:
-        return self.linked or any(one.counted_in is None for one in self.artifacts)
+        return self.linked or any(artifact.counted_in is None for artifact in self.artifacts)
 
     @property
     def producers(self) -> set[str]:
@@ -88,10 +90,13 @@ def pair_targets(old: Snapshot, new: Snapshot) -> list[Pair]:
     after = targets(new)
     paths = {target.path for target in after}
     index = _UnitIndex(list(before.values()))
-    known = (one for one in after if one.linked and one.unit_names and one.path in before)
-    copies = {one.contents: before[one.path] for one in known}
+    known = (
+        target for target in after if target.linked and target.unit_names and target.path in before
+    )
+    copies = {target.contents: before[target.path] for target in known}
     orphans = _Orphans(
-        [one for one in before.values() if one.path not in paths], len(before) == len(after) == 1
+        [target for target in before.values() if target.path not in paths],
+        len(before) == len(after) == 1,
     )
     pairs = []
     for target in after:
@@ -118,13 +123,13 @@ class _Orphans:
     """The old targets whose path is gone, for new ones that share no unit with any."""
 
     def __init__(self, candidates: list[Target], sole: bool) -> None:
-        self._candidates = [one for one in candidates if one.status is Status.MEASURED]
+        self._candidates = [target for target in candidates if target.status is Status.MEASURED]
         self._sole = sole  # each build is one file, as in `diff prog prog.stripped`
 
     @cached_property
     def _holders(self) -> dict[str, Target]:
-        objects = (one for one in self._candidates if not one.linked)
-        return {name: one for one in objects for name in one.function_names}
+        objects = (target for target in self._candidates if not target.linked)
+        return {name: target for target in objects for name in target.function_names}
 
     def renamed_to(self, target: Target) -> Target | None:
         """Find a linked file by its name less the version, and an object by its functions."""
@@ -132,8 +137,8 @@ class _Orphans:
             return next(iter(self._candidates), None)
         if target.linked:
             stem = _VERSION.sub("", target.path)
-            linked = (one for one in self._candidates if one.linked)
-            return next((one for one in linked if _VERSION.sub("", one.path) == stem), None)
+            linked = (old for old in self._candidates if old.linked)
+            return next((old for old in linked if _VERSION.sub("", old.path) == stem), None)
         if not self._candidates:
             return None
         names = sorted(target.function_names)

@@ -1,33 +1,19 @@
 """Run the rules, and decide which findings fail."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from dlcov.gate.causes import nearby_edits, toolchain_changes
 from dlcov.gate.comparison import Comparison
-from dlcov.gate.rules.debug_info import no_debug_info
-from dlcov.gate.rules.floors import fail_under
-from dlcov.gate.rules.line_zero import line_zero
-from dlcov.gate.rules.lines import lost_lines
-from dlcov.gate.rules.malformed import malformed
-from dlcov.gate.rules.missing_code import missing_code
-from dlcov.gate.rules.passes import name_passes, pass_regression, unexplained
-from dlcov.gate.rules.variables import variables
-from dlcov.model.finding import Finding, Rule
+from dlcov.gate.ledgers import name_passes
+from dlcov.gate.rule import Rule
+from dlcov.gate.rules import RULES
+from dlcov.model.finding import Finding, RuleName
 from dlcov.model.run import Acceptance
 from dlcov.model.snapshot import Snapshot
 from dlcov.settings import Settings
-
-_COMPARING: dict[Rule, Callable[[Comparison], Iterable[Finding]]] = {
-    Rule.NO_DEBUG_INFO: no_debug_info,
-    Rule.MISSING_CODE: missing_code,
-    Rule.MALFORMED: malformed,
-    Rule.PASS_REGRESSION: pass_regression,
-    Rule.LOST_LINES: lost_lines,
-    Rule.VARIABLES: variables,
-    Rule.LINE_ZERO: line_zero,
-}
 
 #: A rebase brings other people's changes, so an accepted loss may come back this much larger.
 _ACCEPTANCE_SLACK = 0.1
@@ -36,7 +22,7 @@ _ACCEPTANCE_SLACK = 0.1
 @dataclass
 class Verdict:
     findings: list[Finding] = field(default_factory=list)  # worst first
-    not_evaluated: dict[Rule, str] = field(default_factory=dict)  # with the reason
+    not_evaluated: dict[str, str] = field(default_factory=dict)  # the reason, by rule
     causes: list[str] = field(default_factory=list)
     acceptances_used: list[str] = field(default_factory=list)
 
@@ -50,37 +36,52 @@ def judge(
 ) -> Verdict:
     """Apply the rules that need no baseline and, if there is one, all the others."""
     verdict = Verdict()
-    found = [*fail_under(new, settings.fail_under), *unexplained(new, settings.exclude)]
+    rules = [rule for rule in RULES.values() if settings.rules.get(rule.name) != "off"]
+    found = [rule.check_build(new, settings) for rule in rules if rule.check_build]
     comparison = None if old is None else Comparison(old, new, settings)
     if comparison is not None:
         verdict.causes = toolchain_changes(comparison.pairs)
-        for rule, apply in _COMPARING.items():
-            if settings.rules.get(rule) == "off":
-                continue
-            has_data = [_has_data(rule, snapshot) for snapshot in (comparison.old, new)]
-            if all(has_data):
-                found += apply(comparison)
-            elif any(has_data):
-                side = "this run" if has_data[0] else "the baseline"
-                what = "variables" if rule is Rule.VARIABLES else "per-pass figures"
-                verdict.not_evaluated[rule] = f"{side} has no {what}"
-    verdict.findings = _merge(one for one in found if settings.rules.get(one.rule) != "off")
+        found.append(_compare(comparison, _evaluable(rules, comparison, verdict)))
+    verdict.findings = _merge(chain.from_iterable(found))
     name_passes(verdict.findings, new)
     for finding in verdict.findings:
         _decide(finding, settings, accepted, verdict)
     if comparison is not None and not verdict.causes:
         verdict.causes = nearby_edits(comparison, verdict.findings)
-    order = list(Rule)
+    order = list(RULES)
     verdict.findings.sort(
-        key=lambda one: (not one.fails, order.index(one.rule), -one.amount, one.id)
+        key=lambda finding: (
+            not finding.fails,
+            order.index(finding.rule),
+            -finding.amount,
+            finding.id,
+        )
     )
     return verdict
 
 
-def _has_data(rule: Rule, snapshot: Snapshot) -> bool:
-    if rule is Rule.VARIABLES:
-        return snapshot.summary.has_variables
-    return rule is not Rule.PASS_REGRESSION or bool(snapshot.ledgers)
+def _evaluable(rules: list[Rule], comparison: Comparison, verdict: Verdict) -> list[Rule]:
+    """Return the rules whose measurements both runs have, and note those that only one has."""
+    evaluable = []
+    for rule in rules:
+        sides = (comparison.old, comparison.new)
+        in_old, in_new = (rule.needs is None or rule.needs.is_in(side) for side in sides)
+        if in_old and in_new:
+            evaluable.append(rule)
+        elif rule.needs is not None and (in_old or in_new):
+            side = "this run" if in_old else "the baseline"
+            verdict.not_evaluated[RuleName(rule.name)] = f"{side} has no {rule.needs.name}"
+    return evaluable
+
+
+def _compare(comparison: Comparison, rules: list[Rule]) -> Iterator[Finding]:
+    for rule in rules:
+        if rule.compare_builds is not None:
+            yield from rule.compare_builds(comparison)
+    for difference in comparison.differences:
+        for rule in rules:
+            if rule.compare_artifact is not None:
+                yield from rule.compare_artifact(comparison, difference)
 
 
 def _merge(findings: Iterable[Finding]) -> list[Finding]:
@@ -88,7 +89,7 @@ def _merge(findings: Iterable[Finding]) -> list[Finding]:
     merged: dict[str, Finding] = {}
     for finding in findings:
         other = merged.get(finding.id, finding)
-        worse, better = sorted((other, finding), key=lambda one: (not one.fails, -one.amount))
+        worse, better = sorted((other, finding), key=lambda found: (not found.fails, -found.amount))
         worse.artifacts = list(dict.fromkeys(worse.artifacts + better.artifacts))
         merged[finding.id] = worse
     return list(merged.values())
@@ -97,16 +98,15 @@ def _merge(findings: Iterable[Finding]) -> list[Finding]:
 def _decide(
     finding: Finding, settings: Settings, accepted: Sequence[Acceptance], verdict: Verdict
 ) -> None:
-    level = settings.rules.get(finding.rule)
+    rule, level = RULES[finding.rule], settings.rules.get(finding.rule)
     if level == "warn":
         finding.fails = False
-    elif level == "fail" and finding.rule in (Rule.NO_DEBUG_INFO, Rule.MISSING_CODE):
+    elif level == "fail" and rule.can_be_stricter:
         finding.fails = True
     if finding.id in settings.ignore:
         finding.fails = False
         finding.waived = f"ignored: {settings.ignore[finding.id]}"
-    # A floor and an unexplained location do not depend on the baseline, so none excuses them.
-    if not finding.fails or finding.rule not in _COMPARING:
+    if not finding.fails or not rule.needs_baseline:
         return
     for acceptance in accepted:
         if any(_covers(earlier, finding) for earlier in acceptance.findings):
@@ -124,7 +124,6 @@ def _covers(accepted: Finding, finding: Finding) -> bool:
     if finding.evidence and accepted.evidence:
         new = (Counter(finding.evidence) - Counter(accepted.evidence)).total()
         return new <= _ACCEPTANCE_SLACK * len(accepted.evidence)
-    is_all_or_nothing = finding.rule in (Rule.NO_DEBUG_INFO, Rule.MISSING_CODE, Rule.MALFORMED)
-    if is_all_or_nothing:
+    if RULES[finding.rule].all_or_nothing:
         return not accepted.evidence
     return finding.amount <= (1 + _ACCEPTANCE_SLACK) * accepted.amount

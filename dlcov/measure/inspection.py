@@ -1,7 +1,5 @@
 """Looking into one file: its rows beside their source, reasons and instructions."""
 
-import codecs
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -37,7 +35,7 @@ from dlcov.model.paths import SourcePaths, is_system
 from dlcov.model.snapshot import Contents, Kind
 from dlcov.model.unit import Function, Unit
 from dlcov.settings import Settings
-from dlcov.source.capture import MAX_SOURCE_BYTES
+from dlcov.source.files import read_file, source_lines
 from dlcov.text import text_of
 from dlcov.workers import LocalWorkers
 
@@ -123,17 +121,12 @@ class _SourceLines:
         self._read = cache(self._read_anew)
 
     def _read_anew(self, key: str) -> list[bytes] | SourceFault:
-        file = self._paths.on_disk(key)
-        try:
-            if not file.is_file() or file.stat().st_size > MAX_SOURCE_BYTES:
-                return SourceFault.MISSING
-            data = file.read_bytes()
-        except OSError:
+        source = read_file(self._paths.on_disk(key))
+        if source is None:
             return SourceFault.MISSING
-        expected = self._checksums.get(key)
-        if expected not in (None, hashlib.md5(data, usedforsecurity=False).hexdigest()):
+        if self._checksums.get(key) not in (None, source.md5):
             return SourceFault.CHECKSUM_MISMATCH
-        return data.removeprefix(codecs.BOM_UTF8).splitlines()
+        return source_lines(source.data)
 
     def text(self, key: str, line: int) -> str | None:
         lines = self._read(key)

@@ -1,25 +1,35 @@
 """A Finding: one thing that got worse between two builds."""
 
+import re
 from enum import StrEnum
+from typing import Self
 
 from msgspec import Struct
 
 from dlcov.model.blobs import digest_of
 from dlcov.model.ledger import Fate
 
+_RULE_NAME = re.compile("[a-z0-9-]{1,32}")
 
-class Rule(StrEnum):
-    """The rules, gravest first."""
 
-    NO_DEBUG_INFO = "no-debug-info"
-    MISSING_CODE = "missing-code"
-    MALFORMED = "malformed"
-    UNEXPLAINED = "unexplained"
-    FAIL_UNDER = "fail-under"
-    PASS_REGRESSION = "pass-regression"
-    LOST_LINES = "lost-lines"
-    VARIABLES = "variables"
-    LINE_ZERO = "line-zero"
+class RuleName(StrEnum):
+    """The name of any rule: a string, and the table of rules says which ones exist.
+
+    It is an open enumeration, so that it has the `value` and `name` that programs read.
+    """
+
+    NONE = ""  # An enumeration needs a member.
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        if not isinstance(value, str) or not _RULE_NAME.fullmatch(value):
+            return None
+        member = str.__new__(cls, value)
+        member._name_, member._value_ = value.upper().replace("-", "_"), value
+        return member
+
+    def __reduce_ex__(self, protocol: object) -> tuple[type[Self], tuple[str]]:
+        return type(self), (self.value,)
 
 
 class LineLoss(Struct, frozen=True, gc=False):
@@ -48,7 +58,7 @@ class VariableLoss(Struct, frozen=True, gc=False):
 
 class Finding(Struct, kw_only=True):
     id: str
-    rule: Rule
+    rule: str  # always held as a RuleName
     fails: bool
     message: str  # the change, in numbers
     file: str | None = None
@@ -65,7 +75,10 @@ class Finding(Struct, kw_only=True):
     #: What exactly was lost, in terms that survive a rebase. Accepting covers only this.
     evidence: list[str] = []
 
+    def __post_init__(self) -> None:
+        self.rule = RuleName(self.rule)
 
-def finding_id(rule: Rule, *subject: str) -> str:
+
+def finding_id(rule: str, *subject: str) -> str:
     """Return an id that is the same in every run. The subject holds no line, address or run."""
     return f"{rule}-{digest_of(chr(0).join(subject).encode())[:8]}"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from dlcov.model.finding import Finding, Rule
+from dlcov.model.finding import Finding
 from dlcov.model.run import Run, RunStatus
 from dlcov.model.snapshot import Snapshot
 
@@ -14,7 +14,7 @@ class Result:
     baseline: Run | None = None
     baseline_name: str | None = None
     recorded: bool = False  # by this very call
-    not_evaluated: dict[Rule, str] = field(default_factory=dict)  # with the reason
+    not_evaluated: dict[str, str] = field(default_factory=dict)  # the reason, by rule
     causes: list[str] = field(default_factory=list)  # changes of compiler or flags
     stale_sources: list[str] = field(default_factory=list)  # they differ from what was compiled
     missing_sources: list[str] = field(default_factory=list)

@@ -15,6 +15,7 @@ from msgspec import Struct
 from dlcov.model.blobs import Blobs
 from dlcov.model.counts import DEFINITIONS, AnnotatedBytes, Totals
 from dlcov.model.ledger import Ledger
+from dlcov.model.paths import is_project
 from dlcov.model.unit import Unit
 
 #: `LineCoverage.reference` where the ledgers' front-end lines serve as the reference.
@@ -148,6 +149,11 @@ class Snapshot:
     @property
     def totals(self) -> Totals:
         return self.summary.totals
+
+    def project_totals(self) -> Totals:
+        """Return the figures of the project's own sources, without libraries and system headers."""
+        own = (file for file in self.files if is_project(file.path) and file.text)
+        return sum((file.totals for file in own), Totals())
 
     def contents(self, artifact: Artifact) -> Contents:
         if artifact.contents is None:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from urllib.parse import quote
 
-from dlcov.model.finding import Finding, LineLoss, Rule
+from dlcov.gate.rules import RULES, describe_rule
+from dlcov.model.finding import Finding, LineLoss
 from dlcov.model.paths import SourcePaths, is_project
 from dlcov.model.result import Result
 from dlcov.report.result_json import Json
@@ -15,18 +16,6 @@ from dlcov.text import plural, safe, shorten, some
 #: GitHub shows this many errors, and as many warnings, for one step.
 _GITHUB_LIMIT = 10
 _RELATED_LINES = 100
-
-_RULES = {
-    Rule.NO_DEBUG_INFO: "Code has no debug info",
-    Rule.MISSING_CODE: "Code with unchanged source is missing from the build",
-    Rule.MALFORMED: "A line table has a new structural defect",
-    Rule.UNEXPLAINED: "Code has neither a location nor a reason",
-    Rule.FAIL_UNDER: "A figure is below its floor",
-    Rule.PASS_REGRESSION: "A compiler pass loses more locations than it did",
-    Rule.LOST_LINES: "Source lines no longer take a breakpoint",
-    Rule.VARIABLES: "Variables are visible over less of their scope",
-    Rule.LINE_ZERO: "More code is at line 0",
-}
 
 
 @dataclass(frozen=True)
@@ -100,22 +89,25 @@ def _escape(text: str) -> str:
 
 
 def result_sarif(result: Result, paths: SourcePaths) -> str:
+    rules = list(dict.fromkeys([*RULES, *(finding.rule for finding in result.findings)]))
     driver = {
         "name": "dlcov",
         "version": version("dlcov"),
-        "rules": [{"id": rule, "shortDescription": {"text": _RULES[rule]}} for rule in Rule],
+        "rules": [
+            {"id": rule, "shortDescription": {"text": describe_rule(rule)}} for rule in rules
+        ],
     }
     root = paths.on_disk("").as_uri().removesuffix("/") + "/"
     run = {
         "tool": {"driver": driver},
         "automationDetails": {"id": f"dlcov/{result.run.info.series}/"},
         "originalUriBaseIds": {"SRCROOT": {"uri": root}},
-        "results": [_sarif_result(finding, paths) for finding in result.findings],
+        "results": [_sarif_result(finding, rules, paths) for finding in result.findings],
     }
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _sarif_result(finding: Finding, paths: SourcePaths) -> Json:
+def _sarif_result(finding: Finding, rules: list[str], paths: SourcePaths) -> Json:
     first = _notes(finding)[0]
     related = [
         {
@@ -127,7 +119,7 @@ def _sarif_result(finding: Finding, paths: SourcePaths) -> Json:
     ]
     entry = {
         "ruleId": finding.rule,
-        "ruleIndex": list(Rule).index(finding.rule),
+        "ruleIndex": rules.index(finding.rule),
         "level": "error" if finding.fails else "warning" if finding.waived is None else "note",
         "message": _sarif_message(first.text),
         # GitHub refuses a result without a location.

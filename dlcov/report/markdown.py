@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from dlcov.gate.advice import next_steps
 from dlcov.model.finding import Finding
 from dlcov.model.history import CODE_METRICS
 from dlcov.model.result import Result
@@ -75,7 +76,7 @@ def _findings(result: Result) -> Iterator[str]:
     for finding in result.findings[:_FINDINGS_SHOWN]:
         level = "❌" if finding.fails else "⚠️" if finding.waived is None else "✅"
         message = finding.message + ("" if finding.waived is None else f" ({finding.waived})")
-        yield _row([level, finding.rule.value, escape(_place(finding)), escape(message)])
+        yield _row([level, finding.rule, escape(_place(finding)), escape(message)])
     if hidden := result.findings[_FINDINGS_SHOWN:]:
         yield ""
         failing = sum(finding.fails for finding in hidden)
@@ -93,8 +94,7 @@ def _notes(result: Result) -> Iterator[str]:
     notes = [f"Not evaluated: {rule}, since {why}." for rule, why in result.not_evaluated.items()]
     notes += result.causes if result.findings else []
     yield from (f"- {escape(note)}" for note in notes)
-    commands = (one.next_command for one in result.findings if one.fails and one.next_command)
-    if (command := next(commands, None)) is not None:
+    if command := next_steps(result).command:
         # Not a fenced block, which the command's own text could end.
         block = f"<pre>{safe(shlex.join(command)).translate(_ENTITIES)}</pre>"
         yield from [""] * bool(notes) + ["To find the cause:", "", block]

@@ -34,7 +34,7 @@ def result_json(result: Result) -> Json:
         "variable_histogram": summary.histogram if summary.has_variables else None,
         "diagnostics": {
             "counts": summary.diagnostic_counts,
-            "worst": [structs.asdict(one) for one in summary.diagnostics],
+            "worst": [structs.asdict(entry) for entry in summary.diagnostics],
         },
         "passes": passes_json(snapshot),
         "artifacts": [_artifact_json(artifact) for artifact in snapshot.artifacts],
@@ -44,7 +44,7 @@ def result_json(result: Result) -> Json:
             if file.totals != Totals()
         ],
         "findings": [finding_json(finding) for finding in result.findings],
-        "not_evaluated": {rule.value: why for rule, why in result.not_evaluated.items()},
+        "not_evaluated": {str(rule): why for rule, why in result.not_evaluated.items()},
         "causes": result.causes,
         "stale_sources": result.stale_sources,
         "missing_sources": result.missing_sources,
@@ -93,7 +93,7 @@ def run_json(info: RunInfo) -> Json:
 def finding_json(finding: Finding) -> Json:
     return {
         "id": finding.id,
-        "rule": finding.rule.value,
+        "rule": str(finding.rule),
         "fails": finding.fails,
         "file": finding.file,
         "function": finding.function,

@@ -1,12 +1,11 @@
 """`check` and `diff` as text: one screen, worst first."""
 
-import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
 
-from dlcov.model.finding import Finding, LineLoss, Rule, VariableLoss
-from dlcov.model.ledger import Fate
+from dlcov.gate.advice import next_steps
+from dlcov.model.finding import Finding, LineLoss, VariableLoss
 from dlcov.model.result import Result
 from dlcov.model.run import RunInfo, RunStatus
 from dlcov.report import summary_text
@@ -15,7 +14,6 @@ from dlcov.text import plural, safe, share, shorten, some
 _FINDINGS_SHOWN = 5
 _WARNINGS_SHOWN = 3
 _DETAILS_SHOWN = 3
-_KEY_INSTRUCTIONS_SINCE = 21
 
 
 def result_text(result: Result, verbose: bool = False) -> str:
@@ -66,11 +64,12 @@ def _findings(result: Result, verbose: bool) -> Iterator[str]:
         shown = others[:_WARNINGS_SHOWN]
     for finding in shown:
         yield from _finding(finding, verbose)
-    hidden = [finding for finding in result.findings if not any(finding is one for one in shown)]
-    counts = Counter(finding.rule.value for finding in hidden if finding.fails)
+    shown_ids = {finding.id for finding in shown}
+    hidden = [finding for finding in result.findings if finding.id not in shown_ids]
+    counts = Counter(finding.rule for finding in hidden if finding.fails)
     rest = [f"{count:,} more {rule}" for rule, count in counts.items()]
     for kind, is_waived in (("warning", False), ("waived finding", True)):
-        count = sum(not one.fails and (one.waived is not None) == is_waived for one in hidden)
+        count = sum(not finding.fails and bool(finding.waived) == is_waived for finding in hidden)
         rest += [plural(count, kind)] if count else []
     if rest:
         yield f"...  {', '.join(rest)} (-v lists them)"
@@ -78,7 +77,7 @@ def _findings(result: Result, verbose: bool) -> Iterator[str]:
 
 def _worst_of_each_rule(findings: list[Finding]) -> list[Finding]:
     """Choose in rounds, so that one rule cannot crowd out the others."""
-    seen: Counter[Rule] = Counter()
+    seen: Counter[str] = Counter()
     rounds = []
     for position, finding in enumerate(findings):
         rounds.append((seen[finding.rule], position))
@@ -102,7 +101,7 @@ def _finding(finding: Finding, verbose: bool) -> Iterator[str]:
         if finding.next_command:
             yield f"       $ {shlex.join(finding.next_command)}"
     elif finding.losses and finding.waived is None:
-        telling = (one for one in finding.losses if one.line == finding.telling_line)
+        telling = (loss for loss in finding.losses if loss.line == finding.telling_line)
         first = next(telling, finding.losses[0])
         more = [str(line) for line in finding.lines if line != first.line]
         also = f"; also {some(more, _DETAILS_SHOWN)}" if more else ""
@@ -134,34 +133,13 @@ def _conclusion(result: Result, verbose: bool) -> Iterator[str]:
         yield f"Not evaluated: {rule}, since {reason}."
     if result.findings or verbose:
         yield from result.causes
-    if result.passed:
-        return
-    failing = [finding for finding in result.findings if finding.fails]
-    yield from _accounts(failing, result.run.info.compilers)
-    command = next((finding.next_command for finding in failing if finding.next_command), None)
-    if failing[0].rule is Rule.MISSING_CODE:
-        yield "Did the build finish?"
-    elif command is not None:
-        yield f"Next: {shlex.join(command)}"
-        yield from (f"      {advice}" for advice in result.advice if "bisect" in command)
-    can_accept = all(one.rule not in (Rule.FAIL_UNDER, Rule.UNEXPLAINED) for one in failing)
-    if result.recorded and can_accept:
+    steps = next_steps(result)
+    yield from steps.reasons
+    if steps.question is not None:
+        yield steps.question
+    elif steps.command:
+        yield f"Next: {shlex.join(steps.command)}"
+        yield from (f"      {note}" for note in steps.command_notes)
+    if result.recorded and steps.can_accept:
         accept = ["dlcov", "accept", str(result.run.info.id), *result.history_options]
         yield f"If this is intended: {shlex.join(accept)}"
-
-
-def _accounts(failing: list[Finding], compilers: list[str]) -> Iterator[str]:
-    losses = {(loss.file, loss.line): loss for one in failing for loss in one.losses}.values()
-    passes = Counter(loss.pass_name for loss in losses if loss.pass_name is not None)
-    if passes:
-        worst = some((f"{name} {count:,}" for name, count in passes.most_common()), 5)
-        lost = plural(len(losses), "lost line")
-        yield f"Passes account for {passes.total():,} of {lost}: {worst}"
-        if passes.total() < len(losses):
-            yield "No pass is known for the rest, such as the opening lines of inlined functions."
-    demoted = sum(loss.fate is Fate.NOT_STATEMENT for loss in losses)
-    if 2 * demoted > len(losses):
-        yield f"{demoted:,} of {len(losses):,} lost lines still have code, but no is_stmt row."
-        versions = (re.search(r"clang version (\d+)", name) for name in compilers)
-        if any(found and int(found[1]) >= _KEY_INSTRUCTIONS_SINCE for found in versions):
-            yield "Clang's key instructions do that: -gno-key-instructions turns them off."

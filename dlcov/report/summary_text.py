@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from dlcov.binary.demangle import demangle
 from dlcov.model.counts import Reason, Totals, percent
-from dlcov.model.paths import is_project
 from dlcov.model.snapshot import FRONT_END, Artifact, Kind, Snapshot, Status
 from dlcov.text import plural, share, shorten, some
 
@@ -25,8 +24,7 @@ def figures(snapshot: Snapshot, baseline: Snapshot | None) -> Iterator[str]:
     yield from _unmeasured(snapshot.artifacts)
 
     change = "" if then is None or then.lines == now.lines else f" ({now.lines - then.lines:+,})"
-    found = (file for file in snapshot.files if is_project(file.path) and file.text)
-    own = sum((file.totals for file in found), Totals())
+    own = snapshot.project_totals()
     ours = f"; {own.lines:,} in the project's sources" if 0 < own.lines < now.lines else ""
     yield _row("lines", f"{now.lines:,}{change}{ours}")
     if (coverage := summary.line_coverage) is not None:
@@ -58,18 +56,18 @@ def _moved(now: Totals, then: Totals | None, part: str, whole: str) -> str:
 
 
 def _artifacts(snapshot: Snapshot) -> str:
-    counted = [one for one in snapshot.counted() if one.status is Status.MEASURED]
-    counted.sort(key=lambda one: (not one.kind.linked, -one.totals.lines))
-    inside = [one for one in snapshot.artifacts if one.counted_in is not None]
-    objects = sum(one.kind is Kind.OBJECT for one in inside)
-    text = some([shorten(one.path, 36) for one in counted], 2) or "nothing"
+    counted = [artifact for artifact in snapshot.counted() if artifact.status is Status.MEASURED]
+    counted.sort(key=lambda artifact: (not artifact.kind.linked, -artifact.totals.lines))
+    inside = [artifact for artifact in snapshot.artifacts if artifact.counted_in is not None]
+    objects = sum(artifact.kind is Kind.OBJECT for artifact in inside)
+    text = some([shorten(artifact.path, 36) for artifact in counted], 2) or "nothing"
     if objects:
         text += f"; {plural(objects, 'object')} counted within"
     return text
 
 
 def _unmeasured(artifacts: list[Artifact]) -> Iterator[str]:
-    bare = [one.path for one in artifacts if one.status is Status.NO_DEBUG_INFO]
+    bare = [artifact.path for artifact in artifacts if artifact.status is Status.NO_DEBUG_INFO]
     if bare:
         yield _row("no debug info", some([shorten(path, 36) for path in bare], 2))
     formats: dict[str, list[str]] = {}
@@ -96,8 +94,10 @@ def diagnostics(snapshot: Snapshot, most: int) -> Iterator[str]:
     """What misleads a debugger or a profiler, with the functions that have most of it."""
     for kind, label in _DIAGNOSTICS.items():
         count = snapshot.summary.diagnostic_counts.get(kind, 0)
-        worst = [one for one in snapshot.summary.diagnostics if one.kind == kind][:most]
-        names = ", ".join(f"{shorten(demangle(one.function), 28)} {one.count:,}" for one in worst)
+        worst = [entry for entry in snapshot.summary.diagnostics if entry.kind == kind][:most]
+        names = ", ".join(
+            f"{shorten(demangle(entry.function), 28)} {entry.count:,}" for entry in worst
+        )
         if count:
             yield _row(label, f"{count:,}, most in {names}" if names else f"{count:,}")
     defects: dict[str, list[str]] = {}

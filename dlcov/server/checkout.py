@@ -12,8 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from dlcov.source.capture import MAX_SOURCE_BYTES
-from dlcov.source.files import text_digest
+from dlcov.source.files import read_file, text_digest
 
 _SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inc", ".def", ".rs")
 #: A server that was started in a home directory must not spend minutes on it.
@@ -35,16 +34,16 @@ class SourceIndex:
             if digest not in self._files and time.monotonic() >= self._scan_again:
                 self._scan()
             file = self._files.get(digest)
-        data = None if file is None else _read(file)
-        return data if data is not None and text_digest(data) == digest else None
+        source = None if file is None else read_file(file)
+        return source.data if source and text_digest(source.data) == digest else None
 
     def _scan(self) -> None:
         digests = {}
         for version in self._listing():
             if version in self._digests:
                 digests[version] = self._digests[version]
-            elif (data := _read(version[0])) is not None:
-                digests[version] = text_digest(data)
+            elif (source := read_file(version[0])) is not None:
+                digests[version] = text_digest(source.data)
         self._digests = digests
         self._files = {digest: file for (file, _), digest in digests.items()}
         self._scan_again = time.monotonic() + _RESCAN_SECONDS
@@ -58,12 +57,5 @@ class SourceIndex:
                     status = file.lstat()
                 except OSError:
                     continue
-                if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_SOURCE_BYTES:
+                if stat.S_ISREG(status.st_mode):
                     yield file, status.st_mtime_ns
-
-
-def _read(file: Path) -> bytes | None:
-    try:
-        return file.read_bytes()
-    except OSError:
-        return None

@@ -6,10 +6,11 @@ from contextlib import suppress
 
 import uvicorn
 
+from dlcov.commands.settings import load_settings
 from dlcov.errors import DlcovError
 from dlcov.remote.messages import is_loopback
 from dlcov.server.app import MAX_UPLOAD_BYTES, create_app
-from dlcov.settings import Settings, load_settings
+from dlcov.settings import Settings
 
 
 def serve(

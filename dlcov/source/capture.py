@@ -1,7 +1,6 @@
 """Add the text of a build's sources to its snapshot, and find those that are stale."""
 
-import hashlib
-import stat
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,17 +9,16 @@ import msgspec
 
 from dlcov.model.paths import SourcePaths
 from dlcov.model.snapshot import Artifact, Snapshot, SourceFile
+from dlcov.source.files import read_file
 from dlcov.source.scope import GatedSources
 from dlcov.source.text import hash_source
 from dlcov.workers import Workers
 
-#: A larger source is treated as missing.
-MAX_SOURCE_BYTES = 64 * 2**20
 _FILES_PER_TASK = 200
 
 
 @dataclass(frozen=True)
-class _OnDisk:
+class _Hashed:
     text: bytes  # the SourceText, as JSON
     md5: str
     modified: int
@@ -38,7 +36,11 @@ def capture_sources(
     The baseline's sources are read too: if one is still there and its code is not, the build
     is incomplete.
     """
-    judged = [one for one in snapshot.artifacts if one.counted_in is None or one.kind.linked]
+    judged = [
+        artifact
+        for artifact in snapshot.artifacts
+        if artifact.counted_in is None or artifact.kind.linked
+    ]
     checksums = {artifact.path: snapshot.contents(artifact).sources for artifact in judged}
     wanted = {key for sources in checksums.values() for key in sources}
     wanted.update(file.path for file in snapshot.files)
@@ -60,45 +62,35 @@ def capture_sources(
         }
 
 
-def have_same_text(paths: SourcePaths, one: str, other: str) -> bool:
-    files = [paths.on_disk(one), paths.on_disk(other)]
-    first, second = _read(files) if all(map(_is_readable, files)) else (None, None)
+def have_same_text(paths: SourcePaths, key: str, other_key: str) -> bool:
+    first, second = _hash_files([paths.on_disk(key), paths.on_disk(other_key)])
     return first is not None and second is not None and first.text == second.text
 
 
-def _is_stale(source: _OnDisk, md5: str | None, built: int | None) -> bool:
+def _is_stale(source: _Hashed, md5: str | None, built: int | None) -> bool:
     if md5 is not None:
         return md5 != source.md5
     return built is not None and source.modified > built
 
 
-def _read_sources(keys: list[str], paths: SourcePaths, workers: Workers) -> dict[str, _OnDisk]:
-    readable = [key for key in keys if _is_readable(paths.on_disk(key))]
+def _read_sources(keys: list[str], paths: SourcePaths, workers: Workers) -> dict[str, _Hashed]:
+    readable = [key for key in keys if os.path.isfile(paths.on_disk(key))]
     starts = range(0, len(readable), _FILES_PER_TASK)
     tasks = [[paths.on_disk(key) for key in readable[at : at + _FILES_PER_TASK]] for at in starts]
-    read = (source for batch in workers.map(_read, tasks, "Hashing sources") for source in batch)
+    batches = workers.map(_hash_files, tasks, "Hashing sources")
+    read = (source for batch in batches for source in batch)
     return {key: source for key, source in zip(readable, read, strict=True) if source is not None}
 
 
-def _is_readable(path: Path) -> bool:
-    try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return False
-    return stat.S_ISREG(status.st_mode) and 0 < status.st_size <= MAX_SOURCE_BYTES
-
-
-def _read(files: Iterable[Path]) -> list[_OnDisk | None]:
-    sources: list[_OnDisk | None] = []
-    for file in files:
-        try:
-            data, modified = file.read_bytes(), file.stat().st_mtime_ns
-        except OSError:
-            sources.append(None)
+def _hash_files(files: Iterable[Path]) -> list[_Hashed | None]:
+    hashed: list[_Hashed | None] = []
+    for source in map(read_file, files):
+        if source is None or not source.data:
+            hashed.append(None)
             continue
-        md5 = hashlib.md5(data, usedforsecurity=False).hexdigest()
-        sources.append(_OnDisk(msgspec.json.encode(hash_source(data)), md5, modified))
-    return sources
+        text = msgspec.json.encode(hash_source(source.data))
+        hashed.append(_Hashed(text, source.md5, source.modified))
+    return hashed
 
 
 def keep_older_texts(snapshot: Snapshot, baseline: Snapshot) -> None:
@@ -140,7 +132,7 @@ def _same_code(
         starts = {}
         if ref.name in old_units:
             was = baseline.unit(old_units[ref.name])
-            starts = {(was.files[one.file], one.name): one.line for one in was.origins}
+            starts = {(was.files[origin.file], origin.name): origin.line for origin in was.origins}
         for origin in unit.origins:
             if starts.get((unit.files[origin.file], origin.name), origin.line) != origin.line:
                 moved.add(unit.files[origin.file])

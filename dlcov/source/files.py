@@ -1,27 +1,62 @@
-"""Reading a source's text for display. A run holds only the hashes of its lines."""
+"""Reading source files. Nothing else in dlcov opens one, or decides where its lines end."""
+
+import codecs
+import hashlib
+import stat
+from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 
 from dlcov.model.blobs import digest_of
 from dlcov.model.paths import SourcePaths
 from dlcov.model.snapshot import SourceFile
-from dlcov.source.capture import MAX_SOURCE_BYTES
 from dlcov.source.text import hash_source
+from dlcov.text import text_of
+
+#: A larger source is treated as missing.
+MAX_SOURCE_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class SourceOnDisk:
+    data: bytes
+    modified: int  # in nanoseconds
+
+    @property
+    def md5(self) -> str:
+        """The checksum that a DWARF 5 line table has for this file."""
+        return hashlib.md5(self.data, usedforsecurity=False).hexdigest()
+
+
+def read_file(path: Path) -> SourceOnDisk | None:
+    """Return None for what is missing, unreadable, too large or no regular file."""
+    try:
+        status = path.stat()
+        if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_SOURCE_BYTES:
+            return SourceOnDisk(path.read_bytes(), status.st_mtime_ns)
+    except (OSError, ValueError):
+        pass
+    return None
+
+
+def read_source(paths: SourcePaths, key: str) -> bytes | None:
+    source = read_file(paths.on_disk(key))
+    return None if source is None else source.data
+
+
+def source_lines(data: bytes) -> list[bytes]:
+    """Split where a compiler does: at LF, CR LF and CR, and not at a form feed or U+2028."""
+    return data.removeprefix(codecs.BOM_UTF8).splitlines()
+
+
+def display_lines(data: bytes) -> list[str]:
+    return [text_of(line) for line in source_lines(data)]
 
 
 def text_digest(data: bytes) -> str:
     """Return the digest that a run which read this text has in `SourceFile.text`."""
     return digest_of(msgspec.json.encode(hash_source(data)))
-
-
-def read_source(paths: SourcePaths, key: str) -> bytes | None:
-    path = paths.on_disk(key)
-    try:
-        if path.is_file() and path.stat().st_size <= MAX_SOURCE_BYTES:
-            return path.read_bytes()
-    except (OSError, ValueError):
-        pass
-    return None
 
 
 def read_recorded_source(paths: SourcePaths, file: SourceFile) -> bytes | None:

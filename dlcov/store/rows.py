@@ -208,7 +208,7 @@ def _write_findings(
             "run_id": run,
             "position": position,
             "finding_id": finding.id,
-            "rule": finding.rule.value,
+            "rule": str(finding.rule),
             **{name: getattr(finding, name) for name in same},
             "finding": blobs.add(finding),
         }

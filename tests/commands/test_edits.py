@@ -175,10 +175,12 @@ def gdb_landings(program, places):
 
 def test_a_breakpoint_on_a_lost_line_goes_where_gdb_puts_it(project):
     project.build("-O0").check()
-    losses = [loss for one in project.build("-O2").check().findings for loss in one.losses]
+    losses = [loss for finding in project.build("-O2").check().findings for loss in finding.losses]
     assert len(losses) > 10
-    landings = gdb_landings(project.out / "prog", [f"{one.file}:{one.line}" for one in losses])
-    wrong = [one for one, lines in zip(losses, landings, strict=True) if one.lands_on not in lines]
+    landings = gdb_landings(project.out / "prog", [f"{loss.file}:{loss.line}" for loss in losses])
+    wrong = [
+        loss for loss, lines in zip(losses, landings, strict=True) if loss.lands_on not in lines
+    ]
     assert len(wrong) <= len(losses) // 10, wrong
 
 

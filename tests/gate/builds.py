@@ -140,4 +140,4 @@ def findings(old, new, accepted=(), **settings):
 
 def failing(old, new, accepted=(), **settings):
     found = findings(old, new, accepted, **settings)
-    return [(one.rule.value, one.file, one.lines) for one in found if one.fails]
+    return [(finding.rule.value, finding.file, finding.lines) for finding in found if finding.fails]

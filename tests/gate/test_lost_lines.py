@@ -1,7 +1,6 @@
 import pytest
 
 from dlcov.gate.verdict import judge
-from dlcov.model.finding import Rule
 from dlcov.model.run import Acceptance
 from dlcov.model.snapshot import Kind
 from dlcov.settings import Settings, Thresholds
@@ -236,8 +235,8 @@ def test_a_new_program_may_link_fewer_functions():
 
 def test_levels_thresholds_and_ignoring():
     (finding,) = findings(before(), after())
-    assert failing(before(), after(), rules={Rule.LOST_LINES: "warn"}) == []
-    assert findings(before(), after(), rules={Rule.LOST_LINES: "off"}) == []
+    assert failing(before(), after(), rules={"lost-lines": "warn"}) == []
+    assert findings(before(), after(), rules={"lost-lines": "off"}) == []
     assert failing(before(), after(), thresholds=Thresholds(lost_lines=7)) == []
     moved = after({"a.c": "\n" * 9 + text("f", "g")})
     (ignored,) = findings(before(), moved, ignore={finding.id: "a compiler bug"})

@@ -5,7 +5,6 @@ import pytest
 from dlcov.errors import UsageError
 from dlcov.gate.verdict import judge
 from dlcov.model.counts import AnnotatedBytes, Reason, Totals
-from dlcov.model.finding import Rule
 from dlcov.model.ledger import Drop, Fate, Ledger, LostLine
 from dlcov.model.snapshot import Defect, Kind, LineCoverage
 from dlcov.settings import Floors, Settings
@@ -24,9 +23,9 @@ def both_units(sources=TWO):
 def test_a_unit_that_lost_its_rows_is_one_finding():
     new = Build(TWO)
     new.link("prog", new.unit("a.c", Fn("f")), rowless("g"))
-    assert [(one.rule, one.file, one.fails) for one in findings(both_units(), new)] == [
-        (Rule.NO_DEBUG_INFO, "b.c", True)
-    ]
+    assert [
+        (finding.rule, finding.file, finding.fails) for finding in findings(both_units(), new)
+    ] == [("no-debug-info", "b.c", True)]
 
 
 def test_an_edit_does_not_excuse_lost_debug_info():
@@ -48,8 +47,10 @@ def test_a_namesake_that_never_had_rows_is_no_finding():
 
 def test_a_new_object_without_rows_warns_unless_the_rule_is_set_to_fail():
     new = both_units().link("blob.o", rowless("h"), kind=Kind.OBJECT)
-    assert [(one.file, one.fails) for one in findings(both_units(), new)] == [("blob.o", False)]
-    assert len(failing(both_units(), new, rules={Rule.NO_DEBUG_INFO: "fail"})) == 1
+    assert [(finding.file, finding.fails) for finding in findings(both_units(), new)] == [
+        ("blob.o", False)
+    ]
+    assert len(failing(both_units(), new, rules={"no-debug-info": "fail"})) == 1
 
 
 def only_a(sources):
@@ -66,9 +67,9 @@ def test_an_unbuilt_unit_is_missing_and_a_deleted_or_edited_one_is_not():
 def test_a_program_that_is_gone_warns_though_its_objects_remain():
     new = only_a(TWO)
     new.link("b.o", new.unit("b.c", Fn("g")), kind=Kind.OBJECT)
-    assert [(one.rule, one.file, one.fails) for one in findings(both_units(), new)] == [
-        (Rule.MISSING_CODE, "prog", False)
-    ]
+    assert [
+        (finding.rule, finding.file, finding.fails) for finding in findings(both_units(), new)
+    ] == [("missing-code", "prog", False)]
 
 
 def test_a_unit_that_an_edited_program_no_longer_links_is_not_missing():
@@ -95,7 +96,7 @@ def test_a_little_missing_code_warns():
     old = Build(sources)
     old.link("prog", old.unit("a.c", *map(Fn, names)), old.unit("b.c", Fn("g")))
     (finding,) = findings(old, Build(sources).program(*map(Fn, names)))
-    assert (finding.rule, finding.fails) == (Rule.MISSING_CODE, False)
+    assert (finding.rule, finding.fails) == ("missing-code", False)
 
 
 def test_an_artifact_that_is_now_excluded_is_not_missing():
@@ -134,8 +135,8 @@ def with_variables(sources, **variables):
 def test_variables_that_got_worse_or_vanished_are_named():
     old, new = with_variables(ONE, i=1000, n=300, same=500), with_variables(ONE, i=400, same=500)
     (finding,) = findings(old, new)
-    assert (finding.rule, finding.fails, finding.function) == (Rule.VARIABLES, True, "g")
-    assert [(one.name, one.vanished) for one in finding.variables] == [("i", False), ("n", True)]
+    assert (finding.rule, finding.fails, finding.function) == ("variables", True, "g")
+    assert [(loss.name, loss.vanished) for loss in finding.variables] == [("i", False), ("n", True)]
     assert "65.0% to 42.5%" in finding.message
 
 
@@ -149,7 +150,7 @@ def test_a_rule_without_its_data_is_reported_as_not_evaluated():
     new = with_variables(ONE).ledger(Ledger("a.c", "cc", False))
     verdict = judge(old.snapshot, new.snapshot, Settings())
     assert verdict.findings == []
-    assert set(verdict.not_evaluated) == {Rule.VARIABLES, Rule.PASS_REGRESSION}
+    assert set(verdict.not_evaluated) == {"variables", "pass-regression"}
 
 
 def test_only_a_new_defect_is_malformed():
@@ -174,9 +175,9 @@ def traced(sources, lost_by=None, drops=()):
 
 def test_a_pass_that_newly_loses_lines_is_named_on_both_findings():
     found = findings(traced(ONE), traced(ONE, "licm"))
-    assert [(one.rule, one.pass_name, one.fails) for one in found] == [
-        (Rule.PASS_REGRESSION, "licm", True),
-        (Rule.LOST_LINES, "licm", True),
+    assert [(finding.rule, finding.pass_name, finding.fails) for finding in found] == [
+        ("pass-regression", "licm", True),
+        ("lost-lines", "licm", True),
     ]
     assert {loss.fate for loss in found[1].losses} == {Fate.DROPPED}
 
@@ -200,7 +201,7 @@ def test_unexplained_code_fails_without_a_baseline():
     drop = Drop("mine", "g", "shl", "a.c", 25, True, "mine.py:12")
     build.link("prog", unit).ledger(Ledger("a.c", "dlcc", True, drops=[drop]))
     (finding,) = judge(None, build.snapshot, Settings()).findings
-    assert (finding.rule, finding.fails) == (Rule.UNEXPLAINED, True)
+    assert (finding.rule, finding.fails) == ("unexplained", True)
     assert (finding.pass_name, finding.function, finding.lines) == ("mine", "g", [25])
     assert "mine.py:12" in finding.message
 

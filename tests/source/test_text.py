@@ -22,15 +22,15 @@ def test_how_a_file_is_saved_does_not_matter(saved):
 
 
 @pytest.mark.parametrize(
-    ("one", "other"),
+    ("text", "other"),
     [
         (b'f("// a");', b'f("// b");'),
         (b"f('\"'); g(1); // \"", b"f('\"'); g(2); // \""),
         (b"fn f<'a>(x: &'a u8) { 1 }", b"fn f<'a>(x: &'a u8) { 2 }"),
     ],
 )
-def test_code_that_looks_like_a_comment_is_code(one, other):
-    assert hash_source(one) != hash_source(other)
+def test_code_that_looks_like_a_comment_is_code(text, other):
+    assert hash_source(text) != hash_source(other)
 
 
 def test_lines_are_followed_through_edits():

@@ -6,7 +6,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import func, select, text
 
 from dlcov.errors import StoreError, UsageError
-from dlcov.model.finding import Finding, LineLoss, Rule
+from dlcov.model.finding import Finding, LineLoss
 from dlcov.model.run import RunStatus
 from dlcov.store import rows, tables
 from dlcov.store.cache import KEPT_RUNS, MeasurementCache
@@ -22,7 +22,7 @@ def count(store, table):
 def test_a_run_comes_back_whole(store):
     run = make_run(RunStatus.FAILED, files=40, commit="c1", branch="'; DROP TABLE runs; --")
     loss = LineLoss("f0.c", 4_000_000_000, "f<é>", 7)
-    run.findings = [Finding(id="x", rule=Rule.LOST_LINES, fails=True, message="m", losses=[loss])]
+    run.findings = [Finding(id="x", rule="lost-lines", fails=True, message="m", losses=[loss])]
     run.settled = ["earlier"]
     run.info.id = store.record(run)
     assert whole(store.load(run.info.id)) == whole(run)

@@ -5,40 +5,42 @@ from collections.abc import Iterator
 from functools import partial
 
 from dlcov.binary.demangle import demangle
-from dlcov.gate.comparison import Comparison
+from dlcov.gate.comparison import Comparison, Difference
 from dlcov.gate.delta import Delta
-from dlcov.gate.rules.shares import Limits, Share, Shares
-from dlcov.model.finding import Finding, Rule, finding_id
+from dlcov.gate.rule import Rule, Threshold
+from dlcov.gate.shares import Limits, Share, Shares
+from dlcov.model.finding import Finding, finding_id
 from dlcov.text import share, some
 
+NAME = "line-zero"
+POINTS = Threshold("line-zero-points", 1.0, is_percent=True)
+FILE_POINTS = Threshold("line-zero-file-points", 10.0, is_percent=True)
+BYTES = Threshold("line-zero-bytes", 256)
 
-def line_zero(comparison: Comparison) -> Iterator[Finding]:
-    settings, given = comparison.settings, comparison.settings.thresholds
+
+def line_zero(comparison: Comparison, difference: Difference) -> Iterator[Finding]:
+    settings = comparison.settings
     limits = Limits(
-        Rule.LINE_ZERO,
-        settings.ignore,
-        given.line_zero_points,
-        given.line_zero_file_points,
-        given.line_zero_bytes,
+        NAME, settings.ignore, POINTS.of(settings), FILE_POINTS.of(settings), BYTES.of(settings)
     )
-    for difference in comparison.differences:
-        shares, growth = _measure(difference.delta)
-        failing = shares.failing(limits, partial(_equal_share, difference.delta))
-        for file in failing:
-            one = shares.files[file]
-            names = [demangle(name) for name, more in growth[file].most_common() if more > 0]
-            yield Finding(
-                id=finding_id(Rule.LINE_ZERO, file),
-                rule=Rule.LINE_ZERO,
-                fails=True,
-                message=f"code at line 0 rose from {share(one.old_bad, one.old_all)} to"
-                f" {share(one.new_bad, one.new_all)} ({one.old_bad:,} to {one.new_bad:,} bytes),"
-                f" most in {some(names[:3])}",
-                file=file,
-                function=names[0] if len(names) == 1 else None,
-                artifacts=difference.artifacts,
-                amount=one.excess,
-            )
+    shares, growth = _measure(difference.delta)
+    failing = shares.failing(limits, partial(_equal_share, difference.delta))
+    for file in failing:
+        change = shares.files[file]
+        names = [demangle(name) for name, more in growth[file].most_common() if more > 0]
+        yield Finding(
+            id=finding_id(NAME, file),
+            rule=NAME,
+            fails=True,
+            message=f"code at line 0 rose from {share(change.old_bad, change.old_all)} to"
+            f" {share(change.new_bad, change.new_all)}"
+            f" ({change.old_bad:,} to {change.new_bad:,} bytes),"
+            f" most in {some(names[:3])}",
+            file=file,
+            function=names[0] if len(names) == 1 else None,
+            artifacts=difference.artifacts,
+            amount=change.excess,
+        )
 
 
 def _measure(delta: Delta) -> tuple[Shares, dict[str, Counter[str]]]:
@@ -72,3 +74,11 @@ def _equal_share(delta: Delta) -> Share:
                 zero += function.line_zero_bytes
                 size += function.code_bytes
     return Share(zero, size, zero, size)
+
+
+RULE = Rule(
+    name=NAME,
+    description="More code is at line 0",
+    thresholds=(POINTS, FILE_POINTS, BYTES),
+    compare_artifact=line_zero,
+)

@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from dlcov.gate.comparison import Comparison
+from dlcov.gate.rule import Rule
 from dlcov.gate.targets import Target
-from dlcov.model.finding import Finding, Rule, finding_id
+from dlcov.model.finding import Finding, finding_id
 from dlcov.model.paths import is_system, matches_any
 from dlcov.model.snapshot import Defect
+
+NAME = "malformed"
 
 
 def malformed(comparison: Comparison) -> Iterator[Finding]:
@@ -18,7 +21,9 @@ def malformed(comparison: Comparison) -> Iterator[Finding]:
         before = _defects(pair.old) if pair.old else []
         known = {(defect.kind, defect.unit) for defect in before}
         # A renamed unit brings its defects along, and leaves their number as it was.
-        grown = Counter(one.kind for one in defects) - Counter(one.kind for one in before)
+        grown = Counter(defect.kind for defect in defects) - Counter(
+            defect.kind for defect in before
+        )
         for defect in defects:
             file = defect.unit or pair.new.path
             renamed = defect.kind not in grown and pair.old and file not in pair.old.unit_names
@@ -28,8 +33,8 @@ def malformed(comparison: Comparison) -> Iterator[Finding]:
                 continue
             detail = f": {defect.detail}" if defect.detail else ""
             yield Finding(
-                id=finding_id(Rule.MALFORMED, file, defect.kind),
-                rule=Rule.MALFORMED,
+                id=finding_id(NAME, file, defect.kind),
+                rule=NAME,
                 fails=not is_system(file),
                 message=f"{defect.kind} ({defect.count:,}) in {pair.new.path}{detail}",
                 file=file,
@@ -40,3 +45,11 @@ def malformed(comparison: Comparison) -> Iterator[Finding]:
 
 def _defects(target: Target) -> list[Defect]:
     return [defect for artifact in target.artifacts for defect in artifact.defects]
+
+
+RULE = Rule(
+    name=NAME,
+    description="A line table has a new structural defect",
+    compare_builds=malformed,
+    all_or_nothing=True,
+)

@@ -4,15 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dlcov.gate.comparison import Comparison
-from dlcov.model.finding import Finding, Rule, finding_id
+from dlcov.gate.rule import Rule, Threshold
+from dlcov.model.finding import Finding, finding_id
 from dlcov.model.paths import matches_any
 from dlcov.model.snapshot import Artifact, Snapshot, Status, UnitRef
 from dlcov.text import plural, share
 
+NAME = "missing-code"
+PERCENT = Threshold("missing-code-percent", 5.0, is_percent=True)
+
 
 def missing_code(comparison: Comparison) -> Iterator[Finding]:
     old, new = comparison.old, comparison.new
-    if [one.contents for one in old.counted()] == [one.contents for one in new.counted()]:
+    if [artifact.contents for artifact in old.counted()] == [
+        artifact.contents for artifact in new.counted()
+    ]:
         return
     units = list(_missing_units(comparison))
     yield from units
@@ -23,10 +29,10 @@ def missing_code(comparison: Comparison) -> Iterator[Finding]:
 def _missing_programs(comparison: Comparison) -> Iterator[Finding]:
     """Warn of a linked file that is gone, as after a failed link, though its code may remain."""
     paired = {
-        one.path
+        artifact.path
         for pair in comparison.pairs
         if pair.old and pair.new.linked
-        for one in pair.old.artifacts
+        for artifact in pair.old.artifacts
     }
     paired.update(artifact.path for artifact in comparison.new.artifacts)
     for artifact in _counted(comparison):
@@ -36,8 +42,8 @@ def _missing_programs(comparison: Comparison) -> Iterator[Finding]:
             and artifact.path not in paired
         ):
             yield Finding(
-                id=finding_id(Rule.MISSING_CODE, artifact.path),
-                rule=Rule.MISSING_CODE,
+                id=finding_id(NAME, artifact.path),
+                rule=NAME,
                 fails=False,
                 message="was in the baseline, and is gone; did it link?",
                 file=artifact.path,
@@ -47,7 +53,11 @@ def _missing_programs(comparison: Comparison) -> Iterator[Finding]:
 def _counted(comparison: Comparison) -> list[Artifact]:
     skipped = (*comparison.settings.exclude, *comparison.new.skipped)
     counted = comparison.old.counted()
-    return [one for one in counted if not matches_any(one.path.partition("(")[0], skipped)]
+    return [
+        artifact
+        for artifact in counted
+        if not matches_any(artifact.path.partition("(")[0], skipped)
+    ]
 
 
 def _missing_units(comparison: Comparison) -> Iterator[Finding]:
@@ -56,7 +66,7 @@ def _missing_units(comparison: Comparison) -> Iterator[Finding]:
     # Without debug info the units cannot be seen, which `no-debug-info` reports.
     stripped = (pair.old for pair in comparison.pairs if pair.new.status is Status.NO_DEBUG_INFO)
     accounted = {name for target in stripped if target for name in target.unit_names}
-    accounted.update(ref.name for one in new.artifacts for ref in new.contents(one).units)
+    accounted.update(ref.name for artifact in new.artifacts for ref in new.contents(artifact).units)
     accounted.update(file.path for file in new.files if file.totals.lines)
     # A file that was linked anew is whole. After an edit or under other flags the linker may
     # need fewer archive members, and LTO may leave no unit of the old name.
@@ -80,9 +90,9 @@ def _missing_units(comparison: Comparison) -> Iterator[Finding]:
     gone = sum(missing.values())
     for name, lines in missing.items():
         yield Finding(
-            id=finding_id(Rule.MISSING_CODE, name),
-            rule=Rule.MISSING_CODE,
-            fails=100 * gone > comparison.settings.thresholds.missing_code_percent * total,
+            id=finding_id(NAME, name),
+            rule=NAME,
+            fails=100 * gone > PERCENT.of(comparison.settings) * total,
             message=f"is unchanged, but its {plural(lines, 'line')} are in no artifact"
             f" ({share(gone, total)} of the build is missing)",
             file=name,
@@ -119,3 +129,14 @@ def _lives_on(old: Snapshot, refs: list[UnitRef], present: set[str]) -> bool:
             if function.name not in ("", "main") and home in (unit.name, None):
                 own.append(function.name)
     return 2 * sum(name in present for name in own) > len(own)
+
+
+RULE = Rule(
+    name=NAME,
+    description="Code with unchanged source is missing from the build",
+    thresholds=(PERCENT,),
+    compare_builds=missing_code,
+    can_be_stricter=True,
+    all_or_nothing=True,
+    question="Did the build finish?",
+)

@@ -8,31 +8,32 @@ from dlcov.binary.demangle import demangle
 from dlcov.debugger.layout import Layout, Span
 from dlcov.gate.comparison import Comparison, Difference
 from dlcov.gate.delta import Delta
-from dlcov.gate.rules.shares import Limits, Share, Shares
-from dlcov.model.finding import Finding, Rule, VariableLoss, finding_id
+from dlcov.gate.rule import Measurement, Rule, Threshold
+from dlcov.gate.shares import Limits, Share, Shares
+from dlcov.model.finding import Finding, VariableLoss, finding_id
 from dlcov.text import share
+
+NAME = "variables"
+POINTS = Threshold("variables-points", 1.0, is_percent=True)
+FILE_POINTS = Threshold("variables-file-points", 10.0, is_percent=True)
+BYTES = Threshold("variables-bytes", 256)
 
 #: By the function that declares a variable and its name: (uncovered bytes, scope bytes).
 _Coverage = dict[Span, dict[str, tuple[int, int]]]
 
 
-def variables(comparison: Comparison) -> Iterator[Finding]:
-    settings, given = comparison.settings, comparison.settings.thresholds
+def variables(comparison: Comparison, difference: Difference) -> Iterator[Finding]:
+    settings = comparison.settings
     limits = Limits(
-        Rule.VARIABLES,
-        settings.ignore,
-        given.variables_points,
-        given.variables_file_points,
-        given.variables_bytes,
+        NAME, settings.ignore, POINTS.of(settings), FILE_POINTS.of(settings), BYTES.of(settings)
     )
-    for difference in comparison.differences:
-        shares, losses = _measure(difference.delta)
-        failing = shares.failing(limits, partial(_equal_share, difference.delta))
-        for file in failing:
-            yield _finding(difference, file, shares.files[file], losses[file])
-        for unit, (one, vanished) in _bare_units(difference.delta).items():
-            if unit not in failing and one.excess > limits.size:
-                yield _finding(difference, unit, one, vanished)
+    shares, losses = _measure(difference.delta)
+    failing = shares.failing(limits, partial(_equal_share, difference.delta))
+    for file in failing:
+        yield _finding(difference, file, shares.files[file], losses[file])
+    for unit, (change, vanished) in _bare_units(difference.delta).items():
+        if unit not in failing and change.excess > limits.size:
+            yield _finding(difference, unit, change, vanished)
 
 
 def _bare_units(delta: Delta) -> dict[str, tuple[Share, list[VariableLoss]]]:
@@ -45,10 +46,10 @@ def _bare_units(delta: Delta) -> dict[str, tuple[Share, list[VariableLoss]]]:
         unit, name = body.unit.name, body.function.name
         if unit in described or unit not in delta.gated or (unit, name) not in remaining:
             continue
-        one, vanished = found[unit]
+        change, vanished = found[unit]
         for variable in body.function.variables:
             covered, scope = variable.covered_bytes, variable.scope_bytes
-            one.add(Share(scope - covered, scope, scope, scope))
+            change.add(Share(scope - covered, scope, scope, scope))
             vanished.append(
                 VariableLoss(variable.name, demangle(name), unit, covered, scope, 0, 0, True)
             )
@@ -86,9 +87,9 @@ def _measure(delta: Delta) -> tuple[Shares, dict[str, list[VariableLoss]]]:
             vanished = name not in new_variables
             # Or dropping a variable's DIE altogether would improve the figure.
             uncovered, scope = new_variables.get(name, (old_scope, old_scope))
-            one = Share(old_uncovered, old_scope, uncovered, scope)
-            shares.files[file].add(one)
-            if one.excess > 0:
+            change = Share(old_uncovered, old_scope, uncovered, scope)
+            shares.files[file].add(change)
+            if change.excess > 0:
                 function = demangle(span.name or "")
                 now = (scope - uncovered, 0 if vanished else scope)
                 was = (old_scope - old_uncovered, old_scope)
@@ -114,22 +115,34 @@ def _bytes_lost(loss: VariableLoss) -> float:
     return loss.scope_bytes * loss.old_covered_bytes / loss.old_scope_bytes - loss.covered_bytes
 
 
-def _finding(difference: Difference, file: str, one: Share, losses: list[VariableLoss]) -> Finding:
+def _finding(
+    difference: Difference, file: str, change: Share, losses: list[VariableLoss]
+) -> Finding:
     losses = sorted(losses, key=lambda loss: (-_bytes_lost(loss), loss.function, loss.name))
     vanished = sum(loss.vanished for loss in losses)
     counts = [(len(losses) - vanished, "got worse"), (vanished, "vanished")]
     functions = {loss.function for loss in losses}
+    before = share(change.old_all - change.old_bad, change.old_all)
+    after = share(change.new_all - change.new_bad, change.new_all)
     return Finding(
-        id=finding_id(Rule.VARIABLES, file),
-        rule=Rule.VARIABLES,
+        id=finding_id(NAME, file),
+        rule=NAME,
         fails=True,
-        message=f"variable coverage fell from {share(one.old_all - one.old_bad, one.old_all)} to"
-        f" {share(one.new_all - one.new_bad, one.new_all)}"
+        message=f"variable coverage fell from {before} to {after}"
         + "".join(f", {count:,} {what}" for count, what in counts if count),
         file=file,
         function=functions.pop() if len(functions) == 1 else None,
         artifacts=difference.artifacts,
-        amount=one.excess,
+        amount=change.excess,
         variables=losses,
         evidence=sorted(f"{loss.function}:{loss.name}" for loss in losses),
     )
+
+
+RULE = Rule(
+    name=NAME,
+    description="Variables are visible over less of their scope",
+    thresholds=(POINTS, FILE_POINTS, BYTES),
+    compare_artifact=variables,
+    needs=Measurement("variables", lambda snapshot: snapshot.summary.has_variables),
+)

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from dlcov.binary.demangle import demangle
+from dlcov.gate.rules import describe_rule
 from dlcov.model.blobs import digest_of
 from dlcov.model.counts import percent
 from dlcov.model.history import CODE_METRICS
@@ -66,6 +67,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters.update(
+        describe_rule=describe_rule,
         number="{:,}".format,
         signed=lambda change: f"{change:+,}".replace("-", "\N{MINUS SIGN}"),
         command=shlex.join,

@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 
 from dlcov.errors import UsageError
-from dlcov.model.finding import Finding, Rule, finding_id
+from dlcov.gate.rule import Rule
+from dlcov.model.finding import Finding, finding_id
 from dlcov.model.snapshot import Snapshot
-from dlcov.settings import Floors
+from dlcov.settings import Settings
 from dlcov.text import share
 
+NAME = "fail-under"
 
-def fail_under(snapshot: Snapshot, floors: Floors) -> Iterator[Finding]:
+
+def fail_under(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
+    floors = settings.fail_under
     totals, coverage = snapshot.totals, snapshot.summary.line_coverage
     if floors.lines is not None and totals.lines < floors.lines:
         yield _finding("lines", f"lines: {totals.lines:,} is under {floors.lines:,}")
@@ -34,6 +38,11 @@ def fail_under(snapshot: Snapshot, floors: Floors) -> Iterator[Finding]:
 
 
 def _finding(figure: str, message: str) -> Finding:
-    return Finding(
-        id=finding_id(Rule.FAIL_UNDER, figure), rule=Rule.FAIL_UNDER, fails=True, message=message
-    )
+    return Finding(id=finding_id(NAME, figure), rule=NAME, fails=True, message=message)
+
+
+RULE = Rule(
+    name=NAME,
+    description="A figure is below its floor",
+    check_build=fail_under,
+)

@@ -5,47 +5,51 @@ from collections.abc import Iterator
 from dlcov.binary.demangle import demangle
 from dlcov.gate.comparison import Comparison, Difference
 from dlcov.gate.delta import Delta, Loss
-from dlcov.model.finding import Finding, LineLoss, Rule, finding_id
+from dlcov.gate.rule import Rule, Threshold
+from dlcov.model.finding import Finding, LineLoss, finding_id
 from dlcov.model.ledger import Fate
 from dlcov.settings import Settings
 from dlcov.text import plural
 
+NAME = "lost-lines"
+LINES = Threshold("lost-lines", 5)
+FILE_PERCENT = Threshold("lost-lines-file-percent", 1.0, is_percent=True)
+ARTIFACT_PERCENT = Threshold("lost-lines-artifact-percent", 0.25, is_percent=True)
 
-def lost_lines(comparison: Comparison) -> Iterator[Finding]:
+
+def lost_lines(comparison: Comparison, difference: Difference) -> Iterator[Finding]:
     settings = comparison.settings
-    for difference in comparison.differences:
-        delta = difference.delta
-        failing = _failing_files(delta, settings)
-        for file, losses in delta.lost.items():
-            yield _finding(difference, file, losses, file in failing, near_edits=False)
-        for file, losses in delta.lost_near_edits.items():
-            if len(losses) > delta.gained_near_edits[file]:
-                yield _finding(difference, file, losses, False, near_edits=True)
+    delta = difference.delta
+    failing = _failing_files(delta, settings)
+    for file, losses in delta.lost.items():
+        yield _finding(difference, file, losses, file in failing, near_edits=False)
+    for file, losses in delta.lost_near_edits.items():
+        if len(losses) > delta.gained_near_edits[file]:
+            yield _finding(difference, file, losses, False, near_edits=True)
 
 
 def _failing_files(delta: Delta, settings: Settings) -> set[str]:
     if settings.strict:
         return set(delta.lost)
-    limits = settings.thresholds
     # An ignored file must not push the others over the artifact's limit.
     files = [
         file
         for file in {*delta.lost, *delta.gained}
-        if finding_id(Rule.LOST_LINES, file) not in settings.ignore
+        if finding_id(NAME, file) not in settings.ignore
     ]
 
     def net(file: str) -> int:
         return len(delta.lost.get(file, ())) - delta.gained[file]
 
     def is_over(lost: int, percent: float, lines: int) -> bool:
-        return lost >= limits.lost_lines and 100 * lost > percent * lines
+        return lost >= LINES.of(settings) and 100 * lost > percent * lines
 
-    if is_over(sum(map(net, files)), limits.lost_lines_artifact_percent, delta.old.lines):
+    if is_over(sum(map(net, files)), ARTIFACT_PERCENT.of(settings), delta.old.lines):
         return {file for file in delta.lost if net(file) > 0}
     return {
         file
         for file in delta.lost
-        if is_over(net(file), limits.lost_lines_file_percent, delta.file_lines(file))
+        if is_over(net(file), FILE_PERCENT.of(settings), delta.file_lines(file))
     }
 
 
@@ -82,8 +86,8 @@ def _finding(
     if near_edits:
         message += ", in functions that an edit reaches"
     return Finding(
-        id=finding_id(Rule.LOST_LINES, file, *(["near edits"] if near_edits else [])),
-        rule=Rule.LOST_LINES,
+        id=finding_id(NAME, file, *(["near edits"] if near_edits else [])),
+        rule=NAME,
         fails=fails,
         message=message,
         file=file,
@@ -95,3 +99,11 @@ def _finding(
         losses=described,
         evidence=sorted(loss.mark for loss in losses),
     )
+
+
+RULE = Rule(
+    name=NAME,
+    description="Source lines no longer take a breakpoint",
+    thresholds=(LINES, FILE_PERCENT, ARTIFACT_PERCENT),
+    compare_artifact=lost_lines,
+)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 
-from dlcov.model.finding import Rule, finding_id
+from dlcov.model.finding import finding_id
 
 
 @dataclass
@@ -34,17 +34,17 @@ class Share:
         """How many more bytes are bad than would be at the old share."""
         return round(self.points * self.new_all / 100)
 
-    def is_over(self, points: float, size: int) -> bool:
+    def is_over(self, points: float, size: float) -> bool:
         return self.points > points and self.excess > size
 
 
 @dataclass(frozen=True)
 class Limits:
-    rule: Rule
+    rule: str
     ignored: Container[str]  # ids of findings
     points: float
     file_points: float
-    size: int
+    size: float
 
     def ignores(self, file: str) -> bool:
         return finding_id(self.rule, file) in self.ignored
