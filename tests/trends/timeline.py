@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+from dlcov.gate.advice import advise
 from dlcov.gate.outcome import conclude, new_run
 from dlcov.model.ledger import Fate, Ledger, LostLine, Pass, Stage
 from dlcov.model.result import Result
@@ -41,6 +42,7 @@ class Timeline:
         run.info.baseline = baseline and baseline.info.id
         result = Result(run, "this build", baseline, "its baseline")
         conclude(result, self.settings, [])
+        advise(result, self.settings, [], [])
         if result.passed:
             self._baselines[series, scope, branch] = run
         self.runs.append(run)
