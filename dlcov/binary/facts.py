@@ -49,6 +49,7 @@ class Row(Struct, frozen=True, gc=False):
     line: int
     column: int
     flags: int
+    has_discriminator: bool = False
 
 
 class LineSequence(Struct, frozen=True, gc=False):

@@ -14,6 +14,7 @@ from dlcov.binary.dwarf._dies cimport (
     Declaration, Die, DwarfUnit, describe, follow, name_of, read_die, read_shape, skip_die, spend,
 )
 from dlcov.binary.dwarf._ranges cimport Range, read_locations, read_ranges
+from dlcov.measure._blocks cimport NO_BLOCK, Blocks
 from dlcov.measure._tally cimport FileCounts, UnitTally
 
 from dlcov.binary.errors import DamagedError
@@ -44,6 +45,8 @@ cdef struct Frame:
     uint64_t size
     size_t instance  # the depth of the frame of the function or inlined call
     uint64_t unlocated  # its abstract variables for which no location has been seen
+    int64_t block
+    bint in_subprogram
 
 
 # The code that one source function has inside one emitted function.
@@ -70,6 +73,8 @@ cdef class ScopeWalker:
     """
 
     cdef readonly list origins
+    cdef readonly Blocks blocks
+    cdef readonly set local_starts  # the file and line of each subprogram inside another
     cdef UnitTally tally
     cdef object file_index
     cdef bint with_variables
@@ -85,6 +90,8 @@ cdef class ScopeWalker:
     def __init__(self, UnitTally tally not None, file_index, bint with_variables):
         self.tally = tally
         self.file_index = file_index
+        self.blocks = Blocks(file_index)
+        self.local_starts = set()
         self.with_variables = with_variables
         self.origins, self.names = [], []
         self.origin_ids, self.name_ids = {}, {}
@@ -103,7 +110,8 @@ cdef class ScopeWalker:
         self.origins_by_die, self.names_by_place = IntMap(), IntMap()
         self.variable_counts = IntMap()
         self.frames.count = 0
-        (<Frame*>push(self.frames))[0] = Frame(NONE, self.with_variables, 0, 0, 0, 0, 0)
+        frame = Frame(NONE, self.with_variables, 0, 0, 0, 0, 0, NO_BLOCK, False)
+        (<Frame*>push(self.frames))[0] = frame
         while remaining(&cursor):
             shape = read_shape(unit, &cursor)
             if shape == NULL:
@@ -124,6 +132,12 @@ cdef class ScopeWalker:
         cdef bint has_code = has(shape, LOW_PC) or has(shape, RANGES)
         cdef Die die
         cdef bint is_abstract = has(shape, DECLARATION) or has(shape, INLINE) and not has_code
+        if has(shape, LOCATION) and not self.blocks.has_location_lists:
+            self.blocks.note_variable(self.unit, shape)
+        if tag == TAG_SUBPROGRAM:
+            if frame.in_subprogram and has(shape, DECL_LINE) and has(shape, DECL_FILE):
+                self.add_local_start(cursor[0], shape)
+            frame.in_subprogram = True
         if tag == TAG_SUBROUTINE_TYPE or is_scope and is_abstract:
             frame.home = NONE
             # GCC can put a lambda's code in here. llvm-dwarfdump does not count its variables.
@@ -145,12 +159,18 @@ cdef class ScopeWalker:
             self.set_stretches(frame)
         return skip_die(self.unit, cursor, shape)
 
+    cdef int add_local_start(self, Cursor cursor, const Abbreviation* shape) except -1:
+        cdef Die die
+        read_die(self.unit, &cursor, shape, &die)
+        file = self.file_index(self.unit, die.values[<int>DECL_FILE].number)
+        self.local_starts.add((file, die.values[<int>DECL_LINE].number))
+        return 0
+
     cdef int enter_scope(self, const Die* die, Frame* frame) except -1:
         cdef uint64_t tag = die.shape.tag
-        cdef int64_t slot
+        cdef int64_t slot, origin
         self.ranges.count = 0
-        if frame.with_variables or tag == TAG_SUBPROGRAM:
-            read_ranges(self.unit, die, self.ranges)
+        read_ranges(self.unit, die, self.ranges)
         if tag == TAG_SUBPROGRAM and self.ranges.count:
             slot = self.claim(die, (<Range*>item(self.ranges, 0)).start)
             frame.home = NONE if slot < 0 else self.home_of(slot, self.origin_of(die), False)
@@ -159,7 +179,11 @@ cdef class ScopeWalker:
         elif tag == TAG_INLINED_SUBROUTINE:
             slot = (<Home*>item(self.homes, frame.home)).slot
             frame.home = self.home_of(slot, self.origin_of(die), True)
-        if frame.home == NONE or not frame.with_variables:
+        if frame.home == NONE:
+            return 0
+        origin = (<Home*>item(self.homes, frame.home)).origin
+        frame.block = self.blocks.add(self.unit, die, frame.block, origin, self.ranges)
+        if not frame.with_variables:
             return 0
         self.set_stretches(frame)
         if tag != TAG_LEXICAL_BLOCK:

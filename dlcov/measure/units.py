@@ -1,6 +1,7 @@
 """Measuring one compilation unit."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 import xxhash
@@ -9,13 +10,16 @@ from msgspec import structs
 from dlcov.binary.dwarf._dies import DwarfUnit
 from dlcov.binary.dwarf._lines import LineTable
 from dlcov.binary.facts import Span
+from dlcov.measure._breakpoints import BreakpointTable
 from dlcov.measure._scopes import ScopeWalker
 from dlcov.measure._tally import UnitTally
 from dlcov.measure.code import Code
+from dlcov.measure.locations import Location, frame_setup_size, prologues_of
+from dlcov.measure.nesting import nested_functions
 from dlcov.measure.pieces import Piece, merge_spans
 from dlcov.measure.results import FileShare
 from dlcov.model.snapshot import Defect
-from dlcov.model.unit import Function, Origin, Unit
+from dlcov.model.unit import FileLandings, Function, Origin, Unit
 from dlcov.text import text_of
 
 if TYPE_CHECKING:
@@ -35,6 +39,7 @@ class MeasuredUnit:
     defects: list[Defect] = field(default_factory=list)
     #: Equal for a unit in an object and in whatever that object is linked into.
     fingerprint: int = 0
+    locations: list[Location] = field(default_factory=list)  # only if they were asked for
 
 
 def hash_of(text: str) -> int:
@@ -49,7 +54,7 @@ class UnitMeter:
         self._foreign_files: dict[object, list[str | None]] = {}
         self._disassemblers: dict[bool, Disassembler] = {}
 
-    def measure(self, index: int) -> MeasuredUnit:
+    def measure(self, index: int, with_locations: bool = False) -> MeasuredUnit:
         code, source = self._code, self._code.dwarf.units[index]
         table = code.dwarf.table(source)
         roots = [code.dwarf.complete(root) for root in source.roots]
@@ -79,8 +84,20 @@ class UnitMeter:
         producers = [text_of(root.producer) for root in roots if root.producer]
         self._add_line_zero_facts(tally, index, table, name, producers)
         origins = _placed_origins(tally, walker.origins)
+        prologues = prologues_of(code.image, "".join(producers), walker.blocks.has_location_lists)
+        breakpoints = BreakpointTable(
+            table, tally, walker.blocks, prologues, partial(frame_setup_size, code.image)
+        )
+        unit = Unit(name, keys, origins, _in_order(tally.functions))
+        unit.landings = [
+            FileLandings(file, dict(sorted(lines.items())))
+            for file, lines in sorted(breakpoints.exceptions().items())
+        ]
+        last_lines = dict(zip(walker.origins, breakpoints.last_lines(walker.origins), strict=True))
+        unit.nested = nested_functions(unit, last_lines, walker.local_starts)
         return MeasuredUnit(
-            unit=Unit(name, keys, origins, _in_order(tally.functions)),
+            unit=unit,
+            locations=breakpoints.locations() if with_locations else [],
             shares=shares,
             checksums={table_files[number] or "": md5 for number, md5 in table.checksums.items()},
             histogram=histogram,

@@ -65,6 +65,22 @@ class Function(Struct, array_like=True, gc=False):
         return self.located_bytes + self.line_zero_bytes > 0
 
 
+class FileLandings(Struct, array_like=True, gc=False):
+    """The lines of one source file whose breakpoint is not where their is_stmt row says."""
+
+    file: int
+    #: Each with the line that gdb reports for it, or with 0 if gdb ignores its rows.
+    lines: dict[int, int]
+
+
+class NestedFunction(Struct, frozen=True, array_like=True, gc=False):
+    """A function that is defined inside another, as a lambda or a local class's method is."""
+
+    file: int
+    start: int
+    end: int  # the last line that has its own code
+
+
 class Unit(Struct, array_like=True, gc=False):
     """One compilation unit's live code.
 
@@ -76,3 +92,5 @@ class Unit(Struct, array_like=True, gc=False):
     files: list[str] = []  # source keys
     origins: list[Origin] = []
     functions: list[Function] = []
+    landings: list[FileLandings] = []
+    nested: list[NestedFunction] = []

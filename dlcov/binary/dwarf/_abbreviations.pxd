@@ -34,6 +34,8 @@ cdef enum Slot:
     CALL_ORIGIN
     DECL_FILE
     DECL_LINE
+    CALL_FILE
+    CALL_LINE
     DECLARATION
     INLINE
     STMT_LIST

@@ -32,6 +32,8 @@ for attribute, slot in {
     0x3C: DECLARATION,
     0x47: SPECIFICATION,
     0x55: RANGES,
+    0x58: CALL_FILE,
+    0x59: CALL_LINE,
     0x6E: LINKAGE_NAME,
     0x72: STR_OFFSETS_BASE,
     0x73: ADDR_BASE,

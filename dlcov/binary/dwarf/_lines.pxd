@@ -18,6 +18,7 @@ cdef struct Row:
     uint32_t line
     uint32_t column
     uint8_t flags
+    uint8_t has_discriminator
 
 
 cdef struct Sequence:

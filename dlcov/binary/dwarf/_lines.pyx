@@ -31,6 +31,7 @@ cdef enum:
     LNE_END_SEQUENCE = 1
     LNE_SET_ADDRESS = 2
     LNE_DEFINE_FILE = 3
+    LNE_SET_DISCRIMINATOR = 4
     LNCT_PATH = 1
     LNCT_DIRECTORY_INDEX = 2
     LNCT_MD5 = 5
@@ -85,7 +86,9 @@ cdef class LineTable:
         return 0
 
     def add_row(self, row, uint64_t base):
-        cdef Row packed = Row(row.address, row.file, row.line, row.column, row.flags)
+        cdef Row packed = Row(
+            row.address, row.file, row.line, row.column, row.flags, row.has_discriminator
+        )
         self.append(&packed, base)
 
     cdef int append(self, const Row* row, uint64_t base) except -1:
@@ -121,7 +124,12 @@ cdef class LineTable:
         found = []
         for index in range(sequence.first_row, sequence.first_row + sequence.row_count):
             row = <Row*>item(self.rows, index)
-            found.append(facts.Row(row.address, row.file, row.line, row.column, row.flags))
+            found.append(
+                facts.Row(
+                    row.address, row.file, row.line, row.column, row.flags,
+                    row.has_discriminator != 0,
+                )
+            )
         return found
 
     def fingerprint(self):
@@ -294,7 +302,7 @@ cdef class LineSection:
 
     cdef int run(self, Header* header, LineTable table) except -1:
         cdef Cursor* cursor = &header.program
-        cdef Row row = Row(0, 1, 1, 0, header.initial_flags)
+        cdef Row row = Row(0, 1, 1, 0, header.initial_flags, False)
         cdef uint64_t base = 0
         cdef uint8_t opcode
         while remaining(cursor):
@@ -311,6 +319,7 @@ cdef class LineSection:
                 continue
             table.append(&row, base)
             row.flags &= IS_STMT
+            row.has_discriminator = False
         return 0
 
     cdef int run_extended(
@@ -322,11 +331,13 @@ cdef class LineSection:
         if opcode == LNE_END_SEQUENCE:
             row.flags = END_SEQUENCE
             table.append(row, base[0])
-            row[0] = Row(0, 1, 1, 0, header.initial_flags)
+            row[0] = Row(0, 1, 1, 0, header.initial_flags, False)
             base[0] = 0
         elif opcode == LNE_SET_ADDRESS:
             # Only version 5 states the width in its header.
             row.address = base[0] = read_uint(&operands, remaining(&operands))
+        elif opcode == LNE_SET_DISCRIMINATOR:
+            row.has_discriminator = read_uleb(&operands) != 0
         elif opcode == LNE_DEFINE_FILE and header.encoding.version < 5:
             self.read_legacy_file(&operands, table)
         return 0

@@ -138,4 +138,5 @@ def _row(state: Any) -> Row:
         line=state.line & _WORD,
         column=state.column & _WORD,
         flags=RowFlag.END_SEQUENCE if state.end_sequence else flags,
+        has_discriminator=bool(state.discriminator),
     )

@@ -1,0 +1,2 @@
+class Blocks:
+    has_location_lists: bool

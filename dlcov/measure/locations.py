@@ -1,0 +1,46 @@
+"""A breakpoint's locations, and how gdb finds the end of a prologue to move one past it."""
+
+import re
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from dlcov.binary.facts import Span
+from dlcov.binary.objectfile import ObjectFile
+
+# push %rbp, then mov %rsp,%rbp in any of its encodings, perhaps after endbr64.
+_X86_64_FRAME_SETUP = re.compile(rb"(\xf3\x0f\x1e\xfa)?\x55\x48?(\x89\xe5|\x8b\xec)")
+
+
+class Location(Struct, frozen=True, gc=False):
+    """An address at which `break FILE:LINE` puts a breakpoint."""
+
+    file: int  # an index into Unit.files
+    line: int
+    address: int
+
+
+class Prologues(Enum):
+    """Where gdb takes a function's body to start, if no row is marked prologue_end."""
+
+    NOT_MOVED = auto()  # assembly: every breakpoint stays at its row
+    AT_ENTRY = auto()  # GCC's location lists are right from the first instruction on
+    BY_ROWS = auto()  # at the second row
+    BY_CODE = auto()  # at the first row after the frame pointer is set up
+
+
+def prologues_of(image: ObjectFile, producer: str, has_location_lists: bool) -> Prologues:
+    if producer.startswith("GNU AS"):
+        return Prologues.NOT_MOVED
+    if producer.startswith("GNU ") and has_location_lists:
+        return Prologues.AT_ENTRY
+    # gdb knows clang by the start of this string, so not as "Debian clang".
+    if image.processor.name == "x86_64" and not producer.startswith("clang "):
+        return Prologues.BY_CODE
+    return Prologues.BY_ROWS
+
+
+def frame_setup_size(image: ObjectFile, address: int) -> int:
+    """Return how many bytes at the entry of an x86-64 function set up its frame pointer."""
+    setup = _X86_64_FRAME_SETUP.match(image.code_in(Span(address, address + 8)))
+    return 0 if setup is None else setup.end()

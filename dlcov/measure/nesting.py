@@ -1,0 +1,41 @@
+"""Which functions are defined inside others, and where they end."""
+
+import re
+from bisect import bisect_right
+
+from dlcov.model.unit import NestedFunction, Origin, Unit
+
+# A local entity in the C++ ABI, and a closure in each of Rust's two manglings.
+_LOCAL_NAME = re.compile(r"_ZZ|_ZN.*\$u7b\$\$u7b\$closure|_RNC")
+
+
+def nested_functions(
+    unit: Unit, last_lines: dict[Origin, int], local_starts: set[tuple[int, int]]
+) -> list[NestedFunction]:
+    """`local_starts` has the file and line of each subprogram whose DIE is inside another's."""
+    ends: dict[tuple[int, int], int] = {}
+    without_die = set()
+    for number, origin in enumerate(unit.origins):
+        start = (origin.file, origin.line)
+        if start in local_starts or _LOCAL_NAME.match(origin.name):
+            ends[start] = max(last_lines.get(origin, 0), ends.get(start, origin.line))
+            if origin not in last_lines:
+                without_die.add(number)
+    if without_die:
+        _extend_by_rows(unit, without_die, ends)
+    return [NestedFunction(file, line, end) for (file, line), end in sorted(ends.items())]
+
+
+def _extend_by_rows(unit: Unit, origins: set[int], ends: dict[tuple[int, int], int]) -> None:
+    """GCC gives a lambda's DIE no position. It ends at its last row before the next function."""
+    outermost = sorted({(origin.file, origin.line) for origin in unit.origins} - ends.keys())
+    for function in unit.functions:
+        if function.origin not in origins:
+            continue
+        origin = unit.origins[function.origin]
+        start = (origin.file, origin.line)
+        after = bisect_right(outermost, start)
+        for entry in function.lines:
+            for line in (*entry.statements, *entry.others) if entry.file == origin.file else ():
+                if after == len(outermost) or (entry.file, line) < outermost[after]:
+                    ends[start] = max(ends[start], line)
