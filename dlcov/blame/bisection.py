@@ -1,7 +1,6 @@
 """Which pass lost one line."""
 
 import os
-from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,7 +21,7 @@ from dlcov.blame.results import (
     RankedDrop,
     TracedUnit,
 )
-from dlcov.blame.targets import AskedLine, compiles_of
+from dlcov.blame.targets import HEADER, AskedLine, compiles_of
 from dlcov.blame.trace import (
     CODE_GENERATION,
     STATEMENT_PLACEMENT,
@@ -62,7 +61,7 @@ def bisect_commands(
     tasks = [
         _BisectTask(command, found.target, build, settings, confirm) for command in found.commands
     ]
-    if found.stops is None:
+    if found.landings is None:
         answers = workers.map(_bisect_task, tasks, "Tracing")
     else:
         # Any number of compiles may include a header. One that has the line, or lost it, will do.
@@ -71,9 +70,9 @@ def bisect_commands(
             answers += workers.map(_bisect_task, tasks[start : start + workers.jobs], "Tracing")
             if any(answer.status is not Presence.NEVER_EMITTED for answer in answers):
                 break
-    answer = _choose(answers, is_header=found.stops is not None)
-    if found.stops is not None:
-        answer.lands_on = _lands_on(target.line, found.stops)
+    answer = _choose(answers, is_header=found.landings is not None)
+    if found.landings is not None:
+        answer.lands_on = found.landings.lands_on(HEADER, target.line)
     answer.notes += found.notes
     return _with_source(answer, target if target.path else found.target)
 
@@ -88,7 +87,7 @@ def bisect_ledgers(
         return None
     line = Line(key, target.line)
     knowing = [unit for unit in units if key in (unit.ledger.unit, *unit.ledger.front_end)]
-    traces = [as_trace(unit.ledger) for unit in knowing]
+    traces = [as_trace(unit) for unit in knowing]
     answers = [
         replace(_answer(trace, line, unit.ledger.compiler, unit.ledger.unit), output=unit.output)
         for unit, trace in zip(knowing, traces, strict=True)
@@ -96,9 +95,6 @@ def bisect_ledgers(
     is_header = all(unit.ledger.unit != key for unit in knowing)
     answer = _choose(answers, is_header)
     answer.exact = True
-    if is_header:
-        stops = dict(ChainMap(*(trace.compiled.stops(key) for trace in traces)))
-        answer.lands_on = _lands_on(target.line, stops)
     return _with_source(answer, replace(target, path=target.path or settings.paths.on_disk(key)))
 
 
@@ -159,7 +155,7 @@ def _answer(trace: Trace, line: Line, compiler: str, unit: str) -> Bisection:
     statements = trace.compiled.statements
     status = Presence.PRESENT if line in statements else Presence.NEVER_EMITTED
     answer = Bisection(line.file, line.number, status, compiler, exact=False, unit=unit)
-    answer.lands_on = _lands_on(line.number, trace.compiled.stops(line.file))
+    answer.lands_on = trace.compiled.landings.lands_on(line.file, line.number)
     first = trace.front_end.get(line)
     answer.function = (first and first.function) or None
     loss = Reconciled(trace).loss(line)
@@ -188,14 +184,6 @@ def _lost_copies(trace: Trace, kept_in: list[str]) -> list[LostCopy]:
         for function, loss in latest.items()
         if function not in kept_in and function in trace.last
     ]
-
-
-def _lands_on(number: int, stops: dict[int, int]) -> int | None:
-    """A debugger moves a breakpoint down to the next line of the file that has a statement."""
-    if number in stops:
-        return number
-    following = min((other for other in stops if other > number), default=None)
-    return None if following is None else stops[following]
 
 
 def _confirm(driver: Driver, step: Pass, trace: Trace, line: Line) -> Confirmation:

@@ -1,6 +1,5 @@
 """dlcc records its own ledger in each object, so there is nothing to infer."""
 
-from itertools import pairwise
 from pathlib import Path
 
 from msgspec import structs
@@ -9,6 +8,7 @@ from dlcov.blame.driver import CannotDisable, CDriver
 from dlcov.blame.errors import TraceError
 from dlcov.blame.results import TracedUnit
 from dlcov.blame.trace import Compiled, Held, Line, Removal, Trace, TraceRequest, is_trivial
+from dlcov.debugger.landing import Landings
 from dlcov.measure.build import measure_build
 from dlcov.model.ledger import Ledger, Pass
 from dlcov.settings import Settings
@@ -18,7 +18,10 @@ from dlcov.workers import LocalWorkers, Workers
 def recorded_ledgers(build: Path, settings: Settings, workers: Workers) -> list[TracedUnit]:
     """Return the ledgers that the objects and programs of a build carry."""
     snapshot = measure_build([build], structs.replace(settings, variables=False), workers)
-    return [TracedUnit(_marked(snapshot.ledger(ref)), ref.output) for ref in snapshot.ledgers]
+    landings = Landings(snapshot.units() if snapshot.ledgers else ())
+    return [
+        TracedUnit(_marked(snapshot.ledger(ref)), ref.output, landings) for ref in snapshot.ledgers
+    ]
 
 
 def _marked(ledger: Ledger) -> Ledger:
@@ -30,16 +33,10 @@ def _marked(ledger: Ledger) -> Ledger:
     return ledger
 
 
-def as_trace(ledger: Ledger) -> Trace:
-    final = sorted(Line(*line) for line in ledger.final_lines())
-    # The lines that a compiler adds open functions, and each prologue ends at the next line.
-    added = {Line(file, number) for file, numbers in ledger.added.items() for number in numbers}
-    past_prologue = {
-        line: following.number
-        for line, following in pairwise(final)
-        if line in added and line.file == following.file
-    }
-    trace = Trace(Compiled(frozenset(final), past_prologue=past_prologue))
+def as_trace(unit: TracedUnit) -> Trace:
+    ledger = unit.ledger
+    final = frozenset(Line(*line) for line in ledger.final_lines())
+    trace = Trace(Compiled(final, landings=unit.landings))
     trace.passes = {step.name: step for step in ledger.passes}
     trace.drops = ledger.drops
     for file, numbers in ledger.front_end.items():
@@ -57,15 +54,18 @@ class Dlcc(CDriver):
     exact = True
 
     def ledger(self, request: TraceRequest) -> Ledger:
+        return self._recorded().ledger
+
+    def _recorded(self) -> TracedUnit:
         output = self.new_output()
         self.run(output)
         units = recorded_ledgers(output, self.context.settings, LocalWorkers(1))
         if not units:
             raise TraceError("the object has no .debug_dlcov section; leave out --no-tracking")
-        return units[0].ledger
+        return units[0]
 
     def trace(self, request: TraceRequest) -> Trace:
-        return as_trace(self.ledger(request))
+        return as_trace(self._recorded())
 
     def without(self, step: Pass) -> Compiled:
         output = self.new_output()

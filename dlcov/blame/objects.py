@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from dlcov.binary.facts import RowFlag
 from dlcov.blame.errors import TraceError
 from dlcov.blame.trace import Compiled, Line
+from dlcov.debugger.landing import Landings
 from dlcov.errors import MeasureError
 from dlcov.measure.listing import ObjectRows, read_rows
 from dlcov.model.paths import SourcePaths
@@ -30,23 +30,16 @@ def lines_beside(line: Line, path: Path, paths: SourcePaths) -> set[Line]:
 
 def read_object(path: Path, paths: SourcePaths) -> Compiled:
     listing = _rows(path, paths)
-    with_rows, openers, past_prologue = set(), {}, {}
+    with_rows, openers = set(), {}
     for function in listing.functions:
         entries = {piece.start for piece in function.pieces}
-        opener = None
         for row in function.rows:
             if row.file is None or row.line == 0:
                 continue
             with_rows.add(Line(row.file, row.line))
             if row.address in entries:
                 entries.remove(row.address)
-                opener = Line(row.file, row.line)
-                openers[opener] = function.name
-            # A row of another file, or above the opener, is inlined code. A debugger hides
-            # that frame at its first instruction, and shows the function that was entered.
-            is_own = opener is not None and opener.file == row.file and opener.number <= row.line
-            if opener and is_own and row.flags & RowFlag.PROLOGUE_END.value:
-                past_prologue[opener] = row.line
+                openers[Line(row.file, row.line)] = function.name
     statements = frozenset(Line(*line) for line in listing.lines())
     others = frozenset(with_rows - statements)
-    return Compiled(statements, others, openers, listing.code_hash, past_prologue)
+    return Compiled(statements, others, openers, listing.code_hash, Landings(listing.units))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from dlcov.blame.trace import CODE_GENERATION
+from dlcov.debugger.landing import Landings
 from dlcov.model.ledger import Fate, Ledger, LostLine, Pass
 from dlcov.model.pass_figures import PassFigures, sum_by_pass
 
@@ -13,6 +14,8 @@ from dlcov.model.pass_figures import PassFigures, sum_by_pass
 class TracedUnit:
     ledger: Ledger
     output: str  # the object's path, relative to the build
+    #: Of the whole build, if the ledger was read from one.
+    landings: Landings = field(default_factory=Landings, compare=False)
 
     def counts(self) -> "LineCounts":
         return LineCounts.of([self.ledger])

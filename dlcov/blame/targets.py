@@ -11,6 +11,7 @@ from dlcov.blame.compilers import open_driver
 from dlcov.blame.directives import named_files
 from dlcov.blame.driver import Driver
 from dlcov.blame.errors import NoSource, TraceError, Untraceable
+from dlcov.debugger.landing import Landings
 from dlcov.errors import DlcovError, UsageError
 from dlcov.model.paths import SourcePaths
 from dlcov.settings import Settings
@@ -18,6 +19,9 @@ from dlcov.text import plural, some, text_of
 from dlcov.workers import Workers
 
 _WRITTEN = re.compile(r"(.+?):(\d{1,9})(?::\d+)?:?", re.DOTALL)
+
+#: Stands for the header that was asked about, which compiles may know by different keys.
+HEADER = "<header>"
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ class AskedLine:
 class Compiles:
     target: AskedLine
     commands: list[CompileCommand]  # any whose object has the line come first
-    stops: dict[int, int] | None = None  # of a header, over all the objects; see Compiled
+    landings: Landings | None = None  # of a header, under the key HEADER, over all the objects
     notes: list[str] = field(default_factory=list)
 
 
@@ -81,7 +85,7 @@ class _Use:
     """How one compile uses a header."""
 
     paths: tuple[str, ...] = ()  # the included files that the target may mean
-    stops: dict[int, int] = field(default_factory=dict)
+    landings: Landings = field(default_factory=Landings)
     is_known: bool = True  # the compiler can say what it includes
     problem: str | None = None
 
@@ -109,10 +113,10 @@ def compiles_of(
         raise DlcovError(f"found no compile of {target.written}, and cannot trace {problems[0]}")
     if not using:
         raise DlcovError(f"no compile command compiles or includes {target.written}")
-    using.sort(key=lambda pair: target.line not in pair[0].stops)
+    using.sort(key=lambda pair: not pair[0].landings.has_own_breakpoint(HEADER, target.line))
     found = Compiles(replace(target, path=Path(using[0][0].paths[0])), [pair[1] for pair in using])
     if len(commands) > 1:
-        found.stops = {line: stop for use in uses for line, stop in use.stops.items()}
+        found.landings = Landings.joined(use.landings for use in uses)
     if problems:
         found.notes.append(f"{plural(len(problems), 'compile')} not searched: {problems[0]}")
     return found
@@ -140,7 +144,8 @@ def _use_of(question: _Question) -> _Use:
             paths = paths or _named_by_directives(target, driver)
             if not paths or not question.wants_lines:
                 return _Use(paths, is_known=bool(inputs))
-            return _Use(paths, driver.current(inputs).stops(driver.names.opened(paths[0])))
+            landings = driver.current(inputs).landings
+            return _Use(paths, landings.only(driver.names.opened(paths[0]), HEADER))
     except NoSource:
         return _Use()
     except (TraceError, Untraceable) as error:

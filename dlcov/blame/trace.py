@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dlcov.debugger.landing import Landings
 from dlcov.model.ledger import Drop, Fate, Pass, Stage
 
 #: Stands for all the passes after the last traced state.
@@ -65,13 +66,7 @@ class Compiled:
     others: frozenset[Line] = frozenset()  # with rows, none of them is_stmt
     openers: dict[Line, str] = field(default_factory=dict)  # each function, by its first row
     code: str = ""  # a hash of the machine code
-    #: For a function's opening line, the line at which its prologue ends.
-    past_prologue: dict[Line, int] = field(default_factory=dict)
-
-    def stops(self, file: str) -> dict[int, int]:
-        """Return a file's lines, each with the line where a breakpoint that reaches it stops."""
-        lines = (line for line in self.statements if line.file == file)
-        return {line.number: self.past_prologue.get(line, line.number) for line in lines}
+    landings: Landings = field(default_factory=Landings, compare=False)
 
 
 @dataclass

@@ -40,7 +40,7 @@ def rekeyed(reference: Lines, snapshot: Snapshot, same_text: Callable[[str, str]
     lines: Lines = defaultdict(set)
     for path, numbers in reference.items():
         candidates = [] if path in ours else unmatched[posixpath.basename(path)]
-        lines[next((one for one in candidates if same_text(path, one)), path)] |= numbers
+        lines[next((copy for copy in candidates if same_text(path, copy)), path)] |= numbers
     return lines
 
 

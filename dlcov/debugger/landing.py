@@ -34,10 +34,10 @@ class Landings:
         """Tell whether a breakpoint goes by the line's own rows, and does not slide down."""
         return line in self._reported.get(file, ())
 
-    def only(self, file: str, renamed: str | None = None) -> "Landings":
-        """Return the part about one file."""
+    def only(self, file: str, renamed: str) -> "Landings":
+        """Return the part about one file, under another key."""
         part = Landings()
-        part._add(renamed or file, self._reported.get(file, {}))
+        part._add(renamed, self._reported.get(file, {}))
         return part
 
     @classmethod

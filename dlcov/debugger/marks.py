@@ -1,13 +1,14 @@
 """Mark each source line of a run as breakable or lost, and gather the lines by function."""
 
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 from msgspec import structs
 
-from dlcov.debugger.layout import Layout, Span
+from dlcov.debugger.landing import Landings
+from dlcov.debugger.layout import Layout, SourceSpan
 from dlcov.debugger.losses import lost_by_line
 from dlcov.model.counts import Totals
 from dlcov.model.ledger import Fate, LostLine
@@ -18,14 +19,13 @@ from dlcov.source.files import display_lines
 from dlcov.source.scope import GatedSources
 from dlcov.source.text import SourceText, hash_source, match_lines
 
-_BREAKABLE = LineMark(Mark.BREAKABLE)
-
 
 def list_sources(run: Run, exclude: tuple[str, ...] = ()) -> dict[str, FileListing]:
     """Return a listing for each of the project's sources that has, or should have, a line."""
     snapshot = run.snapshot
     gated = GatedSources([snapshot], exclude)
     layout = Layout(list(snapshot.units()), gated)
+    landings = Landings(layout.units)
     functions = source_functions(layout)
     stale = {key for artifact in snapshot.artifacts for key in artifact.stale}
     by_passes: dict[str, list[LostLine]] = defaultdict(list)
@@ -37,7 +37,9 @@ def list_sources(run: Run, exclude: tuple[str, ...] = ()) -> dict[str, FileListi
         if file.path in gated:
             spans = layout.spans.get(file.path, [])
             reference = snapshot.blobs.get(file.reference, list[int]) if file.reference else []
-            marks = _marks(spans, reference, by_passes[file.path])
+            marks = _marks(
+                spans, reference, by_passes[file.path], partial(landings.lands_on, file.path)
+            )
             own = [functions[span] for span in spans]
             listings[file.path] = FileListing(file, marks, own, file.path in stale)
     # A finding is about one artifact, so it stands even where another artifact keeps the line.
@@ -46,11 +48,11 @@ def list_sources(run: Run, exclude: tuple[str, ...] = ()) -> dict[str, FileListi
             mark = LineMark(Mark.LOST, True, loss.pass_name, loss.fate, loss.lands_on)
             listings[loss.file].marks[loss.line] = mark
     for path, listing in listings.items():
-        _count_losses(listing, by_passes[path])
+        _count_losses(listing, by_passes[path], layout, functions)
     return {path: listing for path, listing in listings.items() if listing.marks}
 
 
-def source_functions(layout: Layout) -> dict[Span, SourceFunction]:
+def source_functions(layout: Layout) -> dict[SourceSpan, SourceFunction]:
     functions = {
         span: SourceFunction(span.names, span.file, span.start, span.lines)
         for span in layout.all_spans()
@@ -74,40 +76,46 @@ def source_functions(layout: Layout) -> dict[Span, SourceFunction]:
     return functions
 
 
-def _marks(spans: list[Span], reference: list[int], lost: list[LostLine]) -> dict[int, LineMark]:
-    breakable = sorted(line for span in spans for line in span.lines)
-
+def _marks(
+    spans: list[SourceSpan],
+    reference: list[int],
+    by_passes: list[LostLine],
+    lands_on: Callable[[int], int | None],
+) -> dict[int, LineMark]:
     def loss(line: int, pass_name: str | None = None, fate: Fate | None = None) -> LineMark:
-        after = bisect_right(breakable, line)
-        lands_on = breakable[after] if after < len(breakable) else None
-        return LineMark(Mark.LOST, False, pass_name, fate, lands_on)
+        return LineMark(Mark.LOST, False, pass_name, fate, lands_on(line))
 
     marks = {line: loss(line) for line in reference}
     for span in spans:
         marks.update((line, loss(line, fate=Fate.NOT_STATEMENT)) for line in span.other_lines)
-    for one in lost:
-        marks[one.line] = replace(loss(one.line, one.pass_name, one.fate), trivial=one.trivial)
-    marks.update(dict.fromkeys(breakable, _BREAKABLE))
+    for lost in by_passes:
+        marks[lost.line] = replace(loss(lost.line, lost.pass_name, lost.fate), trivial=lost.trivial)
+    for line in sorted(line for span in spans for line in span.lines):
+        marks[line] = LineMark(Mark.BREAKABLE, lands_on=lands_on(line))
     return marks
 
 
-def _count_losses(listing: FileListing, by_passes: Iterable[LostLine]) -> None:
+def _count_losses(
+    listing: FileListing,
+    by_passes: Iterable[LostLine],
+    layout: Layout,
+    functions: dict[SourceSpan, SourceFunction],
+) -> None:
     """Charge each lost line to its function. Only a ledger knows those that left no trace."""
     named = {name: function for function in listing.functions for name in function.names}
-    owners = {one.line: one.function for one in by_passes}
-    spans = list(listing.functions)
+    owners = {lost.line: lost.function for lost in by_passes}
     for line in listing.lost:
-        at = bisect_right(spans, line, key=lambda function: function.line) - 1
-        if at >= 0 and line <= max(spans[at].lines, default=spans[at].line):
-            spans[at].lost += 1
+        span = layout.span_at(listing.file.path, line)
+        if span is not None and line <= max(span.lines, default=span.start):
+            functions[span].lost += 1
         elif owner := owners.get(line):
             if owner not in named:
                 named[owner] = SourceFunction([owner], listing.file.path, line)
                 listing.functions.append(named[owner])
             named[owner].lost += 1
+    with_lines = (function for function in listing.functions if function.lines or function.lost)
     listing.functions = sorted(
-        (one for one in listing.functions if one.names and (one.lines or one.lost)),
-        key=lambda function: function.line,
+        (function for function in with_lines if function.names), key=lambda function: function.line
     )
 
 

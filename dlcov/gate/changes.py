@@ -9,7 +9,7 @@ it may have been the only one to write a static variable.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from dlcov.debugger.layout import Body, Span
+from dlcov.debugger.layout import EmittedFunction, SourceSpan
 from dlcov.gate.matching import Matcher, Placement, Side
 
 
@@ -21,18 +21,18 @@ class Changes:
         self.old, self.new = old, new
         self.forward, self.backward = Matcher(old, new), Matcher(new, old)
         #: Where each span of either build is in the other; absent if it was edited.
-        self.placements: dict[Span, Placement] = {}
-        self._links: dict[Span, set[Span]] = defaultdict(set)
+        self.placements: dict[SourceSpan, Placement] = {}
+        self._links: dict[SourceSpan, set[SourceSpan]] = defaultdict(set)
         edited = {*self._match(self.forward), *self._match(self.backward)}
         edited |= self._linked(edited)
         self.reached_bodies = self._reach(edited)
         self.changed = edited | {span for body in self.reached_bodies for span in body.spans}
         self.changed |= self._linked(self.changed)
 
-    def is_unchanged(self, body: Body) -> bool:
+    def is_unchanged(self, body: EmittedFunction) -> bool:
         return body not in self.reached_bodies and body.home not in self.changed
 
-    def partner(self, old: Span) -> Span | None:
+    def partner(self, old: SourceSpan) -> SourceSpan | None:
         """Return the span that an unchanged function of the old build has in the new."""
         placement = self.placements[old]
         found = self.new.layout.span_at(placement.file, placement.lines[old.start])
@@ -40,7 +40,7 @@ class Changes:
             return found
         return self.forward.namesake(old)
 
-    def _match(self, matcher: Matcher) -> Iterator[Span]:
+    def _match(self, matcher: Matcher) -> Iterator[SourceSpan]:
         """Place and link one side's spans, and yield those that were edited."""
         for span in matcher.here.layout.all_spans():
             placement = matcher.place(span)
@@ -54,10 +54,10 @@ class Changes:
                 self._links[span].add(other)
                 self._links[other].add(span)
 
-    def _linked(self, spans: set[Span]) -> set[Span]:
+    def _linked(self, spans: set[SourceSpan]) -> set[SourceSpan]:
         return {other for span in spans for other in self._links.get(span, ())}
 
-    def _reach(self, edited: set[Span]) -> set[Body]:
+    def _reach(self, edited: set[SourceSpan]) -> set[EmittedFunction]:
         bodies = self.old.layout.bodies + self.new.layout.bodies
         graph = _CallGraph(bodies)
         holders = {body for body in bodies if not edited.isdisjoint(body.spans)}
@@ -74,7 +74,7 @@ class Changes:
             reached.update(body for body in bodies if body.unit.name in with_deletions)
         return graph.with_twins(reached)
 
-    def _was_deleted(self, body: Body, edited: set[Span]) -> bool:
+    def _was_deleted(self, body: EmittedFunction, edited: set[SourceSpan]) -> bool:
         home = body.home
         if home is None or home not in edited or self._links.get(home):
             return False
@@ -84,29 +84,29 @@ class Changes:
 class _CallGraph:
     """The calls of both builds together. A function's bodies in the two builds are twins."""
 
-    def __init__(self, bodies: list[Body]) -> None:
-        self._by_name: dict[str, list[Body]] = defaultdict(list)
-        self._by_unit: dict[str, list[Body]] = defaultdict(list)
+    def __init__(self, bodies: list[EmittedFunction]) -> None:
+        self._by_name: dict[str, list[EmittedFunction]] = defaultdict(list)
+        self._by_unit: dict[str, list[EmittedFunction]] = defaultdict(list)
         for body in bodies:
             if body.function.name:
                 self._by_name[body.function.name].append(body)
                 self._by_unit[body.unit.name].append(body)
 
-    def _named(self, name: str, unit: str) -> list[Body]:
+    def _named(self, name: str, unit: str) -> list[EmittedFunction]:
         """Resolve a name from within a unit. Under LTO a local function can be in another."""
         bodies = self._by_name.get(name, [])
         return [body for body in bodies if body.unit.name == unit] or bodies
 
-    def has_twin(self, body: Body) -> bool:
+    def has_twin(self, body: EmittedFunction) -> bool:
         return len(self._named(body.function.name, body.unit.name)) > 1
 
-    def with_twins(self, bodies: set[Body]) -> set[Body]:
+    def with_twins(self, bodies: set[EmittedFunction]) -> set[EmittedFunction]:
         twins = (self._named(body.function.name, body.unit.name) for body in bodies)
         return bodies.union(*twins)
 
-    def helpers_of(self, callers: set[Body]) -> set[Body]:
+    def helpers_of(self, callers: set[EmittedFunction]) -> set[EmittedFunction]:
         """Return the local functions that these call, at any depth."""
-        helpers: set[Body] = set()
+        helpers: set[EmittedFunction] = set()
         for unit in {body.unit.name for body in callers}:
             if not any(body.function.calls for body in self._by_unit[unit]):
                 # The DWARF lists no calls, so any local function might be called.
@@ -121,7 +121,7 @@ class _CallGraph:
                     helpers.update(callees)
         return helpers
 
-    def callers_of(self, callees: Iterable[Body]) -> set[Body]:
+    def callers_of(self, callees: Iterable[EmittedFunction]) -> set[EmittedFunction]:
         names: dict[str, set[str]] = defaultdict(set)
         for callee in callees:
             names[callee.unit.name].add(callee.function.name)

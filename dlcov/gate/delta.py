@@ -1,11 +1,11 @@
 """The difference between one target and its counterpart, in lines."""
 
-from bisect import bisect_right
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from dlcov.debugger.layout import Body, Layout, Span
+from dlcov.debugger.landing import Landings
+from dlcov.debugger.layout import EmittedFunction, Layout, SourceSpan
 from dlcov.gate.changes import Changes
 from dlcov.gate.matching import Placement, Side, Sources, Texts
 from dlcov.gate.targets import Target
@@ -85,7 +85,7 @@ class Delta:
         )
 
     @cached_property
-    def lost_rows(self) -> list[Body]:
+    def lost_rows(self) -> list[EmittedFunction]:
         """The old bodies whose function is still there, now without any row."""
         with_rows: dict[str, set[str]] = defaultdict(set)
         without: dict[str, set[str]] = defaultdict(set)
@@ -101,7 +101,7 @@ class Delta:
             if not body.function.has_rows
         }
 
-        def lost_them(body: Body) -> bool:
+        def lost_them(body: EmittedFunction) -> bool:
             name, unit = body.function.name, body.unit.name
             if not body.function.has_rows or unit in with_rows[name]:
                 return False
@@ -120,36 +120,12 @@ class Delta:
         """Return how many lines the file had in the old target."""
         return len(self._old_lines[file].union(self._equal_lines.get(file, ())))
 
-    def lands_on(self, file: str, line: int) -> int | None:
-        """Return the line that gdb picks for a breakpoint: the next that has a statement."""
-        landing = self._next_statement(file, line)
-        if landing is None or not self._marks_prologues:
-            return landing
-        # At a function's entry gdb goes on to the end of the prologue, which clang marks.
-        span = self.after.layout.span_at(file, landing)
-        if span is None or span.start <= line or span not in self._emitted:
-            return landing
-        is_opener = landing - span.start <= 1
-        return min(span.lines - {landing}, default=landing) if is_opener else landing
-
     @cached_property
-    def _marks_prologues(self) -> bool:
-        return any("clang" in producer for producer in self.new.producers)
+    def landings(self) -> Landings:
+        """Where breakpoints go in the new target."""
+        return Landings([*self.after.layout.units, *self.equal_units])
 
-    @cached_property
-    def _emitted(self) -> set[Span | None]:
-        return {body.home for body in self.after.layout.bodies}
-
-    def _next_statement(self, file: str, line: int) -> int | None:
-        spans = self.after.layout.spans.get(file, [])
-        later = [number for number in self._equal_lines.get(file, ()) if number > line]
-        for span in spans[max(bisect_right(spans, line, key=lambda span: span.start) - 1, 0) :]:
-            found = [number for number in span.lines if number > line]
-            if found:
-                return min(later + found)
-        return min(later, default=None)
-
-    def still_has_code(self, span: Span) -> bool:
+    def still_has_code(self, span: SourceSpan) -> bool:
         """Tell whether an unchanged function of the old build has any row in the new."""
         placement = self.changes.placements[span]
         partner = self.changes.partner(span)
@@ -160,7 +136,7 @@ class Delta:
     def _has(self, side: Side, file: str, line: int) -> bool:
         return side.layout.has_line(file, line) or line in self._equal_lines.get(file, ())
 
-    def _spans_to_judge(self) -> list[Span]:
+    def _spans_to_judge(self) -> list[SourceSpan]:
         """Leave out the units and functions that `missing-code` and `no-debug-info` judge."""
         bodies, placements = self.before.layout.bodies, self.changes.placements
         present = set(self._units_with_rows)
@@ -194,7 +170,7 @@ class Delta:
             table = self.lost_near_edits if span in changes.changed else self.lost
             table[placement.file] += [self._loss(span, placement, line) for line in missing]
 
-    def _is_rightly_gone(self, span: Span) -> bool:
+    def _is_rightly_gone(self, span: SourceSpan) -> bool:
         """A function loses its last caller by an edit, which the linker may see in another unit."""
         if span not in self.changes.placements:
             return self.changes.forward.namesake(span) is None
@@ -211,13 +187,13 @@ class Delta:
             table = self.gained_near_edits if span in changes.changed else self.gained
             table[span.file] += len(self._absent(span, placement, self.before))
 
-    def _absent(self, span: Span, placement: Placement, other: Side) -> list[int]:
+    def _absent(self, span: SourceSpan, placement: Placement, other: Side) -> list[int]:
         placed = (line for line in sorted(span.lines) if line in placement.lines)
         return [
             line for line in placed if not self._has(other, placement.file, placement.lines[line])
         ]
 
-    def _loss(self, span: Span, placement: Placement, old_line: int) -> Loss:
+    def _loss(self, span: SourceSpan, placement: Placement, old_line: int) -> Loss:
         line = placement.lines[old_line]
         there = self.after.layout.span_at(placement.file, line)
         has_rows = there is not None and line in there.other_lines

@@ -8,7 +8,7 @@ and its lines by their offset from its first.
 from dataclasses import dataclass
 from functools import cached_property
 
-from dlcov.debugger.layout import Layout, Span
+from dlcov.debugger.layout import Layout, SourceSpan
 from dlcov.gate.targets import Target
 from dlcov.model.snapshot import Snapshot
 from dlcov.source.text import SourceText, match_lines
@@ -94,7 +94,7 @@ class Matcher:
         self.here, self.there = here, there
         self._line_maps: dict[tuple[str, str], dict[int, int]] = {}
 
-    def place(self, span: Span) -> Placement | None:
+    def place(self, span: SourceSpan) -> Placement | None:
         """Return where the function is, or None if its text was edited or is not there."""
         mine, theirs = self.here.sources, self.there.sources
         # A file can be on disk and unchanged, while the other build was made from a copy of it.
@@ -120,7 +120,7 @@ class Matcher:
                 return self._by_offset(span, text_is_known=True)
         return None
 
-    def namesake(self, span: Span) -> Span | None:
+    def namesake(self, span: SourceSpan) -> SourceSpan | None:
         """Return the function of the same name, in the same file or in the one that replaced it."""
         by_name = self.there.layout.by_name
         found = list(dict.fromkeys(other for name in span.names for other in by_name.get(name, ())))
@@ -133,7 +133,7 @@ class Matcher:
         renamed = [other for other in found if other.file not in self.here.sources.checksums]
         return renamed[0] if len(renamed) == 1 else None
 
-    def surviving_lines(self, span: Span) -> Placement:
+    def surviving_lines(self, span: SourceSpan) -> Placement:
         """Place those lines of an edited function that the edit left as they were."""
         namesake = self.namesake(span)
         file = span.file if namesake is None else namesake.file
@@ -157,7 +157,7 @@ class Matcher:
             and (theirs.digest(file) != mine.digest(file) or file not in mine.checksums)
         ]
 
-    def _files_to_search(self, span: Span) -> list[str]:
+    def _files_to_search(self, span: SourceSpan) -> list[str]:
         """Its own file; then, if the function may have moved, where it could have gone."""
         theirs = self.there.sources
         own = [span.file] if theirs.digest(span.file) is not None else []
@@ -172,7 +172,9 @@ class Matcher:
         # After a rename the old file may still be on disk, but it is the new one that was built.
         return own + elsewhere if span.file in theirs.checksums else elsewhere + own
 
-    def _by_text(self, span: Span, text: SourceText, excerpt: bytes, file: str) -> Placement | None:
+    def _by_text(
+        self, span: SourceSpan, text: SourceText, excerpt: bytes, file: str
+    ) -> Placement | None:
         other = self.there.sources.text(file)
         ranks = [] if other is None else other.find(excerpt)
         if other is None or not ranks:
@@ -189,7 +191,7 @@ class Matcher:
             lines[line] = other.numbers[above + shift] + line - text.numbers[above]
         return Placement(file, lines)
 
-    def _by_offset(self, span: Span, text_is_known: bool) -> Placement | None:
+    def _by_offset(self, span: SourceSpan, text_is_known: bool) -> Placement | None:
         namesake = self.namesake(span)
         if namesake is not None:
             if self._room_changed(span, namesake):
@@ -203,19 +205,19 @@ class Matcher:
             return _shifted(span, span.file, shifts.pop() or 0)
         return None
 
-    def _first_shift(self, spans: list[Span]) -> int | None:
+    def _first_shift(self, spans: list[SourceSpan]) -> int | None:
         for span in spans:
             namesake = self.namesake(span)
             if namesake is not None and namesake.file == span.file:
                 return namesake.start - span.start
         return None
 
-    def _room_changed(self, span: Span, namesake: Span) -> bool:
+    def _room_changed(self, span: SourceSpan, namesake: SourceSpan) -> bool:
         """Without the compiled text, an edit still shows if it moves the next function."""
         spans = self.here.layout.spans[span.file]
         shift = self._first_shift(spans[spans.index(span) + 1 :])
         return shift is not None and shift != namesake.start - span.start
 
 
-def _shifted(span: Span, file: str, shift: int) -> Placement:
+def _shifted(span: SourceSpan, file: str, shift: int) -> Placement:
     return Placement(file, {line: line + shift for line in (span.start, *span.lines)})

@@ -15,7 +15,9 @@ from dlcov.errors import MeasureError
 from dlcov.measure.code import Code
 from dlcov.measure.options import MeasureOptions
 from dlcov.measure.pieces import Piece
+from dlcov.measure.units import UnitMeter
 from dlcov.model.paths import SourcePaths
+from dlcov.model.unit import Unit
 
 
 class ListedRow(Struct, frozen=True, gc=False):
@@ -43,6 +45,7 @@ class ObjectRows:
     functions: list[ListedFunction]
     #: Equal for two files whose executable sections hold the same bytes.
     code_hash: str
+    units: list[Unit]  # without variables
 
     def lines(self) -> set[tuple[str, int]]:
         """Return the lines, as (source key, line): those with an is_stmt row."""
@@ -58,7 +61,9 @@ def read_rows(path: Path, paths: SourcePaths) -> ObjectRows:
         ) as code:
             units = [*range(len(code.dwarf.units)), None]
             functions = [function for unit in units for function in list_functions(code, unit)]
-            return ObjectRows(functions, code_hash(code.image))
+            meter = UnitMeter(code)
+            measured = [meter.measure(index).unit for index in range(len(code.dwarf.units))]
+            return ObjectRows(functions, code_hash(code.image), measured)
     except MeasureError as error:
         raise type(error)(f"{path}: {error}") from error
 

@@ -18,9 +18,13 @@ def nested_functions(
     for number, origin in enumerate(unit.origins):
         start = (origin.file, origin.line)
         if start in local_starts or _LOCAL_NAME.match(origin.name):
-            ends[start] = max(last_lines.get(origin, 0), ends.get(start, origin.line))
+            ends[start] = origin.line
             if origin not in last_lines:
                 without_die.add(number)
+    for origin, last in last_lines.items():
+        # A lambda can start on the first line of the function around it.
+        if (origin.file, origin.line) in ends:
+            ends[origin.file, origin.line] = max(last, ends[origin.file, origin.line])
     if without_die:
         _extend_by_rows(unit, without_die, ends)
     return [NestedFunction(file, line, end) for (file, line), end in sorted(ends.items())]

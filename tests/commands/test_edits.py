@@ -1,7 +1,6 @@
 """Ordinary edits pass, and real regressions fail, on builds by real compilers."""
 
 import os
-import re
 import shutil
 import subprocess
 
@@ -9,7 +8,6 @@ import pytest
 
 from dlcov.model.run import RunStatus
 from tests.project import Project, failures
-from tests.tools import need
 
 
 @pytest.fixture(params=["gcc", "clang-22"])
@@ -160,28 +158,6 @@ def test_a_regression_fails_until_it_is_accepted(project, change):
         assert {found for found in failures(result) if found[0] in rules} == culprits
     project.accept()
     assert project.check().status is RunStatus.PASSED
-
-
-def gdb_landings(program, places):
-    """Return, for each place, the lines at which gdb sets a breakpoint."""
-    command = [need("gdb"), "--batch", "--nx", program]
-    for place in places:
-        for step in (f"break {place}", "echo <", "info breakpoints", "echo >", "delete"):
-            command += ["-ex", step]
-    output = subprocess.run(command, capture_output=True, text=True).stdout
-    tables = re.findall(r"^<(.*?)^>", output, re.DOTALL | re.MULTILINE)
-    return [{int(line) for line in re.findall(r"\.c:(\d+)", table)} or {None} for table in tables]
-
-
-def test_a_breakpoint_on_a_lost_line_goes_where_gdb_puts_it(project):
-    project.build("-O0").check()
-    losses = [loss for finding in project.build("-O2").check().findings for loss in finding.losses]
-    assert len(losses) > 10
-    landings = gdb_landings(project.out / "prog", [f"{loss.file}:{loss.line}" for loss in losses])
-    wrong = [
-        loss for loss, lines in zip(losses, landings, strict=True) if loss.lands_on not in lines
-    ]
-    assert len(wrong) <= len(losses) // 10, wrong
 
 
 def test_sources_are_found_after_a_prefix_map_in_a_build_directory(project):

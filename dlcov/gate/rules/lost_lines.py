@@ -58,7 +58,7 @@ def describe(delta: Delta, loss: Loss) -> LineLoss:
         loss.file,
         loss.line,
         None if loss.function is None else demangle(loss.function),
-        delta.lands_on(loss.file, loss.line),
+        delta.landings.lands_on(loss.file, loss.line),
         fate=Fate.NOT_STATEMENT if loss.has_rows else None,
     )
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dlcov.binary.demangle import demangle
-from dlcov.debugger.layout import Body
+from dlcov.debugger.layout import EmittedFunction
 from dlcov.gate.comparison import Comparison, Difference
 from dlcov.gate.rule import Rule
 from dlcov.gate.targets import Pair
@@ -70,7 +70,7 @@ def _whole_artifact(comparison: Comparison, pair: Pair) -> Finding:
 
 
 def _part_of_artifact(
-    comparison: Comparison, difference: Difference, unit: str, bodies: list[Body]
+    comparison: Comparison, difference: Difference, unit: str, bodies: list[EmittedFunction]
 ) -> Finding:
     names = sorted(demangle(body.function.name) for body in bodies)
     lines = sum(len(entry.statements) for body in bodies for entry in body.function.lines)

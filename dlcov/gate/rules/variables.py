@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from dlcov.binary.demangle import demangle
-from dlcov.debugger.layout import Layout, Span
+from dlcov.debugger.layout import Layout, SourceSpan
 from dlcov.gate.comparison import Comparison, Difference
 from dlcov.gate.delta import Delta
 from dlcov.gate.rule import Measurement, Rule, Threshold
@@ -19,7 +19,7 @@ FILE_POINTS = Threshold("variables-file-points", 10.0, is_percent=True)
 BYTES = Threshold("variables-bytes", 256)
 
 #: By the function that declares a variable and its name: (uncovered bytes, scope bytes).
-_Coverage = dict[Span, dict[str, tuple[int, int]]]
+_Coverage = dict[SourceSpan, dict[str, tuple[int, int]]]
 
 
 def variables(comparison: Comparison, difference: Difference) -> Iterator[Finding]:

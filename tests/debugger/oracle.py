@@ -1,0 +1,55 @@
+"""Real gdb: where it puts breakpoints, and which of them stop."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tests.tools import need
+
+_SCRIPT = """
+import json
+import gdb
+
+class Once(gdb.Breakpoint):
+    def stop(self):
+        stopped.add(self.location)
+        return True
+
+asked = json.load(open(folder + "/asked.json"))
+stopped, locations, breakpoints = set(), {}, {}
+for place in asked["places"]:
+    breakpoint = breakpoints[place] = Once(place, internal=True)
+    locations[place] = [(at.address, at.source[1]) for at in breakpoint.locations if at.source]
+    if not asked["run"]:
+        breakpoint.delete()
+if asked["run"]:
+    gdb.execute("set breakpoint always-inserted on")
+    gdb.execute("handle all nostop noprint pass", to_string=True)
+    gdb.execute("run", to_string=True)
+    while gdb.selected_inferior().pid:
+        for place in stopped & breakpoints.keys():
+            breakpoints.pop(place).delete()
+        gdb.execute("continue", to_string=True)
+json.dump({"locations": locations, "stopped": sorted(stopped)}, open(folder + "/said.json", "w"))
+"""
+
+
+def _ask(command, places, run, cwd=None):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "asked.json").write_text(json.dumps({"places": places, "run": run}))
+        Path(folder, "script.py").write_text(f"folder = {folder!r}\n{_SCRIPT}")
+        gdb = [need("gdb"), "--batch", "--nx", "-x", f"{folder}/script.py", "--args", *command]
+        subprocess.run(gdb, capture_output=True, stdin=subprocess.DEVNULL, check=True, cwd=cwd)
+        return json.loads(Path(folder, "said.json").read_text())
+
+
+def gdb_landings(program, places):
+    """Return, for each FILE:LINE, the lowest line that gdb reports for it, or None."""
+    locations = _ask([program], places, run=False)["locations"]
+    return {place: min((line for _, line in locations[place]), default=None) for place in places}
+
+
+def gdb_stops(command, places, cwd=None):
+    """Run a program with a breakpoint on each FILE:LINE. Return those that stopped."""
+    return set(_ask(command, places, run=True, cwd=cwd)["stopped"])
