@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.debugger.oracle import gdb_landings
+from tests.debugger.oracle import wrong_landings
 from tests.project import Project
 
 
@@ -19,7 +19,7 @@ def test_every_listed_line_says_where_gdb_puts_its_breakpoint(project):
     assert (code, shown["file"]) == (0, "table.c")
     assert {line["status"] for line in shown["lines"]} == {"breakable", "lost"}
     landings = {f"table.c:{line['line']}": line["lands_on"] for line in shown["lines"]}
-    assert landings == gdb_landings(project.out / "prog", list(landings))
+    assert wrong_landings(project.out / "prog", landings) == {}
 
 
 def test_the_text_marks_the_source_and_lost_shortens_it(project):

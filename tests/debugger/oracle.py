@@ -20,7 +20,7 @@ asked = json.load(open(folder + "/asked.json"))
 stopped, locations, breakpoints = set(), {}, {}
 for place in asked["places"]:
     breakpoint = breakpoints[place] = Once(place, internal=True)
-    locations[place] = [(at.address, at.source[1]) for at in breakpoint.locations if at.source]
+    locations[place] = [at.source[1] for at in breakpoint.locations if at.source]
     if not asked["run"]:
         breakpoint.delete()
 if asked["run"]:
@@ -31,7 +31,9 @@ if asked["run"]:
         for place in stopped & breakpoints.keys():
             breakpoints.pop(place).delete()
         gdb.execute("continue", to_string=True)
-json.dump({"locations": locations, "stopped": sorted(stopped)}, open(folder + "/said.json", "w"))
+version = int(gdb.VERSION.split(".")[0])
+said = {"locations": locations, "stopped": sorted(stopped), "version": version}
+json.dump(said, open(folder + "/said.json", "w"))
 """
 
 
@@ -46,8 +48,28 @@ def _ask(command, places, run, cwd=None):
 
 def gdb_landings(program, places):
     """Return, for each FILE:LINE, the lowest line that gdb reports for it, or None."""
-    locations = _ask([program], places, run=False)["locations"]
-    return {place: min((line for _, line in locations[place]), default=None) for place in places}
+    return _lowest_lines(_ask([program], places, run=False))
+
+
+def _lowest_lines(said):
+    return {place: min(lines, default=None) for place, lines in said["locations"].items()}
+
+
+def wrong_landings(program, ours):
+    """Return those of our landings, by FILE:LINE, that are not gdb's.
+
+    Newer versions of gdb refuse a line above the function that it would slide into. With such a
+    gdb, a refusal of a line that slides is no disagreement.
+    """
+    said = _ask([program], list(ours), run=False)
+    theirs = _lowest_lines(said)
+
+    def is_refused_slide(place):
+        slides = not place.endswith(f":{ours[place]}")
+        return said["version"] > 13 and theirs[place] is None and slides
+
+    differing = (place for place in ours if ours[place] != theirs[place])
+    return {place: theirs[place] for place in differing if not is_refused_slide(place)}
 
 
 def gdb_stops(command, places, cwd=None):

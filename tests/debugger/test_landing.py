@@ -5,7 +5,7 @@ import pytest
 import dlcov
 from dlcov.debugger.landing import Landings
 from dlcov.model.unit import FileLandings, FileLines, Function, Unit
-from tests.debugger.oracle import gdb_landings
+from tests.debugger.oracle import wrong_landings
 from tests.project import Project
 
 
@@ -41,7 +41,7 @@ def test_every_line_lands_where_gdb_puts_it(tmp_path, compiler, flags):
         for source in project.root.glob("*.c")
         for line in range(1, len(source.read_text().splitlines()) + 1)
     }
-    assert ours == gdb_landings(project.out / "prog", list(ours))
+    assert wrong_landings(project.out / "prog", ours) == {}
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
@@ -51,12 +51,12 @@ def test_check_show_and_bisect_give_gdbs_answer(tmp_path, compiler):
     losses = [loss for found in project.build("-O2").check().findings for loss in found.losses]
     checked = {f"{loss.file}:{loss.line}": loss.lands_on for loss in losses}
     assert len(checked) > 10
-    assert checked == gdb_landings(project.out / "prog", list(checked))
+    assert wrong_landings(project.out / "prog", checked) == {}
 
     settings = project.settings()
     marks = dlcov.show("table.c", settings=settings).marks
     shown = {f"table.c:{line}": mark.lands_on for line, mark in marks.items()}
-    assert shown == gdb_landings(project.out / "prog", list(shown))
+    assert wrong_landings(project.out / "prog", shown) == {}
 
     moved = [line for line, mark in sorted(marks.items()) if mark.lands_on != line]
     command = [project.compiler, "-g", "-O2", "-c", str(project.root / "table.c")]
