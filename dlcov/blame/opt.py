@@ -17,6 +17,7 @@ _OUTPUT = re.compile(r"--?(o|pass-remarks-output|info-output-file|thin-link-bitc
 _FORMAT = re.compile(r"--?(S|disable-output)")
 _LEADING_DEBUGIFY = re.compile(r"^(--?(?:passes|p)=)?debugify,")
 _DEBUGIFY_OPTION = re.compile(r"--?(enable-)?debugify")
+from dlcov.debugger.landing import Landings
 
 
 class Opt(LlvmDriver):
@@ -68,7 +69,8 @@ class Opt(LlvmDriver):
         yield Section(FINAL_IR, output.read_bytes())
 
     def outcome(self, output: Path, trace: Trace) -> Compiled:
-        return Compiled(frozenset(line for held in trace.last.values() for line in held))
+        lines = frozenset(line for held in trace.last.values() for line in held)
+        return Compiled(lines, landings=Landings.of_statements(lines))
 
     def verify(self, traced: Compiled) -> None:
         """There is no code to compare."""

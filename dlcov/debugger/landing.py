@@ -41,6 +41,14 @@ class Landings:
         return part
 
     @classmethod
+    def of_statements(cls, lines: Iterable[tuple[str, int]]) -> "Landings":
+        """Return the landings in code that has no addresses yet, such as a compiler's IR."""
+        landings = cls()
+        for file, line in lines:
+            landings._add(file, {line: line})
+        return landings
+
+    @classmethod
     def joined(cls, parts: Iterable["Landings"]) -> "Landings":
         """Return the landings of all the parts' code together."""
         whole = cls()
