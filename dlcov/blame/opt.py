@@ -11,13 +11,13 @@ from dlcov.blame.llvm_dumps import Section
 from dlcov.blame.llvm_text import FINAL_IR
 from dlcov.blame.names import SourceNames
 from dlcov.blame.trace import Compiled, Trace
+from dlcov.debugger.landing import Landings
 from dlcov.errors import UsageError
 
 _OUTPUT = re.compile(r"--?(o|pass-remarks-output|info-output-file|thin-link-bitcode-file)(=.*)?")
 _FORMAT = re.compile(r"--?(S|disable-output)")
 _LEADING_DEBUGIFY = re.compile(r"^(--?(?:passes|p)=)?debugify,")
 _DEBUGIFY_OPTION = re.compile(r"--?(enable-)?debugify")
-from dlcov.debugger.landing import Landings
 
 
 class Opt(LlvmDriver):

@@ -153,7 +153,7 @@ class Delta:
                 present.add(body.unit.name)
         skipped = set(self.lost_rows)
         judged = (body for body in bodies if body.unit.name in present and body not in skipped)
-        spans = set[Span]().union(*(body.spans for body in judged))
+        spans = set[SourceSpan]().union(*(body.spans for body in judged))
         return [span for span in self.before.layout.all_spans() if span in spans]
 
     def _find_losses(self) -> None:

@@ -40,7 +40,7 @@ def bare_artifacts(comparison: Comparison) -> Iterator[Finding]:
 
 
 def lost_rows(comparison: Comparison, difference: Difference) -> Iterator[Finding]:
-    by_unit: dict[str, list[Body]] = defaultdict(list)
+    by_unit: dict[str, list[EmittedFunction]] = defaultdict(list)
     for body in difference.delta.lost_rows:
         by_unit[body.unit.name].append(body)
     for unit, bodies in by_unit.items():
