@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dlcov.commands.accept import accept as accept
     from dlcov.commands.bisect import bisect as bisect
     from dlcov.commands.check import check as check
+    from dlcov.commands.ci import ci as ci
     from dlcov.commands.diff import diff as diff
     from dlcov.commands.export import export as export
     from dlcov.commands.history import history as history
@@ -46,6 +47,7 @@ _MODULES = {
     "accept": "dlcov.commands.accept",
     "bisect": "dlcov.commands.bisect",
     "check": "dlcov.commands.check",
+    "ci": "dlcov.commands.ci",
     "diff": "dlcov.commands.diff",
     "export": "dlcov.commands.export",
     "history": "dlcov.commands.history",

@@ -127,10 +127,10 @@ def check(
             result = check(paths, settings, workers=workers)
     except NotUploadedError as error:
         if error.result is not None:
-            _show(error.result, outputs, settings, verbose)
+            show_result(error.result, outputs, settings, verbose)
         raise
     result.history_options = _history_options(db, server, config)
-    _show(result, outputs, settings, verbose)
+    show_result(result, outputs, settings, verbose)
     raise Exit(0 if result.passed else 1)
 
 
@@ -169,7 +169,7 @@ def diff(
 
     with open_workers(settings, progress=sys.stderr.isatty()) as workers:
         result = diff(_side(old), _side(new), settings, workers=workers)
-    _show(result, outputs, settings, verbose)
+    show_result(result, outputs, settings, verbose)
     raise Exit(0 if result.passed else 1)
 
 
@@ -202,7 +202,9 @@ def settings_from(arguments: dict[str, object]) -> "Settings":
     return load_settings(config if isinstance(config, Path) else None, **flags)
 
 
-def _show(result: "Result", outputs: list[Output], settings: "Settings", verbose: bool) -> None:
+def show_result(
+    result: "Result", outputs: list[Output], settings: "Settings", verbose: bool
+) -> None:
     for warning in result.warnings:
         options.warn(warning)
     write_outputs(result, outputs, settings, verbose)

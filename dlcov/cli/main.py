@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from dlcov.cli import bisect, gate, history, lines, passes, reports, runs, service
+from dlcov.cli import bisect, ci, gate, history, lines, passes, reports, runs, service
 from dlcov.errors import DlcovError
 from dlcov.text import safe
 
@@ -23,6 +23,7 @@ app = typer.Typer(
 # Commands, in the order of --help.
 app.command(cls=gate.ListsRules)(gate.check)
 app.command(cls=gate.ListsRules)(gate.diff)
+app.command()(ci.ci)
 app.command()(runs.accept)
 app.command()(history.history)
 app.command()(reports.show)

@@ -34,14 +34,19 @@ def write_report(
     build: PathLike | None = None,
 ) -> Path:
     """Write static pages for a run or a build, as `show` chooses it, and return the first."""
-    from dlcov.report.html.pages import RunPages, assets, source_page_name
-
     settings = settings or load_settings()
-    target = Path(directory)
-    _refuse_foreign(target)
+    _refuse_foreign(Path(directory))
     found = run_or_build(run, build, settings)
     with open_records(settings) as records:
         baseline = None if found.info.baseline is None else records.load(found.info.baseline)
+    return write_pages(Path(directory), found, baseline, settings)
+
+
+def write_pages(target: Path, found: Run, baseline: Run | None, settings: Settings) -> Path:
+    from dlcov.report.html.pages import RunPages, assets, source_page_name
+
+    _refuse_foreign(target)
+    with open_records(settings) as records:
         history = None
         if isinstance(records, Store) and found.info.id is not None:
             history = lead_up(records, found)
