@@ -2,12 +2,14 @@
 
 import json
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dlcov.errors import UsageError
 
 if TYPE_CHECKING:
     from dlcov.model.result import Result
+    from dlcov.report.annotations import Repository
     from dlcov.settings import Settings
 
 
@@ -51,15 +53,15 @@ def render(
         case Format.GITHUB:
             from dlcov.report.annotations import result_github
 
-            return result_github(result)
+            return result_github(result, _repository(settings or load_settings()))
         case Format.GITLAB:
             from dlcov.report.annotations import result_gitlab
 
-            return result_gitlab(result)
+            return result_gitlab(result, _repository(settings or load_settings()))
         case Format.SARIF:
             from dlcov.report.annotations import result_sarif
 
-            return result_sarif(result, (settings or load_settings()).paths)
+            return result_sarif(result, _repository(settings or load_settings()))
         case Format.LCOV:
             from dlcov.debugger.marks import list_sources
             from dlcov.report.lcov import listings_lcov
@@ -67,3 +69,15 @@ def render(
             settings = settings or load_settings()
             listings = list_sources(result.run, settings.exclude)
             return listings_lcov(listings.values(), settings.paths)
+
+
+def _repository(settings: "Settings") -> "Repository":
+    """A job runs in its repository. The source root may be below that, in a submodule, or above."""
+    from dlcov.model.paths import top_level
+    from dlcov.report.annotations import Repository
+
+    here, root = Path.cwd(), Path(settings.paths.root)
+    top = top_level(here)
+    if top is None or not (root.is_relative_to(top) or top.is_relative_to(root)):
+        top = top_level(root) or (here if root.is_relative_to(here) else root)
+    return Repository(top, settings.paths)

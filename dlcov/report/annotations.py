@@ -1,21 +1,48 @@
-"""Findings pinned to source lines, for GitHub's annotations, SARIF and GitLab's code quality."""
+"""Findings pinned to source lines, for GitHub's annotations, SARIF and GitLab's code quality.
+
+Those services name a file from the top of its repository, which need not be the source root.
+"""
 
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from urllib.parse import quote
 
 from dlcov.gate.rules import RULES, describe_rule
 from dlcov.model.finding import Finding, LineLoss
-from dlcov.model.paths import SourcePaths, is_project
+from dlcov.model.paths import SourcePaths, is_users
 from dlcov.model.result import Result
 from dlcov.report.result_json import Json
-from dlcov.text import plural, safe, shorten, some
+from dlcov.text import path_text, plural, safe, shorten, some
 
 #: GitHub shows this many errors, and as many warnings, for one step.
 _GITHUB_LIMIT = 10
 _RELATED_LINES = 100
+_SARIF_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+
+
+@dataclass(frozen=True)
+class Repository:
+    """The checkout that a CI service shows the findings in."""
+
+    top: Path
+    sources: SourcePaths
+
+    def locate(self, key: str) -> Path:
+        """Return a source's path from the top, or its absolute path if it is elsewhere."""
+        path = Path(os.path.normpath(self.sources.on_disk(key)))
+        return path.relative_to(self.top) if path.is_relative_to(self.top) else path
+
+    def place_of(self, finding: Finding) -> Path:
+        """Both services refuse a result without a location, so an artifact stands in for one."""
+        if finding.file is None:
+            return Path(next(iter(finding.artifacts), "."))
+        return self.locate(finding.file)
 
 
 @dataclass(frozen=True)
@@ -49,7 +76,7 @@ def _notes(finding: Finding) -> list[_Note]:
     return [first, *(_Note(finding, loss.line, _loss(loss)) for loss in losses[1:])]
 
 
-def result_github(result: Result) -> str:
+def result_github(result: Result, repository: Repository) -> str:
     """Return workflow commands. Every finding gets a place before any gets a second."""
     commands = []
     if result.baseline is None:
@@ -62,17 +89,18 @@ def result_github(result: Result) -> str:
         ]
         notes = [_notes(finding) for finding in findings]
         ranked = [own[0] for own in notes] + [note for own in notes for note in own[1:]]
-        commands += [_command(level, note) for note in ranked[:_GITHUB_LIMIT]]
+        commands += [_command(level, note, repository) for note in ranked[:_GITHUB_LIMIT]]
         if len(findings) > _GITHUB_LIMIT:
             rest = plural(len(findings) - _GITHUB_LIMIT, f"more {level}")
             commands.append(f"::notice title=dlcov::{rest} did not fit.")
     return "".join(f"{command}\n" for command in commands)
 
 
-def _command(level: str, note: _Note) -> str:
+def _command(level: str, note: _Note, repository: Repository) -> str:
     properties = {}
-    if note.finding.file is not None and is_project(note.finding.file):
-        properties["file"] = note.finding.file
+    place = repository.place_of(note.finding)
+    if is_users(note.finding.file or "") and not place.is_absolute():
+        properties["file"] = path_text(place)
         if note.line is not None:
             properties["line"] = str(note.line)
     properties["title"] = f"dlcov {note.finding.id}"
@@ -88,52 +116,52 @@ def _escape(text: str) -> str:
     return safe(text).replace("%", "%25")
 
 
-def result_sarif(result: Result, paths: SourcePaths) -> str:
-    rules = list(dict.fromkeys([*RULES, *(finding.rule for finding in result.findings)]))
-    driver = {
-        "name": "dlcov",
-        "version": version("dlcov"),
-        "rules": [
-            {"id": rule, "shortDescription": {"text": describe_rule(rule)}} for rule in rules
-        ],
-    }
-    root = paths.on_disk("").as_uri().removesuffix("/") + "/"
+def result_sarif(result: Result, repository: Repository) -> str:
+    """Leave waived findings out: GitHub ignores SARIF's suppressions, and would open alerts."""
+    findings = [finding for finding in result.findings if finding.waived is None]
+    rules = list(dict.fromkeys([*RULES, *(finding.rule for finding in findings)]))
+    driver = {"name": "dlcov", "version": version("dlcov"), "rules": list(map(_sarif_rule, rules))}
     run = {
         "tool": {"driver": driver},
         "automationDetails": {"id": f"dlcov/{result.run.info.series}/"},
-        "originalUriBaseIds": {"SRCROOT": {"uri": root}},
-        "results": [_sarif_result(finding, rules, paths) for finding in result.findings],
+        "originalUriBaseIds": {"SRCROOT": {"uri": repository.top.as_uri().removesuffix("/") + "/"}},
+        "results": [_sarif_result(finding, rules, repository) for finding in findings],
     }
-    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+    log = {"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
+    return json.dumps(log, indent=2) + "\n"
 
 
-def _sarif_result(finding: Finding, rules: list[str], paths: SourcePaths) -> Json:
+def _sarif_rule(rule: str) -> Json:
+    """GitHub requires all three texts."""
+    description = describe_rule(rule)
+    remedy = "If that is intended, add the finding's id and a reason under [ignore] in dlcov.toml."
+    return {
+        "id": rule,
+        "shortDescription": {"text": description},
+        "fullDescription": {"text": f"{description}."},
+        "help": {"text": f"{description}. {remedy}"},
+    }
+
+
+def _sarif_result(finding: Finding, rules: list[str], repository: Repository) -> Json:
     first = _notes(finding)[0]
     related = [
         {
             "id": number,
-            **_location(loss.file, loss.line, paths),
+            **_location(repository.locate(loss.file), loss.line),
             "message": _sarif_message(_loss(loss)),
         }
         for number, loss in enumerate(finding.losses[:_RELATED_LINES], 1)
     ]
-    entry = {
+    return {
         "ruleId": finding.rule,
         "ruleIndex": rules.index(finding.rule),
-        "level": "error" if finding.fails else "warning" if finding.waived is None else "note",
-        "message": _sarif_message(first.text),
-        # GitHub refuses a result without a location.
-        "locations": [_location(_file_of(finding), first.line or 1, paths)],
+        "level": "error" if finding.fails else "warning",
+        "message": _sarif_message(f"{first.text} Its id is {finding.id}."),
+        "locations": [_location(repository.place_of(finding), first.line or 1)],
         "relatedLocations": related,
         "partialFingerprints": {"dlcovFinding/v1": finding.id},
     }
-    if finding.waived is not None:
-        entry["suppressions"] = [{"kind": "external", "justification": safe(finding.waived)}]
-    return entry
-
-
-def _file_of(finding: Finding) -> str:
-    return finding.file or next(iter(finding.artifacts), ".")
 
 
 def _sarif_message(text: str) -> Json:
@@ -142,20 +170,20 @@ def _sarif_message(text: str) -> Json:
     return {"text": escaped.replace("{", "{{").replace("}", "}}")}
 
 
-def _location(file: str, line: int, paths: SourcePaths) -> Json:
-    artifact = {"uri": paths.on_disk(file).as_uri()}
-    if not file.startswith("/"):
-        relative = paths.on_disk(file).relative_to(paths.root)
-        artifact = {"uri": quote(bytes(relative)), "uriBaseId": "SRCROOT"}
+def _location(path: Path, line: int) -> Json:
+    if path.is_absolute():
+        artifact = {"uri": path.as_uri()}
+    else:
+        artifact = {"uri": quote(bytes(path)), "uriBaseId": "SRCROOT"}
     return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": line}}}
 
 
-def result_gitlab(result: Result) -> str:
+def result_gitlab(result: Result, repository: Repository) -> str:
     """Return a code quality report, which GitLab shows in the merge request."""
-    return json.dumps(list(_gitlab_issues(result)), indent=2) + "\n"
+    return json.dumps(list(_gitlab_issues(result, repository)), indent=2) + "\n"
 
 
-def _gitlab_issues(result: Result) -> Iterator[Json]:
+def _gitlab_issues(result: Result, repository: Repository) -> Iterator[Json]:
     for finding in result.findings:
         if finding.waived is None:
             note = _notes(finding)[0]
@@ -164,5 +192,8 @@ def _gitlab_issues(result: Result) -> Iterator[Json]:
                 "description": safe(note.text),
                 "fingerprint": f"{result.run.info.series}/{finding.id}",
                 "severity": "major" if finding.fails else "minor",
-                "location": {"path": _file_of(finding), "lines": {"begin": note.line or 1}},
+                "location": {
+                    "path": path_text(repository.place_of(finding)),
+                    "lines": {"begin": note.line or 1},
+                },
             }
