@@ -27,11 +27,6 @@ _NO_LINES = (
     "the trace is empty: no code has a source line. The input has no debug info, or no function "
     "that is emitted here: rustc leaves small and generic ones to the crates that call them"
 )
-# What a compiler, or the choice of how to trace it, takes from the environment.
-_ENVIRONMENT = (
-    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SDKROOT", "GCC_EXEC_PREFIX"),
-    *("COMPILER_PATH", "CCC_OVERRIDE_OPTIONS", "DLCOV_NO_PROBE"),
-)
 
 
 @dataclass(frozen=True)
@@ -145,13 +140,7 @@ def output_name(driver: Driver, build: Path | None) -> str:
 def _ledger(driver: Driver, options: TraceOptions) -> Ledger:
     if driver.exact:  # it may load passes, which are inputs that no dependency file lists
         return driver.ledger(TraceRequest())
-    context = driver.context
-    key = cache.key_of(
-        (context.command, context.arguments, context.toolchain.identity, driver.method()),
-        (context.paths, options.machine, [os.environ.get(name) for name in _ENVIRONMENT]),
-        # A new header can hide one that the compile read before. The object would show that.
-        driver.output and cache.file_digest(driver.output),
-    )
+    key = cache.key_of(driver.fingerprint(), driver.method(), options.machine)
     if options.use_cache and (entry := cache.load(key)):
         driver.notes = entry.notes
         return entry.ledger

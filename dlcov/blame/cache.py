@@ -55,7 +55,7 @@ def _own_digest() -> str:
     """A ledger is only as good as the code that inferred it."""
     here = Path(__file__).parent
     return key_of(
-        [file_digest(path) for path in sorted([*here.glob("*.py"), *here.glob("plugin/*")])]
+        [file_digest(path) for path in sorted([*here.rglob("*.py"), *here.glob("plugin/*")])]
     )
 
 

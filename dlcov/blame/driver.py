@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from dlcov.blame import flags
+from dlcov.blame import cache, flags
 from dlcov.blame.commands import CompileCommand, absolute
 from dlcov.blame.errors import TraceError
+from dlcov.blame.fingerprint import files_in_options, stamp
 from dlcov.blame.names import SourceNames
 from dlcov.blame.objects import read_object
 from dlcov.blame.process import Runner
@@ -19,6 +20,12 @@ from dlcov.errors import DlcovError
 from dlcov.model.ledger import Ledger, Pass
 from dlcov.model.paths import SourcePaths
 from dlcov.settings import Settings
+
+# What a compiler, or the choice of how to trace it, takes from the environment.
+_ENVIRONMENT = (
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SDKROOT", "GCC_EXEC_PREFIX"),
+    *("COMPILER_PATH", "CCC_OVERRIDE_OPTIONS", "CXX_MODULE_MAPPER", "DLCOV_NO_PROBE"),
+)
 
 
 class CannotDisable(Exception):
@@ -53,6 +60,7 @@ class Driver(ABC):
         self.context = context
         self.runner = context.runner
         self.notes: list[str] = []
+        self.options: list[str] = []  # of the command, less those that write a file
 
     @abstractmethod
     def arguments(self, output: Path) -> list[str]:
@@ -110,6 +118,22 @@ class Driver(ABC):
         """Return every file that the compile reads, or nothing if that is not known."""
         return []
 
+    def option_files(self) -> list[Path]:
+        """Return the files that the command's options name, such as plugins."""
+        files = files_in_options(self.options, self.runner.directory, self.runner.environment)
+        return [path for path in files if not path.is_relative_to(self.runner.scratch)]
+
+    def fingerprint(self) -> str:
+        """Return a digest of all that decides the compile's result, but for its `inputs`."""
+        context = self.context
+        return cache.key_of(
+            (context.command, context.arguments, context.toolchain.identity, context.paths),
+            [self.runner.environment.get(name) for name in _ENVIRONMENT],
+            list(map(stamp, self.option_files())),
+            # A new header can hide one that the compile read before. The object would show that.
+            self.output and cache.file_digest(self.output),
+        )
+
     def environment(self, output: Path) -> Mapping[str, str]:
         return {}
 
@@ -166,6 +190,7 @@ class CDriver(Driver):
         super().__init__(context)
         command = context.command
         self.flags = flags.parse(context.arguments)
+        self.options = self.flags.options
         self.input = flags.choose_input(self.flags, command.directory, command.source)
         self.source = absolute(command.directory, self.input)
         self.has_debug_info = bool(self.flags.debug)
@@ -183,7 +208,7 @@ class CDriver(Driver):
     def common_arguments(self) -> list[str]:
         debug = [] if self.flags.debug else ["-g"]
         # With -w, -Werror cannot fail on an option that tracing adds or leaves unused.
-        options = [*self.flags.options, *debug, "-w", *self.flags.languages[self.input]]
+        options = [*self.options, *debug, "-w", *self.flags.languages[self.input]]
         return [*self.context.program, *options, self.input]
 
     def arguments(self, output: Path) -> list[str]:

@@ -1,27 +1,19 @@
 """The command line of a C compiler, made safe to run again: it writes nothing of its own."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from dlcov.blame.commands import SOURCE_SUFFIXES, absolute
 from dlcov.blame.errors import NoSource, Untraceable
 from dlcov.blame.forwarded import without_side_files
+from dlcov.blame.option_values import grouped
 
-# Options whose value may be the next word.
-_TAKES_VALUE = frozenset(
-    """-o -x -D -U -I -L -F -B -T -l -u -z -e -A -MF -MT -MQ -MJ -include -imacros -include-pch
-    -isystem -iquote -idirafter -iprefix -iwithprefix -iwithprefixbefore -isysroot -imultilib
-    -iframework -ivfsoverlay -cxx-isystem -Xclang -Xassembler -Xpreprocessor -Xlinker -mllvm
-    -target -arch --sysroot --param --config -specs -resource-dir -wrapper -aux-info -dumpdir
-    -dumpbase -dumpbase-ext --output --serialize-diagnostics -serialize-diagnostics
-    -fdebug-compilation-dir --load-pass --skip-pass --pass-limit --print-after""".split()  # noqa: SIM905
-)
 # Options that name an output, ask for a side file, stop before the object, or are for the linker.
 _UNWANTED = re.compile(
-    r"""-[cS]$ | -emit-llvm$ | -o(?!bjc) | --output(=|$) | -M{1,2}D$ | -M[PGV]$ | -M[FTQJ]
-    | --write-(user-)?dependencies$
+    r"""-[cS]$ | -emit-llvm$ | -o(?!bjc) | -M{1,2}D$ | -M[PGV]$ | -M[FTQJ]
+    | -dependency-(file|dot) | -module-dependency-dir | -fmodule-mapper= | -fthin-link-bitcode
     | --?save-(temps|stats) | --?serialize-diagnostics | -aux-info | -dump(dir|base)
     | -f(dump-|opt-info|time-trace|time-report|proc-stat-report|save-optimization-record)
     | -f(optimization-record-|stack-usage|callgraph-info|profile-note=|test-coverage$)
@@ -49,27 +41,29 @@ class Flags:
     debug: bool | None = None  # None if the command does not say
     prefix_maps: list[tuple[str, str]] = field(default_factory=list)
     compilation_directory: str | None = None
+    lto: bool = False  # the object is bitcode, which the linker optimizes and compiles
+    module_mapper: str | None = None
     obstacle: str | None = None  # why it cannot be traced
 
 
 def parse(arguments: Sequence[str]) -> Flags:
     flags = Flags()
     language = None
-    lto = False
-    for words in without_side_files(_grouped(arguments)):
+    groups = list(without_side_files(grouped(arguments)))
+    firsts = {words[0] for words in groups}
+    has_one_input = "-o" in firsts and not firsts.isdisjoint({"-c", "-S"})
+    for words in groups:
         option = words[0]
         if not option.startswith("-"):
-            _add_input(flags, option, language)
+            _add_input(flags, option, language, has_one_input)
             continue
         if option.startswith("-x"):
             language = "".join(words)[2:].replace("none", "") or None
             continue
-        if re.fullmatch(r"-flto(=.*)?|-fno-lto", option):
-            lto = option != "-fno-lto"
         _note_option(flags, words)
         if not _UNWANTED.match(option):
             flags.options += words
-    if lto:
+    if flags.lto:
         flags.obstacle = (
             "it uses LTO, so the linker runs most passes and makes the code. "
             "Trace a build without -flto; `dlcov check` does read programs linked with it"
@@ -77,18 +71,13 @@ def parse(arguments: Sequence[str]) -> Flags:
     return flags
 
 
-def _grouped(arguments: Sequence[str]) -> Iterator[list[str]]:
-    words = iter(arguments)
-    for word in words:
-        if word != "--":
-            yield [word, next(words, "")] if word in _TAKES_VALUE else [word]
-
-
-def _add_input(flags: Flags, word: str, language: str | None) -> None:
+def _add_input(flags: Flags, word: str, language: str | None, has_one_input: bool) -> None:
     suffix = Path(word).suffix
     if _LINKED.match(word):
         return
-    if language is None and suffix not in SOURCE_SUFFIXES | _NOT_COMPILED:
+    # A header is an input only if it is precompiled, and then it leaves no source to trace.
+    inputs = SOURCE_SUFFIXES if has_one_input else SOURCE_SUFFIXES | _NOT_COMPILED
+    if language is None and suffix not in inputs:
         flags.options.append(word)  # the value of an option that is not known here
     elif not (re.search("assembler|header", language) if language else suffix in _NOT_COMPILED):
         flags.inputs.append(word)
@@ -99,12 +88,14 @@ def _note_option(flags: Flags, words: list[str]) -> None:
     option = words[0]
     if option in ("-c", "-S"):
         flags.links = False
-    elif re.match(r"-o(?!bjc)|--output(=|$)", option):
-        flags.output = words[1] if words[1:] else re.sub("^(--output=|-o)", "", option)
+    elif re.match(r"-o(?!bj(c|ect-file-name))", option):
+        flags.output = "".join(words).removeprefix("-o")
     elif option in ("-E", "-M", "-MM", "-fsyntax-only", "--precompile", "-emit-pch"):
         flags.obstacle = f"it makes no code ({option})"
-    elif option == "-fmodules-ts" or option.startswith("-fmodule-mapper"):
-        flags.obstacle = "GCC would write its C++ modules into the build"
+    elif option.startswith("-fmodule-mapper="):
+        flags.module_mapper = option.partition("=")[2]
+    elif re.fullmatch(r"-flto(=.*)?|-fno-lto", option):
+        flags.lto = option != "-fno-lto"
     elif _DEBUG_LEVEL.match(option):
         flags.debug = not option.endswith("0")
     elif mapping := _PREFIX_MAP.match(option):

@@ -11,6 +11,7 @@ from dlcov.blame.driver import CannotDisable, CDriver, Context
 from dlcov.blame.dumps import Follower
 from dlcov.blame.errors import TraceError
 from dlcov.blame.gcc_dumps import Gimple, Rtl
+from dlcov.blame.gcc_modules import GccModules
 from dlcov.blame.trace import CODE_GENERATION, Compiled, Line, Trace, TraceRequest
 from dlcov.model.ledger import Fate, Pass, Stage
 from dlcov.text import text_of
@@ -61,11 +62,16 @@ class Gcc(CDriver):
         super().__init__(context)
         self.profile = self._find_profile()
         if self.profile is not None:
-            self.flags.options = [
+            self.options = [
                 "-fprofile-use" if option.startswith("-fprofile-use=") else option
-                for option in self.flags.options
+                for option in self.options
                 if not option.startswith("-fprofile-dir=")
             ]
+        self.modules = GccModules(self.flags, self.runner)
+
+    def common_arguments(self) -> list[str]:
+        plain = super().common_arguments()
+        return [*plain, *self.modules.options(plain)]
 
     def _find_profile(self) -> Path | None:
         """Return the counts that -fprofile-use reads. GCC names them after the object."""
@@ -91,7 +97,7 @@ class Gcc(CDriver):
         return output
 
     def inputs(self) -> list[Path]:
-        return [*super().inputs(), *filter(None, [self.profile])]
+        return [*super().inputs(), *filter(None, [self.profile]), *self.modules.inputs()]
 
     def trace(self, request: TraceRequest) -> Trace:
         if request.watch is not None:

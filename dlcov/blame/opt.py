@@ -1,5 +1,6 @@
 """LLVM's opt. It makes no object, so the lines of its last IR are final."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -18,6 +19,13 @@ _OUTPUT = re.compile(r"--?(o|pass-remarks-output|info-output-file|thin-link-bitc
 _FORMAT = re.compile(r"--?(S|disable-output)")
 _LEADING_DEBUGIFY = re.compile(r"^(--?(?:passes|p)=)?debugify,")
 _DEBUGIFY_OPTION = re.compile(r"--?(enable-)?debugify")
+_IR_SUFFIXES = (".ll", ".bc", ".mir")
+
+
+def input_files(options: list[str], directory: Path) -> list[str]:
+    """Return the words that may be an LLVM tool's input, and not an option's value."""
+    files = [word for word in options if word[:1] != "-" and os.path.isfile(directory / word)]
+    return [word for word in files if word.endswith(_IR_SUFFIXES)] or files
 
 
 class Opt(LlvmDriver):
@@ -26,7 +34,6 @@ class Opt(LlvmDriver):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.options = []
         words = iter(context.arguments)
         for word in words:
             output = _OUTPUT.fullmatch(word)
@@ -35,8 +42,7 @@ class Opt(LlvmDriver):
             elif not output and not _FORMAT.fullmatch(word):
                 self.options.append(word)
         directory = context.command.directory
-        words_without_dash = [word for word in self.options if not word.startswith("-")]
-        files = [word for word in words_without_dash if (directory / word).is_file()]
+        files = input_files(self.options, directory)
         if not files:
             raise UsageError("the opt command must name an IR file that exists")
         self.source = absolute(directory, files[-1])

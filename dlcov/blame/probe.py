@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from dlcov.blame.cache import cache_directory, file_digest, key_of
+from dlcov.blame.fingerprint import stamp
 from dlcov.blame.toolchain import Toolchain
 
 _SOURCES = Path(__file__).parent / "plugin"
@@ -31,7 +32,8 @@ def probe_for(toolchain: Toolchain) -> Path:
     sources = [file_digest(path) for path in sorted(_SOURCES.iterdir())]
     # clang, clang++ and opt of one installation share a plugin.
     config = _llvm_config(toolchain)
-    name = key_of(str(config), config.stat().st_mtime_ns, toolchain.version, sources)
+    libraries = [stamp(part) for part in toolchain.parts if part.name.startswith("libLLVM")]
+    name = key_of(stamp(config), libraries, toolchain.version, sources)
     plugin = cache_directory("probes") / f"{name}.so"
     if not plugin.exists() and (failure := _try_to_build(config, toolchain, plugin)):
         raise NoProbe(failure)

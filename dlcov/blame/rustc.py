@@ -29,7 +29,6 @@ class Rustc(LlvmDriver):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.options: list[str] = []
         self.has_debug_info = False
         self.prefix_maps: list[tuple[str, str]] = []
         sources = []

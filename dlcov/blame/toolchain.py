@@ -3,12 +3,14 @@
 import os
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
 from dlcov.blame.commands import Invocation
 from dlcov.blame.errors import TraceError, Untraceable
+from dlcov.blame.fingerprint import LOADER_VARIABLES, stamp, with_libraries
+from dlcov.blame.option_values import grouped
 from dlcov.blame.process import Runner
 
 
@@ -26,7 +28,14 @@ class Toolchain:
     family: Family
     version: str
     home: Path  # the directory of the real program, beside which llvm-config may be
-    identity: str  # differs after an upgrade
+    banner: str
+    #: The programs and libraries that it is made of, such as cc1 and libLLVM.
+    parts: tuple[Path, ...] = ()
+
+    @property
+    def identity(self) -> str:
+        """A text that differs after any part is upgraded or rebuilt."""
+        return "\n".join([self.banner, *map(stamp, self.parts)])
 
     def __str__(self) -> str:
         return f"{self.family} {self.version}".strip()
@@ -44,6 +53,7 @@ _BUILD_TOOLS = {
     "make": "; `bear -- make` writes a compile_commands.json",
     "ninja": "; `ninja -t compdb -x` prints a compile_commands.json",
 }
+_CHOOSING_VARIABLES = (*LOADER_VARIABLES, "GCC_EXEC_PREFIX", "COMPILER_PATH", "RUSTUP_TOOLCHAIN")
 _known: dict[tuple[object, ...], Toolchain] = {}
 
 
@@ -57,14 +67,40 @@ def identify(invocation: Invocation, runner: Runner) -> Toolchain:
     if found is None:
         raise TraceError(f"the compiler {name} was not found")
     real = Path(os.path.realpath(found))
-    status = real.stat()
-    key = (found, invocation.program, status.st_size, status.st_mtime_ns)
+    # These decide which cc1, which libLLVM, and under rustup which rustc, is the one that runs.
+    prefixes = tuple(
+        word
+        for words in grouped(invocation.arguments)
+        if words[0].startswith("-B")
+        for word in words
+    )
+    variables = tuple(map(runner.environment.get, _CHOOSING_VARIABLES))
+    key = (found, stamp(real), invocation.program, prefixes, variables)
     if key not in _known:
-        _known[key] = _ask(invocation, runner, real, repr(key[2:]))
+        toolchain = _ask(invocation, runner, real)
+        programs = [real, *_inner_programs(toolchain, [*invocation.program, *prefixes], runner)]
+        _known[key] = replace(toolchain, parts=tuple(with_libraries(programs, runner.environment)))
     return _known[key]
 
 
-def _ask(invocation: Invocation, runner: Runner, real: Path, stamp: str) -> Toolchain:
+def _inner_programs(toolchain: Toolchain, program: list[str], runner: Runner) -> list[Path]:
+    """Return what does the work, where the command names only a driver or a wrapper."""
+
+    def printed(option: str) -> Path:
+        return runner.directory / os.fsdecode(runner.run([*program, option]).strip())
+
+    paths = []
+    if toolchain.family is Family.GCC:
+        paths = [printed(f"-print-prog-name={name}") for name in ("cc1", "cc1plus", "f951")]
+    elif toolchain.family is Family.RUSTC:
+        paths = [printed("--print=sysroot") / "bin/rustc"]
+    elif toolchain.family is Family.CLANG:
+        configured = re.findall(r"^Configuration file: (.+)", toolchain.banner, re.MULTILINE)
+        paths = [toolchain.home / "clang", *map(Path, configured)]
+    return [path for path in paths if os.path.isfile(path)]
+
+
+def _ask(invocation: Invocation, runner: Runner, real: Path) -> Toolchain:
     name = invocation.program[0]
     advice = _BUILD_TOOLS.get(Path(name).name, "")
     unknown = Untraceable(f"{name} is not clang, GCC, zig cc, rustc, opt or dlcc{advice}")
@@ -82,8 +118,8 @@ def _ask(invocation: Invocation, runner: Runner, real: Path, stamp: str) -> Tool
         home = _home(real, banner, match[1])
         is_zig = family is Family.CLANG and (home / "zig").exists()
         if is_zig and not (home / "clang").exists():
-            return Toolchain(Family.ZIG, f"(clang {match[1]})", home, banner + stamp)
-        return Toolchain(family, match[1], home, banner + stamp)
+            return Toolchain(Family.ZIG, f"(clang {match[1]})", home, banner)
+        return Toolchain(family, match[1], home, banner)
     raise unknown
 
 
