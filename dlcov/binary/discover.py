@@ -11,7 +11,7 @@ from pathlib import Path
 from dlcov.binary import archive
 from dlcov.binary.containers import container_of
 from dlcov.binary.errors import DamagedError, UnsupportedError
-from dlcov.binary.extent import Extent
+from dlcov.binary.extent import Extent, unchanged
 from dlcov.binary.limits import MAX_FILE_BYTES
 from dlcov.binary.magic import ARCHIVE_PREFIXES, HEAD_BYTES
 from dlcov.errors import MeasureError
@@ -42,6 +42,13 @@ class Candidate:
     modified: int  # in nanoseconds
     is_member: bool = False
     problem: MeasureError | None = None
+
+    @property
+    def name(self) -> str:
+        """The last component of its path, or a member's own name."""
+        if self.is_member:
+            return self.path.removesuffix(")").rpartition("(")[2]
+        return self.path.rpartition("/")[2]
 
 
 def discover(paths: Sequence[Path], exclude: tuple[str, ...] = ()) -> list[Candidate]:
@@ -150,7 +157,7 @@ def _is_superseded(path: str) -> bool:
 
 def _in_file(path: str, shown: str, named: bool) -> list[Candidate]:
     status = os.stat(path)
-    extent = Extent(path, 0, status.st_size)
+    extent = Extent(path, 0, status.st_size, status.st_mtime_ns)
     head = extent.head(HEAD_BYTES) if stat.S_ISREG(status.st_mode) else b"?"
     try:
         is_archive = head.startswith(ARCHIVE_PREFIXES)
@@ -161,7 +168,8 @@ def _in_file(path: str, shown: str, named: bool) -> list[Candidate]:
         if extent.size > MAX_FILE_BYTES:
             raise DamagedError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
         if is_archive:
-            return list(_in_archive(extent, shown, status.st_mtime_ns))
+            with unchanged([extent]):
+                return list(_in_archive(extent, shown, status.st_mtime_ns))
     except MeasureError as problem:
         return [Candidate(shown, extent, status.st_mtime_ns, problem=problem)]
     return [Candidate(shown, extent, status.st_mtime_ns)]
@@ -193,7 +201,7 @@ def _in_archive(whole: Extent, shown: str, modified: int) -> Iterator[Candidate]
         seen[name] += 1
         path = f"{shown}({name})" if seen[name] == 1 else f"{shown}({name}#{seen[name]})"
         try:
-            extent = _extent_of(member, whole.file)
+            extent = _extent_of(member, whole)
             head = extent.head(HEAD_BYTES)
             if _holds_code(head, name):
                 changed = modified if member.offset else os.stat(extent.file).st_mtime_ns
@@ -202,14 +210,14 @@ def _in_archive(whole: Extent, shown: str, modified: int) -> Iterator[Candidate]
             yield Candidate(path, whole, modified, is_member=True, problem=problem)
 
 
-def _extent_of(member: archive.Member, archive_file: str) -> Extent:
+def _extent_of(member: archive.Member, whole: Extent) -> Extent:
     if member.offset is not None:
-        return Extent(archive_file, member.offset, member.size)
-    directory = os.path.dirname(os.path.realpath(archive_file))
+        return whole.part(member.offset, member.size)
+    directory = os.path.dirname(os.path.realpath(whole.file))
     path = os.path.join(directory, os.fsdecode(member.name))
     if not os.path.isfile(path):
         raise DamagedError(f"the thin archive's member {text_of(member.name)} is missing")
     extent = Extent.of_file(os.path.realpath(path))
     if member.nested_at is None:
         return extent
-    return _extent_of(archive.member_at(extent.map(), member.nested_at), extent.file)
+    return _extent_of(archive.member_at(extent.map(), member.nested_at), extent)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dlcov.binary.errors import DamagedError
-from dlcov.binary.extent import Extent
+from dlcov.binary.extent import Extent, unchanged
 from dlcov.binary.facts import Survey
 from dlcov.errors import MeasureError
 from dlcov.measure.shards import Job, Shard
@@ -25,8 +25,9 @@ def digest_all(extents: list[Extent]) -> list[str | MeasureError]:
     results: list[str | MeasureError] = []
     for extent in extents:
         try:
-            with _as_damage():
-                results.append(extent.digest())
+            with _as_damage(), unchanged([extent]):
+                digest = extent.digest()
+            results.append(digest)
         except MeasureError as error:
             results.append(error)
     return results
@@ -39,8 +40,9 @@ def survey_all(extents: list[Extent]) -> list[Survey | MeasureError]:
     results: list[Survey | MeasureError] = []
     for extent in extents:
         try:
-            with _as_damage():
-                results.append(survey(open_object(extent)))
+            with _as_damage(), unchanged([extent]):
+                found = survey(open_object(extent))
+            results.append(found)
         except MeasureError as error:
             results.append(error.with_traceback(None))
     return results
@@ -53,7 +55,8 @@ def measure_all(jobs: list[Job]) -> list[Shard | MeasureError]:
     for job in jobs:
         try:
             with _as_damage(), _without_collection():
-                results.append(run_job(job))
+                shard = run_job(job)
+            results.append(shard)
         except MeasureError as error:
             results.append(error.with_traceback(None))
     return results
