@@ -1,7 +1,7 @@
 """One function for each parser. Given any bytes, it returns or the parser has a bug."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import msgspec
 
@@ -72,7 +72,8 @@ def elf(data: bytes) -> None:
         msgspec.msgpack.encode(survey(image))
         if ".debug_cu_index" in image.section_sizes():
             read_index(image.load(".debug_cu_index"), image.processor.byte_order)
-        with Code(image, Companions(), MeasureOptions(_PATHS)) as code:
+        code = Code(image, Companions(), MeasureOptions(_PATHS))
+        with closing(code.dwarf):
             measurement = join_shards([measure_shard(code)]).measurement
             measurement.pack()
             assert measurement.totals.code_bytes == sum(p.end - p.start for p in code.pieces)

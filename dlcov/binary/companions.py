@@ -31,6 +31,7 @@ class CompanionSearch:
     """Finds companions. `look` surveys a file, and gives None if it cannot be read.
 
     `known` are the build's own files, among which a companion may be found wherever it lies.
+    `members` names those of them that are in archives.
     """
 
     def __init__(
@@ -39,12 +40,14 @@ class CompanionSearch:
         known: Mapping[Extent, Survey],
         debug_directories: Sequence[str],
         paths: SourcePaths,
+        members: Mapping[Extent, str] | None = None,
     ) -> None:
         self._look = look
         self._paths = paths
         self._directories = [*map(os.path.abspath, debug_directories), SYSTEM_DEBUG_DIRECTORY]
         self._by_build_id: dict[str, list[str]] = {}
         self._by_name: dict[str, list[str]] = {}
+        self._members = {(extent.file, name): extent for extent, name in (members or {}).items()}
         for extent, found in known.items():
             if extent.offset == 0 and not found.code_hash:
                 self._by_build_id.setdefault(found.build_id, []).append(extent.file)
@@ -65,7 +68,9 @@ class CompanionSearch:
             packages.append(os.path.splitext(holder.file)[0] + ".dwp")
             companions.package = next(_existing(packages), None)
         for link in found.split_links:
-            split = next(_existing(self._split_paths(extent.file, link)), None)
+            # With split-debuginfo=packed, rustc keeps a library's .dwo files inside the .rlib.
+            beside = self._members.get((extent.file, text_of(os.path.basename(link.name))))
+            split = beside or next(_existing(self._split_paths(extent.file, link)), None)
             if split is not None:
                 companions.split[link] = split
         return companions

@@ -1,13 +1,13 @@
 """The table of container formats. A new format is one folder, and one entry here."""
 
-from dlcov.binary import elf
+from dlcov.binary import bitcode, elf
 from dlcov.binary.companions import Companions
 from dlcov.binary.errors import DamagedError, UnsupportedError
 from dlcov.binary.extent import Extent
 from dlcov.binary.magic import HEAD_BYTES, unsupported_format
 from dlcov.binary.objectfile import Container, ObjectFile
 
-CONTAINERS = (elf.CONTAINER,)
+CONTAINERS = (elf.CONTAINER, bitcode.CONTAINER)
 
 
 def container_of(head: bytes) -> Container | None:

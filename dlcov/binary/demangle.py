@@ -1,5 +1,6 @@
 """Linkage names, as their authors wrote them."""
 
+import re
 from functools import lru_cache
 
 from multi_demangle import DemangleOptions, demangle_symbol  # type: ignore[import-untyped]
@@ -7,6 +8,8 @@ from multi_demangle import DemangleOptions, demangle_symbol  # type: ignore[impo
 from dlcov.binary.limits import MAX_DEMANGLED_NAME
 
 _WITHOUT_RETURN_TYPE = DemangleOptions(return_type=False, parameters=True)
+_NAME_ONLY = DemangleOptions(return_type=False, parameters=False)
+_ARGUMENTS_OR_TAG = re.compile(r"(::)?<[^<>]*>|\[[^][]*\]")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -15,3 +18,13 @@ def demangle(name: str) -> str:
     if not name.startswith(("_Z", "_R")) or len(name) > MAX_DEMANGLED_NAME:
         return name
     return str(demangle_symbol(name, _WITHOUT_RETURN_TYPE))
+
+
+def plain_name(name: str) -> str:
+    """Return a function's name as it is defined: `at` for `std::vector<int>::at(int)`."""
+    if not name.startswith(("_Z", "_R")) or len(name) > MAX_DEMANGLED_NAME:
+        return name
+    qualified, removed = str(demangle_symbol(name, _NAME_ONLY)), 1
+    while removed:
+        qualified, removed = _ARGUMENTS_OR_TAG.subn("", qualified)
+    return qualified.rpartition("::")[2].removeprefix("~") or name

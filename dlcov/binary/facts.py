@@ -25,6 +25,14 @@ class Span(Struct, frozen=True, order=True, gc=False):
     end: int
 
 
+class Segment(Struct, frozen=True, gc=False):
+    """A part of a linked file that is loaded into memory."""
+
+    address: int
+    offset: int  # in the file
+    size: int  # in the file
+
+
 class Symbol(Struct, frozen=True, gc=False):
     """A function symbol that has a size."""
 
@@ -67,6 +75,17 @@ class Subprogram(Struct, frozen=True, gc=False):
     name: str  # the linkage name, else the plain one
     line: int
     spans: list[Span]
+
+
+class Instance(Struct, eq=False):
+    """A function's code: a subprogram, or one inlined call of it."""
+
+    name: str  # the linkage name, else the plain one
+    spans: list[Span]
+    #: Where it was inlined, with the file as its unit's line table numbers it.
+    call_file: int | None
+    call_line: int
+    inlined: list["Instance"]
 
 
 class SplitLink(Struct, frozen=True, array_like=True, gc=False):

@@ -9,7 +9,6 @@ ARCHIVE_PREFIXES = (b"!<arch>\n", b"!<thin>\n")
 _UNSUPPORTED = {
     "Mach-O": (b"\xfe\xed\xfa\xce", b"\xfe\xed\xfa\xcf", b"\xce\xfa\xed\xfe", b"\xcf\xfa\xed\xfe"),
     "WebAssembly (wasm)": (b"\0asm",),
-    "LLVM bitcode": (b"BC\xc0\xde", b"\xde\xc0\x17\x0b"),
     "PE/COFF": (b"MZ\x90\0", b"MZx\0"),
     "COFF": (b"\0\0\xff\xff\x02\0",),  # /bigobj
     "XCOFF": (b"<bigaf>\n", b"\x01\xdf\0", b"\x01\xf7\0"),

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from dlcov.binary.facts import Bytes, DebugLinks, Span, Symbol
+from dlcov.binary.facts import Bytes, DebugLinks, Segment, Span, Symbol
 from dlcov.model.snapshot import Kind
 
 
@@ -96,6 +96,11 @@ class ObjectFile(ABC):
             return memoryview(b"")
         return region.code[span.start - region.span.start : span.end - region.span.start]
 
+    @property
+    def segments(self) -> list[Segment]:
+        """What is loaded, in order. Without any, a load address is that of address 0."""
+        return []
+
     # Symbols
 
     @property
@@ -106,6 +111,10 @@ class ObjectFile(ABC):
     @abstractmethod
     def functions(self) -> list[Symbol]:
         """The function symbols, each at the address of its first instruction."""
+
+    def source_names(self) -> list[str]:
+        """Return the names that the symbols give the sources, whether or not they have DWARF."""
+        return []
 
     @property
     def link_keeps_sizes(self) -> bool:

@@ -90,6 +90,6 @@ def exported_baseline(file: str) -> Run:
             f"{file} holds a failed run, which is never a baseline;"
             " `dlcov accept` it and export it again"
         )
-    if run.snapshot.summary.definitions != DEFINITIONS:
-        raise StoreError(f"{file} was measured under other definitions; export anew")
+    if run.snapshot.summary.definitions > DEFINITIONS:
+        raise StoreError(f"{file} was measured by a newer dlcov; upgrade this one")
     return run

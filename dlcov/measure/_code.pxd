@@ -28,15 +28,23 @@ cdef struct Claim:
     bint live
 
 
+# Bytes that one unit's rows describe.
+cdef struct Owned:
+    uint64_t start
+    uint64_t end
+    int64_t unit
+
+
 @cython.final
 cdef class CodeMap:
     cdef readonly list pieces
     cdef public str name_at_zero  # of the live subprogram at address 0, if one is known
-    cdef Vector regions, parts, claims
+    cdef Vector regions, parts, claims, owned
     cdef list first_claims
     cdef bint linked
 
     cdef bint holds_code(self, uint64_t start, uint64_t end) except -1
+    cpdef int64_t unit_at(self, uint64_t address) except -2
     cdef int cover(self, const Claim* claim) except -1
 
 

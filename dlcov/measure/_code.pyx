@@ -20,6 +20,7 @@ cdef class CodeMap:
         self.linked = linked
         self.first_claims = []
         self.claims = Vector(sizeof(Claim))
+        self.owned = Vector(sizeof(Owned))
         self.regions = Vector(sizeof(Interval))
         self.parts = Vector(sizeof(Part))
         for region in regions:
@@ -83,6 +84,7 @@ cdef class CodeMap:
         cdef Part* part
         if claim.owned_from == claim.end:
             return 0
+        (<Owned*>push(self.owned))[0] = Owned(claim.owned_from, claim.end, claim.unit)
         for index in range(first_part_after(self, claim.owned_from), self.parts.count):
             part = <Part*>item(self.parts, index)
             if part.start >= claim.end:
@@ -91,6 +93,14 @@ cdef class CodeMap:
             if part.unit == NO_UNIT:
                 part.unit = claim.unit
         return 0
+
+    cpdef int64_t unit_at(self, uint64_t address) except -2:
+        """Return the unit whose rows describe an address, or -1."""
+        cdef size_t count = count_up_to(self.owned, 0, self.owned.count, address)
+        if count == 0:
+            return NO_UNIT
+        cdef Owned* owned = <Owned*>item(self.owned, count - 1)
+        return owned.unit if address < owned.end else NO_UNIT
 
     def is_live(self, size_t unit, size_t sequence):
         return (<Claim*>item(self.claims, self.first_claims[unit] + sequence)).live

@@ -9,6 +9,7 @@ class ScopeWalker:
     origins: list[Origin]
     blocks: Blocks
     local_starts: set[tuple[int, int]]
+    inlined_calls: int
     def __init__(
         self, tally: UnitTally, file_index: Callable[[DwarfUnit, int], int], with_variables: bool
     ) -> None: ...

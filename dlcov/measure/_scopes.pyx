@@ -75,6 +75,7 @@ cdef class ScopeWalker:
     cdef readonly list origins
     cdef readonly Blocks blocks
     cdef readonly set local_starts  # the file and line of each subprogram inside another
+    cdef readonly uint64_t inlined_calls
     cdef UnitTally tally
     cdef object file_index
     cdef bint with_variables
@@ -174,9 +175,12 @@ cdef class ScopeWalker:
         if tag == TAG_SUBPROGRAM and self.ranges.count:
             slot = self.claim(die, (<Range*>item(self.ranges, 0)).start)
             frame.home = NONE if slot < 0 else self.home_of(slot, self.origin_of(die), False)
+            if slot >= 0 and has(die.shape, ALL_CALLS):
+                self.tally.functions[slot].lists_all_calls = True
         elif tag == TAG_SUBPROGRAM:
             frame.home = NONE
         elif tag == TAG_INLINED_SUBROUTINE:
+            self.inlined_calls += 1
             slot = (<Home*>item(self.homes, frame.home)).slot
             frame.home = self.home_of(slot, self.origin_of(die), True)
         if frame.home == NONE:

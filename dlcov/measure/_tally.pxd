@@ -20,6 +20,7 @@ cdef class UnitTally:
     cdef readonly uint64_t bad_file_rows, backward_addresses
     cdef CodeMap code
     cdef int64_t unit
+    cdef bint has_dead_code
     cdef dict slots_by_name
     cdef IntMap slots_by_part, groups_by_key, marked, described
     cdef Vector counts, file_counts, groups, marks, line_zero_runs, table_files

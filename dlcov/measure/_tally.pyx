@@ -91,10 +91,13 @@ cdef class UnitTally:
             return NO_SLOT
         if index < self.code.parts.count:
             part = <Part*>item(self.code.parts, index)
+        # gold puts a discarded subprogram at its offset in its section, which can be inside code.
+        if self.has_dead_code and self.code.unit_at(address) != self.unit:
+            if part == NULL or part.start != address or part.unit != self.unit:
+                return NO_SLOT
         if part == NULL or part.start > address:
             # Its symbol was stripped, unless it was discarded and put at 0.
             return self.slot_named("") if address else NO_SLOT
-        # gold puts a discarded subprogram at its offset in its section, which can be inside code.
         if part.start != address and self.code.linked:
             return NO_SLOT
         if part.unit != self.unit and (part.unit != NO_UNIT or address == 0):
@@ -126,6 +129,8 @@ cdef class UnitTally:
             claim = <Claim*>item(self.code.claims, first_claim + index)
             if claim.live:
                 self.add_sequence(table, <Sequence*>item(table.sequences, index), claim)
+            else:
+                self.has_dead_code = True
 
     cdef int add_sequence(
         self, LineTable table, const Sequence* rows, const Claim* claim

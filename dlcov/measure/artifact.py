@@ -1,5 +1,6 @@
 """Measuring one artifact: its units added up, and its status."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import structs
@@ -7,6 +8,7 @@ from msgspec import structs
 from dlcov.binary.annotations import SECTION
 from dlcov.binary.demangle import demangle
 from dlcov.binary.facts import Binding, Symbol
+from dlcov.measure.bare_sources import is_startup_code, undescribed_names
 from dlcov.measure.code import Code
 from dlcov.measure.explain import ledger_of
 from dlcov.measure.results import (
@@ -24,7 +26,7 @@ from dlcov.measure.shards import Job, Shard
 from dlcov.measure.units import MeasuredUnit, UnitMeter, hash_of
 from dlcov.model.blobs import Blobs
 from dlcov.model.counts import AnnotatedBytes, Totals
-from dlcov.model.snapshot import Contents, Diagnostic, LedgerRef, Status, UnitRef
+from dlcov.model.snapshot import Contents, Diagnostic, LedgerRef, Readiness, Status, UnitRef, Unwind
 from dlcov.model.unit import Function, Unit
 from dlcov.text import some, text_of
 
@@ -85,8 +87,7 @@ class _Sums:
             )
         totals = totals_of(measured)
         self.totals.append(totals)
-        digest = self.out.blobs.add(unit)
-        self.out.contents.units.append(UnitRef(unit.name, digest, totals.lines, totals.code_bytes))
+        self._add_ref(measured, totals)
         self.out.contents.sources.update(dict.fromkeys(unit.files))
         self.checksums.update(measured.checksums)
         result.producers += measured.producers
@@ -101,6 +102,20 @@ class _Sums:
             if function.backward_steps and function.name:
                 self._add_diagnostic(BACKWARD_STEPS, function.backward_steps, unit, function)
 
+    def _add_ref(self, measured: MeasuredUnit, totals: Totals) -> None:
+        unit = measured.unit
+        unwinds = Counter(function.has_unwind for function in unit.functions)
+        self.out.function_count += unwinds[True] + unwinds[False]
+        ref = UnitRef(
+            name=unit.name,
+            digest=self.out.blobs.add(unit),
+            lines=totals.lines,
+            code_bytes=totals.code_bytes,
+            inlined_calls=measured.inlined_calls,
+            without_unwind=None if self.code.without_unwind is None else unwinds[False],
+        )
+        self.out.contents.units.append(ref)
+
     def _add_diagnostic(self, kind: str, count: int, unit: Unit, function: Function) -> None:
         counts = self.out.measurement.diagnostic_counts
         counts[kind] = counts.get(kind, 0) + count
@@ -109,7 +124,11 @@ class _Sums:
 
     def add_whole_file_facts(self) -> None:
         code, result = self.code, self.out.measurement
+        rowless = (code.pieces[index].name for index in code.pieces_by_unit.get(None, []))
+        if not all(map(is_startup_code, rowless)):
+            self.out.source_names = code.image.source_names()
         if code.image.linked:
+            self.out.build_id = code.image.build_id
             starts = {code.pieces[index].start for index in code.pieces_by_unit.get(None, [])}
             bare = (symbol for symbol in code.image.functions if symbol.address in starts)
             result.identity.held_functions.update(map(self._hash_symbol, bare))
@@ -126,7 +145,7 @@ class _Sums:
         if code.image.load(".debug_line") and len(code.pieces_by_unit) == 1:
             self.out.has_only_dead_rows = None in code.pieces_by_unit
         if self.code.image.is_lto and not code.pieces:
-            self.out.notes.append("a slim LTO object: its code is made at link time")
+            self.out.notes.append("an object for LTO: its code is made at link time")
         elif not code.pieces and any(region.code for region in code.image.regions):
             self.out.notes.append("it has no function symbol with a size")
 
@@ -175,11 +194,13 @@ def join_shards(shards: list[Shard]) -> Shard:
     totals = structs.replace(add_totals(part.totals for part in parts), lines=lines)
     worst = worst_diagnostics(diagnostic for part in parts for diagnostic in part.diagnostics)
     status = _status(totals)
+    contents = _join_contents(shards)
+    names = shards[-1].source_names
     measurement = Measurement(
         status=status,
         detail=_detail(status, shards),
         totals=totals,
-        contents=blobs.add(_join_contents(shards)) if totals.code_bytes else None,
+        contents=blobs.add(contents) if totals.code_bytes else None,
         producers=sorted({producer for part in parts for producer in part.producers}),
         defects=[defect for part in parts for defect in part.defects],
         annotated=add_annotated(share for part in parts for share in part.annotated),
@@ -192,10 +213,22 @@ def join_shards(shards: list[Shard]) -> Shard:
             for diagnostic in worst
         ],
         identity=_join_identities([part.identity for part in parts]),
+        readiness=_readiness(shards, contents.units),
+        undescribed=[] if names is None else undescribed_names(names, contents.units),
     )
     if status is Status.NO_CODE:
         return Shard(Measurement(status, measurement.detail, identity=measurement.identity))
     return Shard(measurement, blobs=blobs)
+
+
+def _readiness(shards: list[Shard], units: list[UnitRef]) -> Readiness:
+    functions = sum(shard.function_count for shard in shards)
+    missing = sum(unit.without_unwind or 0 for unit in units)
+    return Readiness(
+        build_id=shards[-1].build_id,
+        unwind=Unwind(functions, missing) if functions else None,
+        inlined_calls=sum(unit.inlined_calls or 0 for unit in units),
+    )
 
 
 def _status(totals: Totals) -> Status:

@@ -13,6 +13,7 @@ from dlcov.binary.errors import UnsupportedError
 from dlcov.binary.extent import Extent
 from dlcov.binary.facts import Survey
 from dlcov.errors import MeasureError
+from dlcov.measure.bare_sources import BareSourceFinder
 from dlcov.measure.counting import BuildEntry, count_once
 from dlcov.measure.options import MeasureOptions
 from dlcov.measure.results import (
@@ -29,6 +30,7 @@ from dlcov.model.cache import Cache
 from dlcov.model.counts import DEFINITIONS
 from dlcov.model.snapshot import Artifact, Kind, LedgerRef, Snapshot, SourceFile, Status, Summary
 from dlcov.settings import Settings
+from dlcov.source.tree import files_by_name
 from dlcov.workers import Workers
 
 
@@ -46,10 +48,12 @@ def measure_build(
     """
     snapshot = Snapshot(blobs=Blobs() if blobs is None else blobs)
     scheduler = Scheduler(MeasureOptions.of(settings), workers, cache, snapshot.blobs)
+    files_by_name.cache_clear()
     candidates = discover(paths, settings.exclude)
     entries, failures = _measure(candidates, scheduler, settings)
     count_once(entries)
-    artifacts = [*map(_artifact, entries), *failures]
+    finder = BareSourceFinder(settings.paths, snapshot.blobs)
+    artifacts = [*(_artifact(entry, finder) for entry in entries), *failures]
     snapshot.artifacts = sorted(artifacts, key=lambda artifact: artifact.path)
     snapshot.modified = {candidate.path: candidate.modified for candidate in candidates}
     _add_up(snapshot, [entry for entry in entries if entry.counted_in is None], settings.variables)
@@ -62,7 +66,8 @@ def _measure(
     extents = [candidate.extent for candidate in candidates if candidate.problem is None]
     outcomes = dict(zip(extents, scheduler.survey(extents), strict=True))
     surveys = {extent: found for extent, found in outcomes.items() if isinstance(found, Survey)}
-    search = CompanionSearch(scheduler.look, surveys, settings.debug_dirs, settings.paths)
+    members = {candidate.extent: candidate.name for candidate in candidates if candidate.is_member}
+    search = CompanionSearch(scheduler.look, surveys, settings.debug_dirs, settings.paths, members)
     work = {extent: search.find(extent, found) for extent, found in surveys.items()}
     programs = _programs_by_debug_file(work, surveys)
     measured = scheduler.measure(
@@ -111,9 +116,14 @@ def failure_of(candidate: Candidate, kind: Kind, problem: MeasureError) -> Artif
     return Artifact(candidate.path, kind, status, str(problem))
 
 
-def _artifact(entry: BuildEntry) -> Artifact:
+def _artifact(entry: BuildEntry, finder: BareSourceFinder) -> Artifact:
     counted_in = None if entry.counted_in is None else entry.counted_entry().path
-    return entry.measurement.artifact(entry.path, entry.survey.kind, counted_in)
+    measured = entry.measurement
+    artifact = measured.artifact(entry.path, entry.survey.kind, counted_in)
+    if measured.undescribed and measured.contents and measured.readiness:
+        bare = finder.find(measured.undescribed, measured.contents)
+        artifact.readiness = structs.replace(measured.readiness, bare_sources=bare)
+    return artifact
 
 
 def _add_up(snapshot: Snapshot, counted: list[BuildEntry], has_variables: bool) -> None:

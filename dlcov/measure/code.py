@@ -1,33 +1,41 @@
 """An artifact opened for measuring: its functions, its units, and which of their rows are live."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import cached_property
-from typing import Self
 
 from dlcov.binary import annotations
 from dlcov.binary.companions import Companions
 from dlcov.binary.containers import open_object
 from dlcov.binary.dwarf.units import Dwarf
-from dlcov.binary.extent import Extent
+from dlcov.binary.extent import Extent, unchanged
 from dlcov.binary.objectfile import ObjectFile
 from dlcov.measure._code import CodeMap
 from dlcov.measure.address_zero import live_at_zero
 from dlcov.measure.explain import Explainer
 from dlcov.measure.options import MeasureOptions
 from dlcov.measure.pieces import find_pieces, merge_spans
+from dlcov.measure.prefix_maps import find_prefix_maps
 from dlcov.measure.sources import SourceKeys
+from dlcov.measure.unwinding import pieces_without_unwind
 
 
 class Code:
-    """Use it in a `with` statement, so that its memory is freed at the end."""
-
-    def __init__(self, image: ObjectFile, companions: Companions, options: MeasureOptions) -> None:
+    def __init__(
+        self,
+        image: ObjectFile,
+        companions: Companions,
+        options: MeasureOptions,
+        file: str | None = None,
+    ) -> None:
         self.image = image
         self.options = options
         self.notes = companions.notes
-        self.keys = SourceKeys.under(options.paths)
         self.dwarf = Dwarf(
             image, companions, open_object, options.reader, locations=options.variables
         )
+        maps = find_prefix_maps(self.dwarf, options.paths, file)
+        self.keys = SourceKeys.under(options.paths, maps)
         regions = merge_spans(region.span for region in image.regions)
         self.pieces = find_pieces(self.dwarf, regions)
         self.map = CodeMap(regions, self.pieces, image.linked)
@@ -41,14 +49,15 @@ class Code:
         self.pieces_by_unit = self.map.pieces_by_unit()
 
     @classmethod
-    def open(cls, extent: Extent, companions: Companions, options: MeasureOptions) -> Self:
-        return cls(open_object(extent, companions), companions, options)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.dwarf.close()
+    @contextmanager
+    def open(
+        cls, extent: Extent, companions: Companions, options: MeasureOptions
+    ) -> Iterator["Code"]:
+        """Open a file for a `with` statement, which raises if the file changed meanwhile."""
+        with unchanged([extent, *companions.extents()]):
+            code = cls(open_object(extent, companions), companions, options, extent.file)
+            with closing(code.dwarf):
+                yield code
 
     @cached_property
     def annotations(self) -> annotations.Annotations:
@@ -58,6 +67,11 @@ class Code:
     @cached_property
     def explainer(self) -> Explainer:
         return Explainer(self.annotations.contributions, self.pieces, self.keys)
+
+    @cached_property
+    def without_unwind(self) -> set[int] | None:
+        """The indices of the pieces that have no call frame information, or None if unknown."""
+        return pieces_without_unwind(self.image, self.pieces)
 
     def place_of(self, address: int) -> str:
         """Spell an address as other tools do: in an object, as a section and an offset."""

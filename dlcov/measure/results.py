@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from dlcov.model.counts import AnnotatedBytes, Totals
 from dlcov.model.paths import is_system
-from dlcov.model.snapshot import Artifact, Defect, Diagnostic, Kind, LedgerRef, Status
+from dlcov.model.snapshot import Artifact, Defect, Diagnostic, Kind, LedgerRef, Readiness, Status
 
 #: How many functions a summary names for each kind of diagnostic.
 WORST_FEW = 10
@@ -56,6 +56,10 @@ class Measurement(Struct, omit_defaults=True):
     diagnostic_counts: dict[str, int] = {}
     diagnostics: list[Diagnostic] = []
     identity: Identity = msgspec.field(default_factory=Identity)
+    #: Its bare sources are left out, since they depend on the project's files too.
+    readiness: Readiness | None = None
+    #: Where its functions without rows may come from; see `undescribed_names`.
+    undescribed: list[str] = []
 
     def artifact(self, path: str, kind: Kind, counted_in: str | None = None) -> Artifact:
         return Artifact(
@@ -69,6 +73,7 @@ class Measurement(Struct, omit_defaults=True):
             producers=self.producers,
             defects=self.defects,
             annotated=self.annotated,
+            readiness=self.readiness,
         )
 
     def pack(self) -> bytes:

@@ -1,26 +1,31 @@
 """Source keys for the paths in DWARF, remembered: a kernel names each header thousands of times."""
 
+import os
 import posixpath
 from functools import lru_cache
 
-from dlcov.model.paths import SourcePaths
+from dlcov.model.paths import SourcePaths, is_users
 from dlcov.text import text_of
 
 #: rustc names a unit after the crate's main file and then, unstably, after its codegen unit.
 _CODEGEN_UNIT = "/@/"
 
+#: Pairs of a key's prefix and what the build had before it mapped it. Each is empty or ends in "/".
+PrefixMaps = tuple[tuple[str, str], ...]
+
 
 class SourceKeys(dict[bytes | None, str | None]):
     """Maps a path that is joined to its directory to its key, and None to None."""
 
-    def __init__(self, paths: SourcePaths) -> None:
+    def __init__(self, paths: SourcePaths, maps: PrefixMaps = ()) -> None:
         super().__init__({None: None})
         self._paths = paths
+        self._maps = maps
 
     @staticmethod
-    @lru_cache(maxsize=1)
-    def under(paths: SourcePaths) -> "SourceKeys":
-        return SourceKeys(paths)
+    @lru_cache(maxsize=4)
+    def under(paths: SourcePaths, maps: PrefixMaps = ()) -> "SourceKeys":
+        return SourceKeys(paths, maps)
 
     def __missing__(self, path: bytes) -> str:
         key = self[path] = self.of("", text_of(path))
@@ -32,7 +37,21 @@ class SourceKeys(dict[bytes | None, str | None]):
         # <built-in>, <stdin> and their like are in no directory.
         if last.startswith("<") and last.endswith(">"):
             return last
-        return self._paths.key(posixpath.join(directory, name))
+        return self.restored(self._paths.key(posixpath.join(directory, name)))
+
+    def restored(self, key: str) -> str:
+        """Undo a prefix map, if the key names no file and then does."""
+        if not self._maps or not is_users(key) or self.is_on_disk(key):
+            return key
+        tried = (
+            posixpath.normpath(real + key.removeprefix(mapped))
+            for mapped, real in self._maps
+            if key.startswith(mapped)
+        )
+        return next((other for other in tried if self.is_on_disk(other)), key)
+
+    def is_on_disk(self, key: str) -> bool:
+        return os.path.isfile(self._paths.on_disk(key))
 
     def of_unit(self, directory: bytes, name: bytes) -> str:
         return self.of(text_of(directory), text_of(name).partition(_CODEGEN_UNIT)[0])

@@ -40,6 +40,7 @@ class MeasuredUnit:
     #: Equal for a unit in an object and in whatever that object is linked into.
     fingerprint: int = 0
     locations: list[Location] = field(default_factory=list)  # only if they were asked for
+    inlined_calls: int = 0
 
 
 def hash_of(text: str) -> int:
@@ -83,6 +84,7 @@ class UnitMeter:
         shares = {keys[number]: share for number, share in tally.finish().items()}
         producers = [text_of(root.producer) for root in roots if root.producer]
         self._add_line_zero_facts(tally, index, table, name, producers)
+        self._add_unwind(tally, index)
         origins = _placed_origins(tally, walker.origins)
         prologues = prologues_of(code.image, "".join(producers), walker.blocks.has_location_lists)
         breakpoints = BreakpointTable(
@@ -101,6 +103,7 @@ class UnitMeter:
             shares=shares,
             checksums={table_files[number] or "": md5 for number, md5 in table.checksums.items()},
             histogram=histogram,
+            inlined_calls=walker.inlined_calls,
             producers=producers,
             defects=self._defects(index, name, table, tally),
             fingerprint=table.fingerprint() ^ hash_of("\0".join(filter(None, table_files))),
@@ -112,7 +115,18 @@ class UnitMeter:
         tally.add_pieces(self._code.pieces_by_unit.get(None, []))
         tally.finish()
         self._add_line_zero_facts(tally, None, LineTable(5, b"", 0), "", [])
+        self._add_unwind(tally, None)
         return MeasuredUnit(Unit("", functions=_in_order(tally.functions)))
+
+    def _add_unwind(self, tally: UnitTally, index: int | None) -> None:
+        code = self._code
+        if code.without_unwind is None:
+            return
+        own = code.without_unwind.intersection(code.pieces_by_unit.get(index, []))
+        lacking = {code.pieces[number].name for number in own}
+        for function in tally.functions:
+            if function.code_bytes:
+                function.has_unwind = function.name not in lacking
 
     def _name(self, directory: bytes, roots: list[DwarfUnit], files: list[str | None]) -> str:
         if roots and roots[0].name:

@@ -6,7 +6,7 @@ from typing import Self
 from msgspec import Struct, structs
 
 #: The version of docs/metrics.md. Raise it when the same build would give other counts.
-DEFINITIONS = 1
+DEFINITIONS = 2
 
 
 class Totals(Struct, frozen=True, gc=False):

@@ -57,6 +57,10 @@ class UnitRef(Struct, frozen=True, omit_defaults=True, gc=False):
     digest: str
     lines: int = 0
     code_bytes: int = 0
+    #: How many inlined calls it describes, and how many of its functions cannot be unwound through.
+    #: Each is None if it was not measured.
+    inlined_calls: int | None = None
+    without_unwind: int | None = None
 
 
 class Contents(Struct, omit_defaults=True):
@@ -65,6 +69,31 @@ class Contents(Struct, omit_defaults=True):
     units: list[UnitRef] = []
     #: Every source key that its live units name, with the MD5 in hex where the DWARF has one.
     sources: dict[str, str | None] = {}
+
+
+class Unwind(Struct, frozen=True, gc=False):
+    """How many functions an artifact has, and how many of them lack call frame information."""
+
+    functions: int
+    missing: int
+
+
+class BareSource(Struct, frozen=True, gc=False):
+    """A source of the project that has code in an artifact, and no rows."""
+
+    path: str  # a source key
+    #: Of the functions without rows, those that the source is seen to define.
+    functions: int
+    code_bytes: int
+
+
+class Readiness(Struct, frozen=True, omit_defaults=True):
+    """What a crash report needs of an artifact, beside its lines."""
+
+    build_id: str | None = None  # in hex; empty if it has none, and None for an object
+    unwind: Unwind | None = None  # None if the file does not tell, as a debug file alone does not
+    inlined_calls: int = 0
+    bare_sources: list[BareSource] = []
 
 
 class Artifact(Struct, omit_defaults=True):
@@ -84,6 +113,7 @@ class Artifact(Struct, omit_defaults=True):
     annotated: list[AnnotatedBytes] = []
     #: Sources that differ from what was compiled, or may, with the digest of the best text known.
     stale: dict[str, str | None] = {}
+    readiness: Readiness | None = None  # None without code, and under version 1 of the definitions
 
 
 class SourceFile(Struct, omit_defaults=True):

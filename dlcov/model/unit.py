@@ -55,6 +55,9 @@ class Function(Struct, array_like=True, gc=False):
     annotated: list[AnnotatedBytes] = []
     line_zero_calls: int = 0
     backward_steps: int = 0
+    #: Each of its parts has call frame information. None if that was not measured.
+    has_unwind: bool | None = None
+    lists_all_calls: bool = False  # the compiler says that `calls` leaves no call out
 
     @property
     def code_bytes(self) -> int:

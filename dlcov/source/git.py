@@ -74,6 +74,15 @@ def read_checkout(directory: Path, default_branch: str | None = None) -> Checkou
     )
 
 
+def list_files(directory: Path) -> list[str]:
+    """Return the files under a directory, submodules' included, but for those that git ignores."""
+    if top_level(directory) is None:
+        return []
+    tracked = _git(directory, "ls-files", "-z", "--cached", "--recurse-submodules") or ""
+    others = _git(directory, "ls-files", "-z", "--others", "--exclude-standard") or ""
+    return [name for name in (tracked + others).split("\0") if name]
+
+
 def read_parents(directory: Path) -> dict[str, list[str]]:
     """Return the parents of each of `Checkout.ancestors`, in that order."""
     arguments = ("rev-list", "--parents", "--date-order", f"-{MAX_ANCESTORS}", "HEAD", "--")

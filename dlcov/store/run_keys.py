@@ -36,7 +36,7 @@ def unfailed_runs(
     store: Store, query: BaselineQuery, commits: Sequence[str] | None = None
 ) -> list[RunKey]:
     """Return the runs of a query's series and paths that did not fail: all, or at some commits."""
-    where = [runs.c.definitions == query.definitions, runs.c.status != RunStatus.FAILED.value]
+    where = [runs.c.definitions <= query.definitions, runs.c.status != RunStatus.FAILED.value]
     if commits is not None:
         where.append(runs.c.commit_sha.in_(commits))
     return run_keys(store, RunFilter(series=query.series, scope=query.scope), *where)

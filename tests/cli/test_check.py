@@ -78,8 +78,9 @@ def test_what_cannot_be_measured_exits_3_and_leaves_the_history_alone(project):
     whole = (project.out / "table.o").read_bytes()
     (project.out / "table.o").write_bytes(whole[:-300])
     refused("table.o", "truncated")
-    project.run(need("clang-22"), "-g", "-flto", "-c", "table.c", "-o", "build/table.o")
-    refused("table.o", "bitcode")
+    aix = (need("clang-22"), "--target=powerpc-aix", "-xc", "-c", "/dev/null")
+    project.run(*aix, "-o", "build/table.o")
+    refused("table.o", "XCOFF")
     assert history.read_bytes() == recorded
 
 

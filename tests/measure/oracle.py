@@ -168,9 +168,11 @@ def comparable(sequences, mask):
 def elf_files(directory, scratch):
     """Yield the ELF files under a directory. Archive members are copied out to `scratch`."""
     for number, candidate in enumerate(discover([Path(directory)])):
-        if candidate.problem is None and candidate.extent.offset == 0:
+        if candidate.problem is not None or candidate.extent.head(4) != b"\x7fELF":
+            continue
+        if candidate.extent.offset == 0:
             yield Path(candidate.extent.file)
-        elif candidate.problem is None:
+        else:
             member = Path(scratch, f"member-{number}.o")
             member.write_bytes(candidate.extent.map())
             yield member

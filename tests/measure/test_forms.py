@@ -31,10 +31,9 @@ OTHER_STATUSES = {
     "avr-linked": {"prog": Status.NO_DEBUG_INFO},
     "coff": dict.fromkeys(["codeview.obj", "dwarf.o"], Status.UNSUPPORTED),
     "data-only": dict.fromkeys(["clang.o", "gcc.o"], Status.NO_CODE),
-    "lto-gcc-slim": dict.fromkeys(["a.o", "m.o"], Status.NO_CODE),
     "mixed-nodebug": {"a.o": Status.NO_DEBUG_INFO},
     "partial": dict.fromkeys(["cut.o", "empty.o", "tail.o"], Status.DAMAGED),
-    "rust-lto": {"libl.rlib": Status.UNSUPPORTED},
+    "rust-lto": {"libl.rlib": Status.NO_CODE},
     "rust-nog": {"libl.rlib": Status.NO_DEBUG_INFO},
     **{
         form: {"prog": Status.NO_DEBUG_INFO}
@@ -44,9 +43,10 @@ OTHER_STATUSES = {
         form: dict.fromkeys(["a.o", "m.o", "prog"], Status.NO_DEBUG_INFO)
         for form in ("no-g", "strip-debug")
     },
+    **{form: dict.fromkeys(["a.o", "m.o"], Status.UNSUPPORTED) for form in ("macho", "wasm")},
     **{
-        form: dict.fromkeys(["a.o", "m.o"], Status.UNSUPPORTED)
-        for form in ("lto-clang", "lto-clang-thin", "macho", "wasm")
+        form: dict.fromkeys(["a.o", "m.o"], Status.NO_CODE)
+        for form in ("lto-gcc-slim", "lto-clang", "lto-clang-thin")
     },
 }
 ONLY_DWARF = re.compile(r".*(\.dwo|\.dwp|common\.debug|\.rmeta(-link)?\))")
@@ -187,7 +187,7 @@ def test_rusts_standard_library_is_apart_from_the_project(forms):
 
 
 def test_each_format_that_cannot_be_read_is_named(forms):
-    names = {"macho": "Mach-O", "coff": "COFF", "wasm": "wasm", "lto-clang": "LLVM bitcode"}
+    names = {"macho": "Mach-O", "coff": "COFF", "wasm": "wasm"}
     for form, name in names.items():
         assert name in forms.measure(form).artifacts[0].detail
 

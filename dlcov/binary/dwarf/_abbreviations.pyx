@@ -39,10 +39,12 @@ for attribute, slot in {
     0x73: ADDR_BASE,
     0x74: RNGLISTS_BASE,
     0x76: DWO_NAME,
+    0x7A: ALL_CALLS,
     0x7F: CALL_ORIGIN,
     0x8C: LOCLISTS_BASE,
     # Vendors' forerunners of the standard attributes.
     0x2007: LINKAGE_NAME,
+    0x2117: ALL_CALLS,
     0x2130: DWO_NAME,
     0x2131: DWO_ID,
     0x2132: GNU_RANGES_BASE,

@@ -8,15 +8,22 @@ from dlcov.binary._buffers cimport (
     read_uleb, remaining, seek, take, text,
 )
 
+import re
+
 from dlcov.binary.errors import DamagedError, UnsupportedError
 from dlcov.binary.facts import Symbol
 from dlcov.binary.limits import expansion_limit
+
+#: clang gives the parts that it splits off a function a size, but no type.
+SPLIT_PART = re.compile(r"\.(cold|eh|__part\.\d+)$")
 
 
 cdef enum:
     SHN_LORESERVE = 0xFF00
     SHN_XINDEX = 0xFFFF
+    STT_NOTYPE = 0
     STT_FUNC = 2
+    STT_FILE = 4
     STT_GNU_IFUNC = 10
     SHT_RELA = 4
     SHT_REL = 9
@@ -24,10 +31,11 @@ cdef enum:
 
 # The values of dlcov.binary.elf.machines.Operation.
 cdef enum:
-    IGNORE = 0
+    KEEP = 0
     SET = 1
     ADD = 2
     SUBTRACT = 3
+    RELATIVE = 4
 
 
 cdef struct SectionPlacement:
@@ -41,7 +49,7 @@ cdef struct SymbolEntry:
     uint64_t size
     uint32_t name
     uint8_t info
-    bint is_function
+    bint may_be_function
     bint matters  # some figure depends on its address
 
 
@@ -99,7 +107,7 @@ cdef class SymbolTable:
             entry.address += placement.base
             entry.matters = placement.matters
             if placement.holds_functions:
-                entry.is_function = (entry.info & 0xF) in (STT_FUNC, STT_GNU_IFUNC)
+                entry.may_be_function = (entry.info & 0xF) in (STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE)
         return 0
 
     cdef uint64_t read_entry(self, Cursor* cursor, SymbolEntry* entry) noexcept:
@@ -120,23 +128,36 @@ cdef class SymbolTable:
         """Return the function symbols that have a size, in the table's order."""
         cdef View strings = View(names, self.big_endian)
         cdef int64_t allowed = expansion_limit(len(names))
-        cdef Cursor cursor
         cdef SymbolEntry* entry
-        cdef size_t index
         found = []
         for index in range(self.entries.count):
             entry = <SymbolEntry*>item(self.entries, index)
-            if not entry.is_function or entry.size == 0:
+            if not entry.may_be_function or entry.size == 0:
                 continue
-            cursor = seek(strings.whole, entry.name)
-            name = text(read_string(&cursor))
-            if cursor.overrun:
-                raise DamagedError(f"the name of symbol {index} is outside the string table")
-            allowed -= len(name)
-            if allowed < 0:
-                raise DamagedError("the symbols' names add up to more than the limit")
-            found.append(Symbol(entry.address, entry.size, name, entry.info >> 4))
+            name = self.name_at(index, strings, &allowed)
+            if entry.info & 0xF != STT_NOTYPE or SPLIT_PART.search(name):
+                found.append(Symbol(entry.address, entry.size, name, entry.info >> 4))
         return found
+
+    def file_names(self, names):
+        """Return the names of the STT_FILE symbols."""
+        cdef View strings = View(names, self.big_endian)
+        cdef int64_t allowed = expansion_limit(len(names))
+        found = []
+        for index in range(self.entries.count):
+            if (<SymbolEntry*>item(self.entries, index)).info & 0xF == STT_FILE:
+                found.append(self.name_at(index, strings, &allowed))
+        return found
+
+    cdef str name_at(self, size_t index, View strings, int64_t* allowed):
+        cdef Cursor cursor = seek(strings.whole, (<SymbolEntry*>item(self.entries, index)).name)
+        cdef str name = text(read_string(&cursor))
+        if cursor.overrun:
+            raise DamagedError(f"the name of symbol {index} is outside the string table")
+        allowed[0] -= len(name)
+        if allowed[0] < 0:
+            raise DamagedError("the symbols' names add up to more than the limit")
+        return name
 
     def relocate(self, target, relocations, uint64_t section_type):
         """Apply a REL, RELA or CREL section to the writable bytes of its target."""
@@ -199,7 +220,7 @@ cdef class SymbolTable:
         cdef int64_t rule = lookup(self.rules, relocation.kind)
         if rule < 0 and relocation.kind != 0 and symbol.matters:
             raise UnsupportedError(f"relocation type {relocation.kind} is not supported")
-        if rule < 0 or rule & 0xFF == IGNORE:
+        if rule < 0 or rule & 0xFF == KEEP:
             return 0  # such as the offset of a thread-local variable
         cdef int operation = rule & 0xFF, bits = rule >> 8
         cdef Cursor field = seek(target, relocation.offset)
@@ -208,6 +229,8 @@ cdef class SymbolTable:
         if field.overrun or field.at - place > 16:
             raise DamagedError(f"a relocation at {relocation.offset:#x} is outside its section")
         cdef uint64_t value = symbol.address + relocation.addend
+        if operation == RELATIVE:
+            value -= relocation.offset
         if operation == SUBTRACT:
             value = old - value
         elif operation == ADD or not relocation.has_addend:

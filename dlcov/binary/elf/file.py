@@ -19,7 +19,7 @@ from elftools.elf.structs import ELFStructs
 from dlcov.binary import limits
 from dlcov.binary.elf._sections import Section, check_sections, read_sections
 from dlcov.binary.errors import DamagedError, UnsupportedError
-from dlcov.binary.facts import Bytes, Span
+from dlcov.binary.facts import Bytes, Segment, Span
 from dlcov.text import text_of
 
 SHT_NULL = 0
@@ -35,7 +35,7 @@ SHT_CREL = 0x40000014
 _SECTION_HEADER_SIZES = {32: 40, 64: 64}
 _KINDS_NOT_NAMED = frozenset((SHT_NULL, SHT_RELA, SHT_REL, SHT_GROUP, SHT_CREL))
 #: Of the sections that a program loads, we look up only these by name.
-_LOADED_NAMES = (b".interp\0", b".opd\0")
+_LOADED_NAMES = (b".interp\0", b".opd\0", b".eh_frame\0")
 _ZLIB, _ZSTD = 1, 2
 _COMPRESSION_HEADERS = {32: "II4x", 64: "I4xQ8x"}
 _LEGACY_HEADER = struct.Struct(">4xQ")
@@ -151,13 +151,21 @@ class ElfFile:
     def of_kind(self, kind: int) -> Iterator[Section]:
         return (section for section in self.sections if section.kind == kind)
 
-    def code_segments(self) -> Iterator[tuple[Span, memoryview]]:
-        """Yield the addresses and the bytes of each executable segment."""
+    def _loads(self) -> Iterator[Any]:
         layout = self._structs.Elf_Phdr
         for index in range(self.header.e_phnum):
             offset = self.header.e_phoff + index * layout.sizeof()
             segment = self._parse(layout, offset, "program header")
-            if segment.p_type == "PT_LOAD" and segment.p_flags & P_FLAGS.PF_X:
+            if segment.p_type == "PT_LOAD":
+                yield segment
+
+    def loaded_segments(self) -> list[Segment]:
+        return [Segment(load.p_vaddr, load.p_offset, load.p_filesz) for load in self._loads()]
+
+    def code_segments(self) -> Iterator[tuple[Span, memoryview]]:
+        """Yield the addresses and the bytes of each executable segment."""
+        for segment in self._loads():
+            if segment.p_flags & P_FLAGS.PF_X:
                 code = self._slice(segment.p_offset, segment.p_filesz, "code segment")
                 end = min(segment.p_vaddr + len(code), _ADDRESS_SPACE - 1)
                 yield Span(segment.p_vaddr, end), code

@@ -4,8 +4,10 @@ from functools import cached_property
 
 from msgspec import structs
 
+from dlcov.binary.dwarf._frames import debug_frame_ranges, eh_frame_ranges
 from dlcov.binary.elf._sections import Section
 from dlcov.binary.elf._symbols import SymbolTable
+from dlcov.binary.elf.arm_unwind import SHT_ARM_EXIDX, index_ranges
 from dlcov.binary.elf.file import (
     SHT_CREL,
     SHT_REL,
@@ -16,8 +18,8 @@ from dlcov.binary.elf.file import (
 )
 from dlcov.binary.elf.identity import build_id_of, debug_links_of, kind_of, processor_of
 from dlcov.binary.elf.machines import SectionPlacement, machine_named
-from dlcov.binary.errors import DamagedError
-from dlcov.binary.facts import Bytes, DebugLinks, Span, Symbol
+from dlcov.binary.errors import DamagedError, UnsupportedError
+from dlcov.binary.facts import Bytes, DebugLinks, Segment, Span, Symbol
 from dlcov.binary.limits import MAX_SECTION_BYTES
 from dlcov.binary.objectfile import ObjectFile, Region
 from dlcov.model.snapshot import Kind
@@ -166,12 +168,17 @@ class ElfImage(ObjectFile):
         )
 
     @cached_property
+    def _symbol_names(self) -> Bytes:
+        section = self._symbol_section
+        return b"" if section is None else self.elf.contents(self.elf.section(section.link))
+
+    def source_names(self) -> list[str]:
+        return [] if self._symbols is None else self._symbols.file_names(self._symbol_names)
+
+    @cached_property
     def functions(self) -> list[Symbol]:
         """The sized function symbols of .symtab, each at the address of its first instruction."""
-        if self._symbols is None or self._symbol_section is None:
-            return []
-        names = self.elf.contents(self.elf.section(self._symbol_section.link))
-        symbols = self._symbols.functions(names)
+        symbols = [] if self._symbols is None else self._symbols.functions(self._symbol_names)
         if self._descriptors:
             symbols = self._through_descriptors(symbols)
         if self.machine.tags_addresses:
@@ -203,3 +210,31 @@ class ElfImage(ObjectFile):
                 symbol = structs.replace(symbol, address=address)
             resolved.append(symbol)
         return resolved
+
+    def unwind_ranges(self) -> list[Span] | None:
+        # A debug file alone does not hold the tables that are loaded, and BPF has none.
+        has_code = any(region.code for region in self.regions)
+        if not (has_code and self.program.sections) or self.elf.machine == "EM_BPF":
+            return None
+        program = self if self.program is self.elf else ElfImage(self.program)
+        try:
+            debug = self.load(".debug_frame") or program.load(".debug_frame")
+            ranges = debug_frame_ranges(debug, self.elf.bits // 8, self.elf.big_endian)
+            return ranges + program._loaded_unwind_ranges()
+        except (DamagedError, UnsupportedError):
+            return None  # its lines can be measured all the same
+
+    def _loaded_unwind_ranges(self) -> list[Span]:
+        def table(section: Section) -> tuple[int, Bytes]:
+            return section.address if self.linked else 0, self._relocated(section)
+
+        elf, ranges = self.elf, []
+        for address, data in map(table, elf.by_name.get(".eh_frame", [])):
+            ranges += eh_frame_ranges(data, address, elf.bits // 8, elf.big_endian)
+        if elf.machine == "EM_ARM":
+            ranges += index_ranges(self, map(table, elf.of_kind(SHT_ARM_EXIDX)))
+        return ranges
+
+    @property
+    def segments(self) -> list[Segment]:
+        return self.program.loaded_segments()

@@ -1,0 +1,6 @@
+from dlcov.binary.facts import Bytes, Span
+
+def eh_frame_ranges(
+    data: Bytes, section_address: int, address_size: int, big_endian: bool
+) -> list[Span]: ...
+def debug_frame_ranges(data: Bytes, address_size: int, big_endian: bool) -> list[Span]: ...

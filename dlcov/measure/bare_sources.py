@@ -1,0 +1,164 @@
+"""Bare sources: the project's files that have code in an artifact, and no rows.
+
+DWARF has no trace of a file that was compiled without -g. The symbol table names it, though only by
+its last component, so a file counts if it also defines a function that has no rows. A Rust function
+has its crate in its name.
+"""
+
+import posixpath
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+
+from dlcov.binary.demangle import demangle, plain_name
+from dlcov.model.blobs import Blobs
+from dlcov.model.paths import SourcePaths
+from dlcov.model.snapshot import BareSource, Contents, UnitRef
+from dlcov.model.unit import Function, Unit
+from dlcov.source.files import read_source
+from dlcov.source.tree import files_by_name
+from dlcov.text import text_of
+
+#: In a list of source names: some of the code comes from files that the symbols do not name.
+ANY_SOURCE = "*"
+
+_C_SUFFIXES = (".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".m", ".mm")
+_ASSEMBLY_SUFFIXES = (".s", ".S")
+#: What full LTO calls the one object that it makes: clang's name, and GCC's.
+_MERGED_OBJECTS = frozenset(("ld-temp.o", "<artificial>"))
+#: Every program gets these from the toolchain, without rows.
+_STARTUP = re.compile(
+    r"_start|_init|_fini|_dl_relocate_static_pie|__libc_csu_\w+|__x86\.get_pc_thunk\.\w+|call_weak_fn"
+    r"|(de)?register_tm_clones|__do_global_[cd]tors_aux|frame_dummy|__do_(init|fini)|atexit"
+    r"|__clang_call_terminate"
+)
+_C_DEFINITION = re.compile(
+    r"""\b (\w++) \)? \s*+                                   # a name, perhaps in parentheses
+    \( (?: [^(){};] | \( [^(){};]*+ \) )*+ \)                # its parameters
+    (?: noexcept\([^(){};]*+\) | :: | [\w\s&*<>-] ){0,200}+  # qualifiers, a trailing return type
+    (?: \{ | : \s* \w+ \s* [({] )                            # a body, or initializers
+    """,
+    re.VERBOSE,
+)
+_KEYWORDS = frozenset(("if", "for", "while", "switch", "catch", "return", "sizeof"))
+_LABEL = re.compile(r"^[ \t]*+(?:\w++\()?(\w++)[:)]", re.MULTILINE)
+_RUST_CRATE = re.compile(r"[<&]*(\w+)(?:\[\w+\])?::")
+_RUST_SYMBOL = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
+
+
+def is_startup_code(function: str) -> bool:
+    return _STARTUP.fullmatch(function) is not None
+
+
+def undescribed_names(in_symbols: Iterable[str], units: Iterable[UnitRef]) -> list[str]:
+    """Return the source names that a symbol table has and the DWARF lacks."""
+    named = Counter(posixpath.basename(name) for name in in_symbols if name)
+    described = Counter(posixpath.basename(unit.name) for unit in units)
+    is_incomplete = not named or not _MERGED_OBJECTS.isdisjoint(named)
+    return sorted(named - described) + [ANY_SOURCE] * is_incomplete
+
+
+class BareSourceFinder:
+    def __init__(self, paths: SourcePaths, blobs: Blobs) -> None:
+        self._blobs = blobs
+        self._paths = paths
+        self._definitions = cache(self._read_definitions)
+
+    def find(self, names: list[str], contents_digest: str) -> list[BareSource]:
+        """Return an artifact's bare sources, given its `undescribed_names`."""
+        contents = self._blobs.get(contents_digest, Contents)
+        rowless = (self._blobs.get(ref.digest, Unit) for ref in contents.units if not ref.name)
+        functions = [function for unit in rowless for function in unit.functions]
+        by_source: dict[str, list[Function]] = {}
+        by_name: dict[str, list[Function]] = {}
+        for function in functions:
+            if _RUST_SYMBOL.match(function.name):
+                crate = _RUST_CRATE.match(demangle(function.name))
+                if crate and crate[1] in self._crates:
+                    by_source.setdefault(self._crates[crate[1]], []).append(function)
+            elif not is_startup_code(function.name):
+                by_name.setdefault(plain_name(function.name), []).append(function)
+        described = {unit.name for unit in contents.units}
+        for key in self._candidates(names, set(by_name), described):
+            for name in self._definitions(key).keys() & by_name.keys():
+                by_source.setdefault(key, []).extend(by_name.pop(name))
+        return [
+            BareSource(key, len(found), sum(function.code_bytes for function in found))
+            for key, found in sorted(by_source.items())
+            if key not in described
+        ]
+
+    def _candidates(self, names: list[str], rowless: set[str], described: set[str]) -> list[str]:
+        """Return the files that may be bare. Of two with one name, the likelier comes first."""
+        if not rowless:
+            return []
+        files = files_by_name(self._paths.root)
+        named = {
+            key for name in names for source in _sources_of(name) for key in files.get(source, [])
+        }
+        if ANY_SOURCE in names:
+            # With no name to go by, and so that one namesake function is not enough:
+            rowless = rowless - {"main"}
+            every = (
+                key for name, keys in files.items() if name.endswith(_C_SUFFIXES) for key in keys
+            )
+            named.update(
+                key for key in every if key not in described and self._is_mostly(key, rowless)
+            )
+        ranked = {key: -len(self._definitions(key).keys() & rowless) for key in named - described}
+        return sorted(ranked, key=lambda key: (ranked[key], key))
+
+    def _is_mostly(self, key: str, rowless: set[str]) -> bool:
+        public = {name for name, is_static in self._definitions(key).items() if not is_static}
+        return 2 * len(public & rowless) > len(public)
+
+    def _read_definitions(self, key: str) -> dict[str, bool]:
+        """Return the functions that a file seems to define, and whether each is static."""
+        text = self._text(key)
+        if key.endswith(_ASSEMBLY_SUFFIXES):
+            return dict.fromkeys(_LABEL.findall(text), False)
+        found = {}
+        for match in _C_DEFINITION.finditer(text):
+            before = re.split(r"[;}]", text[max(match.start() - 200, 0) : match.start()])[-1]
+            if match[1] not in _KEYWORDS:
+                found[match[1]] = "static" in before.split()
+        return found
+
+    @cached_property
+    def _crates(self) -> dict[str, str]:
+        """The main file of each of the project's crates, by the name that its symbols have."""
+        found: dict[str, str] = {}
+        for manifest in files_by_name(self._paths.root).get("Cargo.toml", []):
+            for name, file in _cargo_targets(self._text(manifest)):
+                key = posixpath.normpath(posixpath.join(posixpath.dirname(manifest), file))
+                if self._paths.on_disk(key).is_file():
+                    found.setdefault(name.replace("-", "_"), key)
+        return found
+
+    def _text(self, key: str) -> str:
+        return text_of(read_source(self._paths, key) or b"").removeprefix("\ufeff")
+
+
+def _sources_of(name: str) -> Iterator[str]:
+    """For assembly, which does not name its source, a linker records the name of the object."""
+    stem, suffix = posixpath.splitext(name)
+    if suffix in (".o", ".obj"):
+        yield stem
+        yield from (stem + source for source in _ASSEMBLY_SUFFIXES)
+    else:
+        yield name
+
+
+def _cargo_targets(manifest: str) -> list[tuple[str, str]]:
+    """Return the name and main file of each crate that a package may have."""
+    try:
+        table = tomllib.loads(manifest)
+        name, library = table["package"]["name"], table.get("lib", {})
+        targets = [(library.get("name", name), library.get("path", "src/lib.rs"))]
+        for program in table.get("bin", []):
+            targets.append((program["name"], program.get("path", f"src/bin/{program['name']}.rs")))
+    except (tomllib.TOMLDecodeError, KeyError, TypeError, AttributeError):
+        return []  # a workspace without a package, or a file that Cargo would refuse too
+    return [(str(crate), str(file)) for crate, file in (*targets, (name, "src/main.rs"))]
