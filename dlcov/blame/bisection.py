@@ -168,8 +168,20 @@ def _answer(trace: Trace, line: Line, compiler: str, unit: str) -> Bisection:
         answer.trivial = first is not None and bool(first.opcodes) and is_trivial(first.opcodes)
         answer.discarded = loss.discarded
     answer.copies = _lost_copies(trace, answer.kept_in)
+    answer.wrong = [
+        wrong for wrong in dict.fromkeys(trace.wrong or ()) if (wrong.file, wrong.line) == line
+    ]
     answer.drops = [
-        RankedDrop(drop.pass_name, drop.function, drop.opcode, *line, True, bool(loss), drop.origin)
+        RankedDrop(
+            drop.pass_name,
+            drop.function,
+            drop.opcode,
+            *line,
+            True,
+            bool(loss),
+            drop.origin,
+            drop.pattern,
+        )
         for drop in dict.fromkeys(trace.drops)
         if drop.suspect and (drop.file, drop.line) == line
     ]

@@ -120,7 +120,9 @@ def _trace_task(task: _TraceTask) -> _Outcome:
             name = task.settings.paths.key(text_of(os.fsencode(driver.source)))
             if task.build is not None and not driver.has_debug_info:
                 raise Untraceable("it is compiled without -g")
-            unit = TracedUnit(_ledger(driver, task.options), output_name(driver, task.build))
+            unit = TracedUnit(
+                _ledger(driver, task.options), output_name(driver, task.build), command=task.command
+            )
             return _Outcome(unit, driver.notes)
     except Untraceable as reason:
         return _Outcome(Skipped(name, str(reason)))

@@ -38,7 +38,7 @@ def as_trace(unit: TracedUnit) -> Trace:
     final = frozenset(Line(*line) for line in ledger.final_lines())
     trace = Trace(Compiled(final, landings=unit.landings))
     trace.passes = {step.name: step for step in ledger.passes}
-    trace.drops = ledger.drops
+    trace.drops, trace.wrong, trace.variables = ledger.drops, ledger.wrong, ledger.variables
     for file, numbers in ledger.front_end.items():
         trace.front_end |= {Line(file, number): Held("", ()) for number in numbers}
     for lost in ledger.lost:

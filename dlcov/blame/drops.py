@@ -43,6 +43,9 @@ _PREPARING = frozenset(
 # These passes add checks and counters, which stand for nothing in the source.
 _INSTRUMENTING = re.compile("Sanitizer|Instrument|InstrProf|GCOV|MemProf|BoundsChecking")
 _UNSWITCH = "SimpleLoopUnswitchPass"
+# These freeze a condition before they branch on it. That makes no code.
+_FREEZING = frozenset({_UNSWITCH, "JumpThreadingPass"})
+_EFFECTS = ("store", "call", "fence", "atomicrmw", "cmpxchg")
 _SINKING = frozenset({"LICMPass", "LoopSinkPass"})
 # These passes duplicate code, or take the location of a branch that may have none.
 _CLONING = re.compile(
@@ -95,6 +98,19 @@ class Judge:
             return Fate.DELETED
         return Fate.MERGED if heir.new or heir.opcode == left.opcode else Fate.DELETED
 
+    def pattern(self, bare: Bare) -> str:
+        """Say what the pass did. Instructions that compute one result get the same words."""
+        chain = [
+            bare,
+            *(self.bare[user.id] for user in self._users_beside(bare) if user.id in self.bare),
+        ]
+        for member in chain:
+            if member.was is not None:
+                return f"`{member.opcode}` loses its location in place"
+            if replaced := self._replaced_by(member):
+                return f"`{member.opcode}` replaces `{replaced[-1].opcode}`"
+        return f"a new `{chain[-1].opcode}` has no location"
+
     def _was_inlined(self, instruction: Instruction) -> bool:
         return "Inliner" in self.change.pass_name and instruction.opcode in ("call", "invoke")
 
@@ -113,10 +129,12 @@ class Judge:
                 bare, bare.was.line, bare.was.block == bare.block and not bare.replaces
             )
         replaced = [old for old in bare.replaces if self._is_code_here(old)]
-        if replaced:
+        if replaced and not self._rewrites_lineless(bare):
             here = [old for old in replaced if _same_place(old, bare)]
             return Judgement(bare, (here or replaced)[-1].line, bool(here))
-        if self._inherits_none(bare) or _INSTRUMENTING.search(self.change.pass_name):
+        if replaced or self._inherits_none(bare) or _INSTRUMENTING.search(self.change.pass_name):
+            return None
+        if bare.opcode == "freeze" and self.change.pass_name in _FREEZING:
             return None
         verdict = self._judge_newcomer(bare)
         if verdict is not None and verdict.suspect and verdict.line is None:
@@ -125,9 +143,25 @@ class Judge:
             return Judgement(bare, removed.pop() if len(removed) == 1 else None, True)
         return verdict
 
+    def _rewrites_lineless(self, bare: Bare) -> bool:
+        """Tell whether it took over from its like without a line, and others then folded to it."""
+        alike = [old for old in bare.replaces if _related(old, bare)]
+        return bool(alike) and not any(old.line or old.line_zero for old in alike)
+
+    def _stands_for_lineless_branch(self, bare: Bare) -> bool:
+        """A merge of locations is none if one of them is, and a threaded jump is a copy."""
+        if self.change.pass_name == "SimplifyCFGPass":
+            return bare.folds_lineless
+        if self.change.pass_name == "JumpThreadingPass" and bare.opcode in _TERMINATORS:
+            folded = (old for old in self._left_beside(bare) if old.conditional)
+            return bare.before_lineless and not any(folded)
+        return False
+
     def _inherits_none(self, bare: Bare) -> bool:
         """Tell whether it is the rewritten form of an instruction that had no line."""
         if bare.replaces and all(old.opcode != "phi" and not old.line for old in bare.replaces):
+            return True
+        if self._stands_for_lineless_branch(bare):
             return True
         if bare.conditional:
             return self._is_copy(bare) or any(old.conditional for old in self.change.lineless)
@@ -141,6 +175,8 @@ class Judge:
 
     def _judge_newcomer(self, bare: Bare) -> Judgement | None:
         """Try the surest signs first."""
+        if bare.opcode not in _TERMINATORS and not bare.replaces and self._is_copy(bare):
+            return None
         here = self._left_beside(bare)
         relatives = [old for old in here if _related(old, bare) and self._is_code_here(old)]
         users = list(self._users_beside(bare))
@@ -157,19 +193,21 @@ class Judge:
         served = [self.bare[user.id] for user in users if user.id in self.bare]
         if self._is_copy(bare) or any(map(self._is_copy, served)):
             return None
-        if any(map(self._inherits_none, served)):
+        if any(self._inherits_none(user) or self._rewrites_lineless(user) for user in served):
             return None
         if bare.opcode in _TERMINATORS:
             return self._judge_terminator(bare, here)
         original = _last_line(self.left_as.get(bare.opcode, ()))
-        if original is not None or (replaced and not any(user.line for user in users)):
-            return Judgement(bare, original or _last_line(replaced), False)  # a copy that moved
+        if original or bare.copied or (replaced and not any(user.line for user in users)):
+            return Judgement(
+                bare, original or _last_line(replaced) or bare.sibling, False
+            )  # a copy that moved
         if self.change.pass_name in _SINKING and bare.replaces:
             return Judgement(bare, _last_line(bare.replaces), False)
-        if self.change.pass_name == _UNSWITCH and bare.opcode == "freeze":
-            return None  # of the test that it hoists
         if bare.next and self._steps_a_counter(bare):
             return Judgement(bare, bare.next, True)
+        if self._was_put_by_lineless(bare) or self._is_dead(bare):
+            return None
         folded = [old for old in here if old.conditional and bare.opcode == "select"]
         line = _last_line(folded) or _first_line(users)
         line = line or _last_line(old for old in here if old.anchor == bare.anchor)
@@ -179,6 +217,16 @@ class Judge:
         line = line or _first_line(self.change.uncopied, bare.opcode) or _first_line(bare.users)
         line = line or _last_line(bare.replaces) or _last_line(here)
         return Judgement(bare, line or bare.sibling or bare.next, True)
+
+    def _was_put_by_lineless(self, bare: Bare) -> bool:
+        """An IRBuilder takes the location of the instruction before which it inserts."""
+        if any(old.anchor == bare.anchor for old in self._left_beside(bare)):
+            return False
+        removed = self.lineless_in.get(bare.block, ())
+        return bare.lineless_anchor or any(old.anchor == bare.anchor for old in removed)
+
+    def _is_dead(self, bare: Bare) -> bool:
+        return not bare.users and not bare.opcode.startswith(_EFFECTS)
 
     def _steps_a_counter(self, bare: Bare) -> bool:
         """Tell whether it advances a new phi that took over from a located instruction."""
@@ -207,6 +255,9 @@ class Judge:
         # other way round: its branches are hoisted tests, and its jumps stand for the old ones.
         if self.change.pass_name == _UNSWITCH:
             return Judgement(bare, line, line is not None or not bare.conditional)
+        # A preparing pass adds tests, as of whether arrays overlap, that the source never had.
+        if self.change.pass_name in _PREPARING and bare.conditional and not here:
+            return Judgement(bare, line, False)
         is_scaffolding = self.change.pass_name in _PREPARING or not bare.conditional
         return Judgement(bare, line, line is not None or not is_scaffolding)
 

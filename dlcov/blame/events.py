@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct, field
 
+from dlcov.blame.availability import FlowBlock
 from dlcov.blame.errors import TraceError
 
 
@@ -47,6 +48,11 @@ class Bare(Instruction, gc=False):
     sibling: Position | None = None  # of an instruction with the same opcode and an operand
     next: Position | None = None  # the next line in its block
     twin: bool = False  # one of its opcode and type had no location before, here or in a callee
+    copied: bool = False  # an instruction in another block does the same with the same operands
+    lineless_anchor: bool = False  # it was put before an instruction that had no location
+    #: These two are about terminators that had no location, and are told of a select or terminator.
+    folds_lineless: bool = False  # one ended its block, or a removed block that followed
+    before_lineless: bool = False  # a conditional one came next
 
 
 class File(Struct, tag="file"):
@@ -76,6 +82,44 @@ class Change(Struct, tag="change"):
     moved: list[Instruction]  # conditional terminators that took their line to another block
     uncopied: list[Instruction]  # of inlined callees: located there, with no located copy here
     discarded: bool = False  # the function's body is gone
+    run: int = 0  # counts the runs of all passes
+
+
+class Arrival(Struct, tag="arrival"):
+    """An instruction brought its line to a block that did not have it."""
+
+    pass_name: str = field(name="pass")
+    function: str
+    run: int
+    instruction: Instruction
+    avoidable: bool  # before the pass, a run could pass this block and not that line
+    replaces: list[Instruction]  # whose uses it took over
+    was: Instruction | None = None  # itself before the pass
+
+
+class VariableLost(Struct, tag="variable"):
+    """A pass killed a record of a variable, or removed its last one."""
+
+    pass_name: str = field(name="pass")
+    function: str  # the source function
+    name: str
+    line: Position  # of code in its scope that is left without a value for it
+
+
+class Flow(Struct, tag="flow"):
+    """The watched variable and line in one function, after a pass that changed it."""
+
+    pass_name: str = field(name="pass")  # empty before the first
+    function: str
+    blocks: list[FlowBlock]
+
+
+class Captured(Struct, tag="captured"):
+    """The module was saved as it was before one run of a pass."""
+
+    run: int
+    option: str  # the pass's name in `opt -passes=`
+    path: str  # in hex
 
 
 class HeldLine(Struct, array_like=True, gc=False):
@@ -99,7 +143,18 @@ class Final(State, tag="final"):
     """A function after the passes. A later one for the same function supersedes it."""
 
 
-Event = File | PassRun | PassSkipped | Change | FrontEnd | Final
+Event = (
+    File
+    | PassRun
+    | PassSkipped
+    | Change
+    | Arrival
+    | VariableLost
+    | Flow
+    | Captured
+    | FrontEnd
+    | Final
+)
 
 _decoder = msgspec.json.Decoder(Event)
 

@@ -1,8 +1,10 @@
 """What the compilers that are built on LLVM share: the probe, or else text dumps."""
 
+import os
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -24,6 +26,14 @@ _LIST_PASSES = "-debug-pass=Arguments"
 # One argument may hold 128 KiB, and all of them together about 2 MiB.
 _NAMES_PER_OPTION = 40
 _MAX_FILTER_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class SavedModule:
+    """The IR as it was before one run of a pass."""
+
+    path: Path
+    option: str  # the pass's name in `opt -passes=`
 
 
 class LlvmDriver(Driver):
@@ -88,10 +98,39 @@ class LlvmDriver(Driver):
         if request.watch is not None:
             environment["DLCOV_PROBE_LINE"] = str(request.watch.number)
             extra += self.value_names
+        if request.variable is not None:
+            environment["DLCOV_PROBE_VARIABLE"] = request.variable.name
         said = self.run(output, extra, environment)
-        trace = ProbeReader(self.names, request.watch).read(events.read_events(report))
+        reader = ProbeReader(self.names, request.watch, request.variable)
+        trace = reader.read(events.read_events(report))
         trace.compiled = self.outcome(output, trace)
         return trace, _machine_passes(said)
+
+    def modules_before(self, runs: Iterable[int]) -> dict[int, SavedModule]:
+        """Compile under the probe, and save the module before these runs of passes."""
+        assert self.probe is not None
+        output = self.new_output()
+        report = output.with_suffix(".events")
+        environment = {
+            "DLCOV_PROBE_OUTPUT": str(report),
+            "DLCOV_PROBE_CAPTURE": "\n".join(map(str, runs)),
+        }
+        # LLVM 16 learns the options of its passes only when it is asked to print around one.
+        naming = self.llvm_options(["-print-before=none"])
+        self.run(output, [*self.load_plugin(self.probe), *self.value_names, *naming], environment)
+        return {
+            event.run: SavedModule(Path(os.fsdecode(bytes.fromhex(event.path))), event.option)
+            for event in events.read_events(report)
+            if isinstance(event, events.Captured)
+        }
+
+    def pipeline(self) -> str:
+        """Return the passes with their parameters, if the compiler can list them."""
+        try:
+            said = self.run(self.new_output(), self.llvm_options(["-print-pipeline-passes"]))
+        except TraceError:  # opt fails when it cannot parse what it printed
+            return ""
+        return text_of(said)
 
     def outcome(self, output: Path, trace: Trace) -> Compiled:
         return self.read(output)

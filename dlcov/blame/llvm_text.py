@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dlcov.blame.dumps import Follower
 from dlcov.blame.errors import TraceError
 from dlcov.blame.llvm_dumps import Ir, MachineCode, Metadata, Section, definitions
-from dlcov.blame.names import SourceNames, is_bookkeeping, llvm_pass_name
+from dlcov.blame.names import UNUSED_FUNCTIONS, SourceNames, is_bookkeeping, llvm_pass_name
 from dlcov.blame.trace import Line, Removal, Trace
 from dlcov.model.ledger import Fate, Pass, Stage
 
@@ -20,7 +20,6 @@ FINAL_IR = f"Dump Before {_FIRST_BACK_END_PASS}"
 _AFTER_LOOPS = ("simplifycfg", "sroa", "loop-distribute")
 
 _INLINER = Pass("InlinerPass", Stage.IR)
-_UNUSED = Pass("unused function removal", Stage.IR)
 
 
 class TextReader:
@@ -77,7 +76,7 @@ class TextReader:
         for function in self.follower.bodies:
             if function not in self.trace.last and (only is None or function in only):
                 copied = self.follower.was_copied(function)
-                self.follower.discard(function, _INLINER if copied else _UNUSED)
+                self.follower.discard(function, _INLINER if copied else UNUSED_FUNCTIONS)
 
     def _see(self, step: Pass, dump: Section, only: list[str] | None) -> None:
         metadata = Metadata(dump.text) if self.whole_modules else None

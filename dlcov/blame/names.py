@@ -6,8 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dlcov.model.ledger import Pass, Stage
 from dlcov.model.paths import SourcePaths
 from dlcov.text import text_of
+
+#: Stands for the removal of a function that nothing calls, which LLVM does between passes.
+UNUSED_FUNCTIONS = Pass("unused function removal", Stage.IR)
 
 # LLVM's older and legacy names for a pass, and the one that it goes by here.
 _LLVM_ALIASES = {

@@ -3,18 +3,35 @@
 from collections.abc import Iterable
 
 from dlcov.blame import events
+from dlcov.blame.availability import DebugRecord, FlowBlock, LineCode, VariableHistory
 from dlcov.blame.drops import Judge, Judgement
 from dlcov.blame.llvm_dumps import tidy_ir
-from dlcov.blame.names import SourceNames, is_bookkeeping, llvm_pass_name
-from dlcov.blame.trace import Held, Line, Removal, Trace, distinct, most_telling
-from dlcov.model.ledger import Drop, Fate, Pass, Stage
+from dlcov.blame.names import UNUSED_FUNCTIONS, SourceNames, is_bookkeeping, llvm_pass_name
+from dlcov.blame.trace import (
+    Held,
+    Line,
+    Removal,
+    Sighting,
+    Trace,
+    WatchedVariable,
+    distinct,
+    most_telling,
+)
+from dlcov.blame.wrong import misplacement
+from dlcov.model.ledger import Drop, Fate, LostVariable, Pass, Stage, WrongLocation
 
 
 class ProbeReader:
-    def __init__(self, names: SourceNames, watch: Line | None) -> None:
+    def __init__(
+        self, names: SourceNames, watch: Line | None, variable: WatchedVariable | None = None
+    ) -> None:
         self.names = names
         self.watch = watch
-        self.trace = Trace()
+        self.variable = variable
+        self.wrong: list[WrongLocation] = []
+        self.variables: list[LostVariable] = []
+        self.history = VariableHistory()
+        self.trace = Trace(wrong=self.wrong, variables=self.variables, history=self.history)
         self.files: list[str] = []
         self.passes: dict[str, Pass] = {}  # by LLVM's own name
         self.located: set[str] = set()  # the functions that have had a line
@@ -24,6 +41,12 @@ class ProbeReader:
             match event:
                 case events.Change():
                     self._change(event)
+                case events.Arrival():
+                    self._arrival(event)
+                case events.VariableLost():
+                    self._variable_lost(event)
+                case events.Flow():
+                    self._flow(event)
                 case events.FrontEnd():
                     self._front_end(event)
                 case events.Final():
@@ -63,6 +86,43 @@ class ProbeReader:
             _hold(self.trace.front_end, line, held)
             self.located.add(state.function)
 
+    def _arrival(self, arrival: events.Arrival) -> None:
+        step, instruction = self.passes[arrival.pass_name], arrival.instruction
+        kind = misplacement(arrival)
+        if kind is not None and instruction.line is not None and step.stage is Stage.IR:
+            opcode = instruction.opcode.partition(" ")[0]
+            line = self._line(instruction.line)
+            wrong = WrongLocation(step.name, arrival.function, opcode, *line, kind)
+            self.wrong.append(wrong)
+            self.trace.sightings.append(Sighting(wrong, arrival.run, instruction.text))
+
+    def _variable_lost(self, event: events.VariableLost) -> None:
+        step = self._rebinder(event.pass_name)
+        if step is not None and step.stage is Stage.IR:
+            line = self._line(event.line)
+            self.variables.append(
+                LostVariable(self.trace.ran(step).name, event.function, event.name, *line)
+            )
+
+    def _flow(self, flow: events.Flow) -> None:
+        blocks = [
+            FlowBlock(block.successors, list(filter(self._is_watched, block.steps)))
+            for block in flow.blocks
+        ]
+        self.history.see(self._rebinder(flow.pass_name), flow.function, blocks)
+
+    def _rebinder(self, name: str) -> Pass | None:
+        """A record changes between passes when it names a function that is then removed."""
+        step = self.passes.get(name)
+        return UNUSED_FUNCTIONS if step and is_bookkeeping(step.name) else step
+
+    def _is_watched(self, step: DebugRecord | LineCode) -> bool:
+        """The probe goes by a name and a line number, which others may share."""
+        assert self.watch is not None and self.variable is not None
+        if isinstance(step, LineCode):
+            return self.files[step.file] == self.watch.file
+        return self.variable.declared in (0, step.declared)
+
     def _change(self, change: events.Change) -> None:
         step = self.passes[change.pass_name]
         judge = Judge(change)
@@ -74,8 +134,13 @@ class ProbeReader:
             if step.stage is Stage.IR and (verdict.suspect or line is not None):
                 opcode = verdict.instruction.opcode.partition(" ")[0]
                 file, number = line or (None, None)
-                drop = Drop(step.name, change.function, opcode, file, number, verdict.suspect)
+                where = (step.name, change.function, opcode, file, number)
+                pattern = judge.pattern(verdict.instruction) if verdict.suspect else ""
+                drop = Drop(*where, verdict.suspect, pattern=pattern)
                 self.trace.drops.append(drop)
+                if verdict.suspect:
+                    text = verdict.instruction.text
+                    self.trace.sightings.append(Sighting(drop, change.run, text))
         by_line: dict[Line, list[events.Left]] = {}
         for left in change.left:
             assert left.line is not None

@@ -77,6 +77,8 @@ class Reconciled:
             lost=lost,
             drops=trace.drops,
             residual=len(self.residual()),
+            wrong=trace.wrong,
+            variables=trace.variables and list(dict.fromkeys(trace.variables)),
         )
 
 

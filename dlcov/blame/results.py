@@ -1,13 +1,16 @@
 """The answers of `dlcov passes` and `dlcov bisect`."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 
+from dlcov.blame.commands import CompileCommand
 from dlcov.blame.trace import CODE_GENERATION
 from dlcov.debugger.landing import Landings
-from dlcov.model.ledger import Fate, Ledger, LostLine, Pass
+from dlcov.model.ledger import Fate, Ledger, LostLine, LostVariable, Pass, WrongLocation
 from dlcov.model.pass_figures import PassFigures, sum_by_pass
+from dlcov.model.suspects import Suspect, SuspectGroup, group_suspects
+from dlcov.text import some
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class TracedUnit:
     output: str  # the object's path, relative to the build
     #: Of the whole build, if the ledger was read from one.
     landings: Landings = field(default_factory=Landings, compare=False)
+    command: CompileCommand | None = None  # None if the compiler recorded the ledger
 
     def counts(self) -> "LineCounts":
         return LineCounts.of([self.ledger])
@@ -38,6 +42,7 @@ class RankedDrop:
     suspect: bool
     costs_line: bool  # the object lacks that line
     origin: str | None = None
+    pattern: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,12 +67,28 @@ class LineCounts:
 
 
 @dataclass
+class Reproducer:
+    """An input and a command that were seen to show a group's fault, or why there are none."""
+
+    group: SuspectGroup
+    obstacle: str | None = None
+    suspect: Suspect | None = None  # the one that it shows
+    compiler: str = ""
+    module: bytes = b""  # IR, as text
+    command: list[str] = field(default_factory=list)  # its last word names the input
+    instruction: str = ""
+    diff: list[str] = field(default_factory=list)  # of the function, across the pass
+    directory: Path | None = None  # where it was written
+
+
+@dataclass
 class BuildTrace:
     """The ledgers of a build. A line counts once for each object that should have it."""
 
     ledgers: list[TracedUnit] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    reproducers: list[Reproducer] = field(default_factory=list)  # for each group, if asked for
 
     @property
     def exact(self) -> bool:
@@ -77,9 +98,11 @@ class BuildTrace:
         return LineCounts.of([unit.ledger for unit in self.ledgers])
 
     def figures(self) -> list[PassFigures]:
-        """Return the passes that lost a line or have a suspect drop, the worst first."""
+        """Return the passes that cost anything, the worst first."""
         rows = sum_by_pass(unit.ledger for unit in self.ledgers)
-        return sorted(rows, key=lambda row: (-row.lines_lost, -row.suspect_drops))
+        return sorted(
+            rows, key=lambda row: (-row.lines_lost, -row.suspect_drops, -row.wrong_locations)
+        )
 
     def compilers(self) -> list[str]:
         return list(dict.fromkeys(unit.ledger.compiler for unit in self.ledgers))
@@ -95,6 +118,15 @@ class BuildTrace:
         hints = []
         if any(compiler.startswith("gcc") for compiler in self.compilers()):
             hints.append("GCC's dumps show a suspect drop only where it costs a line.")
+        unchecked = [ledger.compiler for ledger in ledgers if ledger.wrong is None]
+        if unchecked:
+            names = some(dict.fromkeys(unchecked))
+            hints.append(f"Wrong locations were not looked for with {names}: that takes the probe.")
+        probed = [unit for unit in self.ledgers if not unit.ledger.exact]
+        if not self.reproducers and group_suspects(
+            unit.ledger for unit in probed if unit.ledger.wrong is not None
+        ):
+            hints.append("--reproduce DIR writes a bug report and its input for each group.")
         if any(row.step == CODE_GENERATION and row.lines_lost for row in self.figures()):
             hints.append("--machine splits code generation by pass.")
         unmarked = {
@@ -110,9 +142,28 @@ class BuildTrace:
             )
         return hints
 
-    def suspects(self) -> Counter[RankedDrop]:
-        """Return how often each suspect drop occurs, in the order of drops()."""
-        return Counter(drop for drop in self.drops() if drop.suspect)
+    def groups(self) -> list[SuspectGroup]:
+        """Return the suspect drops and wrong locations by pass and pattern, the worst first."""
+        return group_suspects(unit.ledger for unit in self.ledgers)
+
+    def first_with(self, group: SuspectGroup) -> int:
+        """Return the index of a ledger that has the group's first site."""
+        return next(
+            index
+            for index, unit in enumerate(self.ledgers)
+            if unit.ledger.unit == group.sites[0].unit
+            and any(group.pattern == own.pattern for own in group_suspects([unit.ledger]))
+        )
+
+    def wrong(self) -> list[WrongLocation]:
+        return [wrong for unit in self.ledgers for wrong in unit.ledger.wrong or ()]
+
+    def variables(self) -> list[LostVariable]:
+        """Return each variable that a pass lost once, with one line where it has no value."""
+        first: dict[tuple[str, ...], LostVariable] = {}
+        for lost in (lost for unit in self.ledgers for lost in unit.ledger.variables or ()):
+            first.setdefault((lost.pass_name, lost.file, lost.function, lost.variable), lost)
+        return list(first.values())
 
     def drops(self) -> list[RankedDrop]:
         """Return the drops: suspect ones first, and among them those that cost a line."""
@@ -122,7 +173,9 @@ class BuildTrace:
             for drop in ledger.drops:
                 where = (drop.pass_name, drop.function, drop.opcode, drop.file, drop.line)
                 costs_line = (drop.file, drop.line) in lost
-                ranked.append(RankedDrop(*where, drop.suspect, costs_line, drop.origin))
+                ranked.append(
+                    RankedDrop(*where, drop.suspect, costs_line, drop.origin, drop.pattern)
+                )
         return sorted(ranked, key=lambda drop: (not drop.suspect, not drop.costs_line))
 
 
@@ -182,3 +235,4 @@ class Bisection:
     reason: str | None = None  # why a line that an -O0 build has was never emitted
     advice: str | None = None  # a compiler flag that brings the line back
     notes: list[str] = field(default_factory=list)
+    wrong: list[WrongLocation] = field(default_factory=list)  # instructions that misuse the line

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dlcov.blame.availability import VariableHistory
 from dlcov.debugger.landing import Landings
-from dlcov.model.ledger import Drop, Fate, Pass, Stage
+from dlcov.model.ledger import Drop, Fate, LostVariable, Pass, Stage, WrongLocation
+from dlcov.model.suspects import Suspect
 
 #: Stands for all the passes after the last traced state.
 CODE_GENERATION = Pass("code generation", Stage.MACHINE)
@@ -28,11 +30,19 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
+class WatchedVariable:
+    name: str
+    declared: int = 0  # its line, which tells it from others of its name; 0 if not known
+    functions: tuple[str, ...] = ()  # the emitted functions in which it has no value
+
+
+@dataclass(frozen=True)
 class TraceRequest:
     """How closely to look."""
 
     machine: bool = False  # split code generation by pass
     watch: Line | None = None  # only this line matters, and its instructions are wanted
+    variable: WatchedVariable | None = None  # follow it at the watched line
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,15 @@ class Removal:
 
 
 @dataclass(frozen=True)
+class Sighting:
+    """When the probe saw a suspect arise."""
+
+    suspect: Suspect
+    run: int  # counts the runs of all passes
+    text: str = ""  # the instruction, if a line is watched
+
+
+@dataclass(frozen=True)
 class Compiled:
     """The lines of an object file."""
 
@@ -80,6 +99,10 @@ class Trace:
     drops: list[Drop] = field(default_factory=list)
     copies: list[Removal] = field(default_factory=list)  # every loss of the watched line
     names: dict[bytes, str] = field(default_factory=dict)  # source keys, by the name in dumps
+    wrong: list[WrongLocation] | None = None  # None where the way of tracing cannot tell
+    variables: list[LostVariable] | None = None
+    sightings: list[Sighting] = field(default_factory=list)
+    history: VariableHistory | None = None  # of the watched variable
 
     def ran(self, step: Pass) -> Pass:
         return self.passes.setdefault(step.name, step)

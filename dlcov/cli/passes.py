@@ -44,6 +44,15 @@ def passes(
     cache: Annotated[
         bool, Option("--cache/--no-cache", help="Reuse the results for unchanged files.")
     ] = True,
+    reproduce: Annotated[
+        Path | None,
+        Option(
+            "--reproduce",
+            metavar="DIR",
+            file_okay=False,
+            help="Write an input and a bug report here for each group of suspects.",
+        ),
+    ] = None,
     time_limit: TimeLimitOption = None,
     output_format: options.FormatOption = TextOrJson.TEXT,
     verbose: options.VerboseOption = False,
@@ -83,6 +92,7 @@ def passes(
             command=context.meta.get("command"),
             machine=machine,
             cache=cache,
+            reproduce=reproduce,
             settings=settings,
             workers=workers,
         )

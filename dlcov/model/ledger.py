@@ -51,6 +51,38 @@ class Drop(Struct, frozen=True, gc=False):
     line: int | None  # the line that it should have had
     suspect: bool
     origin: str | None = None  # where the compiler's own source made the instruction
+    pattern: str = ""  # what the pass did, as in "`select` replaces `load`"
+
+
+class Misplacement(StrEnum):
+    """Why a location is wrong."""
+
+    NEW_PATH = "new-path"  # the instruction runs on a path where its line would not have
+    UNMERGED = "unmerged"  # it moved to stand for several lines, and kept one of them
+
+
+class WrongLocation(Struct, frozen=True, gc=False):
+    """One instruction with a line that it should have given up."""
+
+    pass_name: str
+    function: str
+    opcode: str
+    file: str
+    line: int
+    kind: Misplacement = Misplacement.NEW_PATH
+    origin: str | None = None  # as for a Drop
+
+
+class LostVariable(Struct, frozen=True, gc=False):
+    """A pass took the value from a variable, in some or all of its scope."""
+
+    pass_name: str
+    function: str  # the source function that declares it, wherever that was inlined
+    variable: str
+    file: str
+    line: int  # a line on which it no longer has a value
+    before: str = ""  # its debug record, where the compiler gives it
+    after: str = ""
 
 
 class Ledger(Struct):
@@ -65,6 +97,9 @@ class Ledger(Struct):
     lost: list[LostLine] = []
     drops: list[Drop] = []
     residual: int = 0  # lines on which the last traced state and the object disagree
+    #: These are None where nothing looked for them: in an old run, or with some compilers.
+    wrong: list[WrongLocation] | None = None
+    variables: list[LostVariable] | None = None
 
     def final_lines(self) -> set[tuple[str, int]]:
         """Return the object's lines, as (source key, line)."""

@@ -17,6 +17,8 @@ class PassFigures:
     fates: Counter[Fate] = field(default_factory=Counter)  # of the lines that it lost
     trivial_lines: int = 0  # of the lost lines, those that only held a jump or a marker
     suspect_drops: int = 0
+    wrong_locations: int = 0
+    variables_lost: int = 0  # each once in an object, however many records it lost
     annotated: Counter[Reason] = field(default_factory=Counter)  # bytes without a line
 
     @property
@@ -35,6 +37,8 @@ class PassFigures:
             total.fates += row.fates
             total.trivial_lines += row.trivial_lines
             total.suspect_drops += row.suspect_drops
+            total.wrong_locations += row.wrong_locations
+            total.variables_lost += row.variables_lost
             total.annotated += row.annotated
         return total
 
@@ -58,6 +62,11 @@ def sum_by_pass(
             row_of(lost.pass_name).trivial_lines += lost.trivial
         for drop in ledger.drops:
             row_of(drop.pass_name).suspect_drops += drop.suspect
+        for wrong in ledger.wrong or ():
+            row_of(wrong.pass_name).wrong_locations += 1
+        variables = ledger.variables or ()
+        for name, _, _ in dict.fromkeys((v.pass_name, v.function, v.variable) for v in variables):
+            row_of(name).variables_lost += 1
     for entry in annotated:
         row_of(entry.pass_name).annotated[entry.reason] += entry.size
     return [row for row in rows.values() if row != PassFigures(row.step)]

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from dlcov.binary.demangle import demangle
 from dlcov.blame.results import Bisection, Confirmation, Presence
 from dlcov.model.ledger import Fate, Stage
-from dlcov.report.passes import SCHEMA, drop_json
+from dlcov.model.suspects import pattern_of
+from dlcov.report.passes import SCHEMA, drop_json, wrong_json
 from dlcov.text import plural, safe, shorten, some
 
 _MOST_LISTED = 4
@@ -59,6 +60,7 @@ def bisection_json(answer: Bisection) -> dict[str, object]:
         "kept_in": [demangle(function) for function in answer.kept_in],
         "lost_copies": copies,
         "drops": [drop_json(drop) for drop in answer.drops],
+        "wrong": [wrong_json(wrong) for wrong in answer.wrong],
         "confirm": asdict(answer.confirmation) if answer.confirmation else None,
         "notes": answer.notes,
     }
@@ -72,6 +74,7 @@ def bisection_text(answer: Bisection, verbose: bool = False) -> str:
         lines.append(answer.reason)
     lines += _copies(answer, verbose)
     lines += _drops(answer)
+    lines += _wrong(answer)
     lines += _breakpoint(answer)
     if answer.advice and answer.confirmation is None:
         lines.append(f"To make it a statement, compile with {answer.advice}.")
@@ -154,6 +157,12 @@ def _drops(answer: Bisection) -> Iterator[str]:
         function = shorten(demangle(drop.function), 60)
         yield f"Suspect drop: {drop.pass_name} left `{drop.opcode}` in {function} without it."
         yield from (f"  made at {frame}" for frame in (drop.origin or "").splitlines()[:1])
+
+
+def _wrong(answer: Bisection) -> Iterator[str]:
+    for wrong in answer.wrong[:_MOST_LISTED]:
+        function = shorten(demangle(wrong.function), 60)
+        yield f"Wrong location: after {wrong.pass_name}, in {function}, its {pattern_of(wrong)}."
 
 
 def _breakpoint(answer: Bisection) -> Iterator[str]:

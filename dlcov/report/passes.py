@@ -1,18 +1,26 @@
 """What each pass lost, as text and as JSON."""
 
-from collections import Counter
+import shlex
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from dlcov.binary.demangle import demangle
-from dlcov.blame.results import BuildTrace, LineCounts, RankedDrop, TracedUnit
-from dlcov.model.ledger import Fate
+from dlcov.blame.results import BuildTrace, LineCounts, RankedDrop, Reproducer, TracedUnit
+from dlcov.model.ledger import Fate, LostVariable, WrongLocation
 from dlcov.model.pass_figures import PassFigures
-from dlcov.text import plural, safe, share, shorten, some
+from dlcov.model.suspects import Site, SuspectGroup, SuspectKind
+from dlcov.text import path_text, plural, safe, share, shorten, some
 
 SCHEMA = 1
 _MOST_PASSES = 15
-_MOST_DROPS = 8
+_MOST_GROUPS = 8
+_MOST_SITES = 2
+_MOST_VARIABLES = 5
 _MOST_SKIPPED = 5
+_TITLES = {
+    SuspectKind.DROP: "Suspect drops, with the line that each instruction should have had:",
+    SuspectKind.WRONG: "Wrong locations, with the line that each instruction should have given up:",
+}
 
 
 def passes_json(trace: BuildTrace) -> dict[str, object]:
@@ -22,6 +30,10 @@ def passes_json(trace: BuildTrace) -> dict[str, object]:
         "exact": trace.exact,
         "passes": [_pass_json(row) for row in trace.figures()],
         "drops": [drop_json(drop) for drop in trace.drops()],
+        "wrong": [wrong_json(wrong) for wrong in trace.wrong()],
+        "variables": [_variable_json(lost) for lost in trace.variables()],
+        "groups": [_group_json(group) for group in trace.groups()],
+        "reproducers": [_reproducer_json(reproducer) for reproducer in trace.reproducers],
         "units": [_unit_json(unit) for unit in trace.ledgers],
         "skipped": [
             {"file": skip.file, "reason": skip.reason, "failed": skip.failed}
@@ -49,6 +61,8 @@ def _pass_json(row: PassFigures) -> dict[str, object]:
         "fates": {fate: row.fates[fate] for fate in Fate},
         "trivial_lines": row.trivial_lines,
         "suspect_drops": row.suspect_drops,
+        "wrong_locations": row.wrong_locations,
+        "variables_lost": row.variables_lost,
     }
 
 
@@ -63,6 +77,54 @@ def drop_json(drop: RankedDrop) -> dict[str, object]:
         "suspect": drop.suspect,
         "costs_line": drop.costs_line,
         "origin": drop.origin,
+        "pattern": drop.pattern or None,
+    }
+
+
+def wrong_json(wrong: WrongLocation) -> dict[str, object]:
+    return {
+        "pass": wrong.pass_name,
+        "function": demangle(wrong.function),
+        "symbol": wrong.function,
+        "opcode": wrong.opcode,
+        "file": wrong.file,
+        "line": wrong.line,
+        "kind": wrong.kind,
+    }
+
+
+def _variable_json(lost: LostVariable) -> dict[str, object]:
+    return {
+        "pass": lost.pass_name,
+        "function": demangle(lost.function),
+        "symbol": lost.function,
+        "variable": lost.variable,
+        "file": lost.file,
+        "line": lost.line,
+    }
+
+
+def _group_json(group: SuspectGroup) -> dict[str, object]:
+    sites = [{**asdict(site), "function": demangle(site.function)} for site in group.sites]
+    return {
+        "kind": group.kind,
+        "pass": group.pass_name,
+        "pattern": group.pattern,
+        "count": group.count,
+        "lines_lost": group.lines_lost,
+        "sites": sites,
+    }
+
+
+def _reproducer_json(reproducer: Reproducer) -> dict[str, object]:
+    group, directory = reproducer.group, reproducer.directory
+    return {
+        "kind": group.kind,
+        "pass": group.pass_name,
+        "pattern": group.pattern,
+        "directory": path_text(directory) if directory else None,
+        "command": reproducer.command or None,
+        "obstacle": reproducer.obstacle,
     }
 
 
@@ -92,7 +154,10 @@ def passes_text(trace: BuildTrace, verbose: bool = False) -> str:
     parts = [
         _summary(trace),
         _table(trace.figures(), verbose),
-        _drops(trace.suspects(), verbose),
+        _groups(trace, SuspectKind.DROP, verbose),
+        _groups(trace, SuspectKind.WRONG, verbose),
+        _reproducers(trace),
+        _variables(trace.variables(), verbose),
         _lost_lines(trace) if verbose else iter(()),
         _skipped(trace, verbose),
         _footnotes(trace),
@@ -124,7 +189,7 @@ def _table(rows: list[PassFigures], verbose: bool) -> Iterator[str]:
     if rest := rows[len(shown) :]:
         body.append(_cells(PassFigures.total(f"{len(rest)} more (-v)", rest), fates))
     table = [
-        ["pass", "lost", *fates, "trivial", "suspect drops"],
+        ["pass", "lost", *fates, "trivial", "suspect drops", "wrong", "variables"],
         *body,
         _cells(total, fates),
     ]
@@ -135,25 +200,58 @@ def _table(rows: list[PassFigures], verbose: bool) -> Iterator[str]:
 
 def _cells(row: PassFigures, fates: list[Fate]) -> list[str]:
     numbers = [row.lines_lost, *(row.fates[fate] for fate in fates)]
-    numbers += [row.trivial_lines, row.suspect_drops]
+    numbers += [row.trivial_lines, row.suspect_drops, row.wrong_locations, row.variables_lost]
     return [row.name, *(f"{number:,}" if number else "." for number in numbers)]
 
 
-def _drops(suspects: Counter[RankedDrop], verbose: bool) -> Iterator[str]:
-    if not suspects:
+def _groups(trace: BuildTrace, kind: SuspectKind, verbose: bool) -> Iterator[str]:
+    groups = [group for group in trace.groups() if group.kind is kind]
+    if not groups:
         return
-    yield "Suspect drops, with the line that each instruction should have had:"
-    shown = list(suspects) if verbose else list(suspects)[:_MOST_DROPS]
-    for drop in shown:
-        where = f"{drop.file}:{drop.line}" if drop.line else "line unknown"
-        function = demangle(drop.function) if verbose else shorten(demangle(drop.function), 50)
-        times = f", {suspects[drop]} times" if suspects[drop] > 1 else ""
-        cost = "; the line is lost" if drop.costs_line else ""
-        yield f"  {where}: {drop.pass_name}, {drop.opcode} in {function}{times}{cost}"
-        frames = (drop.origin or "").splitlines()
-        yield from (f"      made at {frame}" for frame in (frames if verbose else frames[:1]))
-    if len(shown) < len(suspects):
-        yield f"  and {suspects.total() - sum(suspects[drop] for drop in shown):,} more (-v)"
+    yield _TITLES[kind]
+    shown = groups if verbose else groups[:_MOST_GROUPS]
+    for group in shown:
+        cost = f", {plural(group.lines_lost, 'line')} lost" if group.lines_lost else ""
+        yield f"  {group.pass_name}: {group.pattern} ({plural(group.count, 'time')}{cost})"
+        for site in group.sites if verbose else group.sites[:_MOST_SITES]:
+            yield from _site(site, verbose)
+    if len(shown) < len(groups):
+        yield f"  and {plural(len(groups) - len(shown), 'more group')} (-v)"
+
+
+def _site(site: Site, verbose: bool) -> Iterator[str]:
+    where = f"{site.file}:{site.line}" if site.line else "line unknown"
+    function = demangle(site.function) if verbose else shorten(demangle(site.function), 50)
+    times = f", {site.count} times" if site.count > 1 else ""
+    cost = "; the line is lost" if site.costs_line else ""
+    yield f"    {where}: {site.opcode} in {function}{times}{cost}"
+    frames = (site.origin or "").splitlines()
+    yield from (f"      made at {frame}" for frame in (frames if verbose else frames[:1]))
+
+
+def _reproducers(trace: BuildTrace) -> Iterator[str]:
+    if trace.reproducers:
+        yield "Reproducers, each run to check it. Its report.md is ready for a bug report:"
+    for reproducer in trace.reproducers:
+        yield f"  {reproducer.group.pass_name}: {reproducer.group.pattern}"
+        if reproducer.directory is None:
+            yield f"    none: {reproducer.obstacle}"
+        else:
+            *words, input_name = reproducer.command
+            yield f"    {shlex.join([*words, path_text(reproducer.directory / input_name)])}"
+
+
+def _variables(variables: list[LostVariable], verbose: bool) -> Iterator[str]:
+    if not variables:
+        return
+    yield "Lost variables, with a line on which each has no value:"
+    shown = variables if verbose else variables[:_MOST_VARIABLES]
+    for lost in shown:
+        function = demangle(lost.function) if verbose else shorten(demangle(lost.function), 50)
+        yield f"  {lost.file}:{lost.line}: {lost.variable} in {function}, by {lost.pass_name}"
+    if len(shown) < len(variables):
+        yield f"  and {len(variables) - len(shown):,} more (-v)"
+    yield "`dlcov bisect FILE:LINE --variable NAME` says more, and follows code generation too."
 
 
 def _lost_lines(trace: BuildTrace) -> Iterator[str]:

@@ -1,12 +1,16 @@
 // An LLVM pass plugin that reports what each pass does to source locations.
 //
-//   DLCOV_PROBE_OUTPUT    the file to write
-//   DLCOV_PROBE_LINE      a line number whose instructions are reported in full, with their text
-//   DLCOV_PROBE_BACK_END  if set, follow the IR passes of code generation too
-//   DLCOV_PROBE_SKIP      the passes not to run, one name a line
+//   DLCOV_PROBE_OUTPUT       the file to write
+//   DLCOV_PROBE_EACH_MODULE  if set, follow every pipeline, and write to OUTPUT.0, OUTPUT.1, ...
+//   DLCOV_PROBE_LINE         a line number whose instructions are reported with their text
+//   DLCOV_PROBE_VARIABLE     a variable whose records are reported around that line
+//   DLCOV_PROBE_BACK_END     if set, follow the IR passes of code generation too
+//   DLCOV_PROBE_SKIP         the passes not to run, one name a line
+//   DLCOV_PROBE_CAPTURE      the runs of passes before which to save the module, one number a line
 
 #include "reporter.h"
 
+#include "llvm/ADT/Any.h"
 #include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/OptBisect.h"
@@ -18,6 +22,7 @@
 #include "llvm/Passes/PassPlugin.h"
 #endif
 
+#include <atomic>
 #include <cstdlib>
 
 using namespace dlcov;
@@ -29,11 +34,26 @@ std::string setting(const char *Name) {
   return Value ? Value : "";
 }
 
+// LLVM 22 and older hand a callback its unit of IR in an Any, and later versions in an IRUnitRef.
+template <typename Unit> const Unit *unitAs(const Any &IR) {
+  const Unit *const *Held = any_cast<const Unit *>(&IR);
+  return Held ? *Held : nullptr;
+}
+template <typename Unit, typename Reference> const Unit *unitAs(const Reference &IR) {
+  return dyn_cast<Unit>(IR);
+}
+
 // Stands for the passes of code generation that do not announce themselves.
 constexpr StringLiteral Unnamed = "code generation";
 
 class Probe {
 public:
+  Probe(PassInstrumentationCallbacks &Callbacks, std::string Output)
+      : Callbacks(Callbacks), Output(Output),
+        R(T, Output, std::atoi(setting("DLCOV_PROBE_LINE").c_str())) {
+    R.WatchedVariable = setting("DLCOV_PROBE_VARIABLE");
+  }
+
   bool shouldRun(StringRef Pass) {
     if (!StringRef(Skipped).contains(("\n" + Pass + "\n").str()))
       return true;
@@ -41,10 +61,10 @@ public:
     return false;
   }
 
-  void beforePass(Any IR) {
+  template <typename Reference> void beforePass(StringRef Pass, const Reference &IR) {
     if (!Stack.empty())
       Stack.back().Nests = true;
-    Stack.emplace_back();
+    Stack.push_back({++Runs});
     for (const Function *F : functionsOf(IR))
       Stack.back().Unit.push_back(T.bodyOf(*F));
     if (R.M && !std::exchange(Started, true)) {
@@ -52,15 +72,19 @@ public:
       R.settle();
       writeStates("front_end");
     }
+    if (R.M && Captures.size() > 2 && StringRef(Captures).contains("\n" + utostr(Runs) + "\n"))
+      capture(Pass);
   }
 
   // IR is null after a pass that invalidated its unit.
-  void afterPass(StringRef Pass, Any *IR, bool Changed) {
+  template <typename Reference> void afterPass(StringRef Pass, const Reference *IR, bool Changed) {
     Running Done = std::move(Stack.back());
     Stack.pop_back();
     // A pass that ran others is a manager or an adaptor. What it deletes, they found dead.
-    if (!Done.Nests)
+    if (!Done.Nests) {
       R.announce(Pass, false);
+      R.Run = Done.Number;
+    }
     if (!Done.Nests && Changed) {
       for (Body *B : Done.Unit)
         T.queue(B);
@@ -99,18 +123,31 @@ public:
 
 private:
   struct Running {
+    unsigned Number;
     std::vector<Body *> Unit;
     bool Nests = false;
   };
 
+  PassInstrumentationCallbacks &Callbacks; // gone once the pipeline has ended
+  std::string Output;
   Tracker T;
-  Reporter R{T, setting("DLCOV_PROBE_OUTPUT"),
-             unsigned(std::atoi(setting("DLCOV_PROBE_LINE").c_str()))};
+  Reporter R;
+  std::string Captures = "\n" + setting("DLCOV_PROBE_CAPTURE") + "\n";
   std::string Skipped = "\n" + setting("DLCOV_PROBE_SKIP") + "\n";
   bool FollowsBackEnd = !setting("DLCOV_PROBE_BACK_END").empty(), Started = false;
   std::vector<Running> Stack;
-  unsigned Symbols = 0;
+  unsigned Symbols = 0, Runs = 0;
   Body *Current = nullptr; // the function in the back end, until its instructions are selected
+
+  void capture(StringRef Pass) {
+    std::string Path = Output + "." + utostr(Runs) + ".ll";
+    std::error_code Error;
+    raw_fd_ostream File(Path, Error);
+    if (Error)
+      return;
+    R.M->print(File, nullptr);
+    R.writeCaptured(Runs, Callbacks.getPassNameForClassName(Pass), Path);
+  }
 
   void writeStates(StringRef Kind) {
     for (Body &B : T.AllBodies)
@@ -119,20 +156,20 @@ private:
     R.flush();
   }
 
-  std::vector<const Function *> functionsOf(Any &IR) {
+  template <typename Reference> std::vector<const Function *> functionsOf(const Reference &IR) {
     std::vector<const Function *> Found;
-    if (auto *Whole = any_cast<const Module *>(&IR)) {
-      R.M = *Whole;
+    if (auto *Whole = unitAs<Module>(IR)) {
+      R.M = Whole;
       for (const Function &F : *R.M)
         if (!F.isDeclaration())
           Found.push_back(&F);
-    } else if (auto *F = any_cast<const Function *>(&IR)) {
-      Found.push_back(*F);
-    } else if (auto *SCC = any_cast<const LazyCallGraph::SCC *>(&IR)) {
-      for (const LazyCallGraph::Node &Node : **SCC)
+    } else if (auto *F = unitAs<Function>(IR)) {
+      Found.push_back(F);
+    } else if (auto *SCC = unitAs<LazyCallGraph::SCC>(IR)) {
+      for (const LazyCallGraph::Node &Node : *SCC)
         Found.push_back(&Node.getFunction());
-    } else if (auto *L = any_cast<const Loop *>(&IR)) {
-      Found.push_back((*L)->getHeader()->getParent());
+    } else if (auto *L = unitAs<Loop>(IR)) {
+      Found.push_back(L->getHeader()->getParent());
     }
     return Found;
   }
@@ -181,21 +218,29 @@ void Probe::afterPipeline() {
 }
 
 void attach(PassBuilder &Builder) {
-  static bool Attached = false;
+  static std::atomic<unsigned> Pipelines = 0;
   PassInstrumentationCallbacks *Callbacks = Builder.getPassInstrumentationCallbacks();
-  if (!Callbacks || setting("DLCOV_PROBE_OUTPUT").empty() || std::exchange(Attached, true))
+  std::string Output = setting("DLCOV_PROBE_OUTPUT");
+  if (!Callbacks || Output.empty())
+    return;
+  unsigned Number = Pipelines++;
+  if (!setting("DLCOV_PROBE_EACH_MODULE").empty())
+    Output += "." + utostr(Number);
+  else if (Number > 0)
     return;
   // No callback marks the end of the pipeline, but the callbacks are destroyed there. The probe
   // itself lives on, since its handles do.
-  std::shared_ptr<Probe> P(new Probe, [](Probe *Done) { Done->afterPipeline(); });
+  std::shared_ptr<Probe> P(new Probe(*Callbacks, Output), [](Probe *Done) { Done->afterPipeline(); });
   Callbacks->registerShouldRunOptionalPassCallback(
-      [P](StringRef Pass, Any) { return P->shouldRun(Pass); });
-  Callbacks->registerBeforeNonSkippedPassCallback([P](StringRef, Any IR) { P->beforePass(IR); });
-  Callbacks->registerAfterPassCallback([P](StringRef Pass, Any IR, const PreservedAnalyses &Kept) {
-    P->afterPass(Pass, &IR, !Kept.areAllPreserved());
-  });
+      [P](StringRef Pass, const auto &) { return P->shouldRun(Pass); });
+  Callbacks->registerBeforeNonSkippedPassCallback(
+      [P](StringRef Pass, const auto &IR) { P->beforePass(Pass, IR); });
+  Callbacks->registerAfterPassCallback(
+      [P](StringRef Pass, const auto &IR, const PreservedAnalyses &Kept) {
+        P->afterPass(Pass, &IR, !Kept.areAllPreserved());
+      });
   Callbacks->registerAfterPassInvalidatedCallback(
-      [P](StringRef Pass, const PreservedAnalyses &) { P->afterPass(Pass, nullptr, true); });
+      [P](StringRef Pass, const PreservedAnalyses &) { P->afterPass<Any>(Pass, nullptr, true); });
 }
 
 } // namespace

@@ -3,7 +3,9 @@
 
 #pragma once
 
+#include "arrivals.h"
 #include "tracker.h"
+#include "variables.h"
 
 #include "llvm/IR/ModuleSlotTracker.h"
 #include "llvm/Support/JSON.h"
@@ -13,6 +15,8 @@ namespace dlcov {
 class Reporter {
 public:
   const Module *M = nullptr;
+  unsigned Run = 0;            // of the pass that the following changes belong to
+  std::string WatchedVariable; // its records are reported after each pass, around the watched line
 
   Reporter(Tracker &T, StringRef Path, unsigned Watched)
       : T(T), Out(Path, Error), Watched(Watched) {}
@@ -34,17 +38,32 @@ public:
     flush();
   }
 
+  void writeCaptured(unsigned Captured, StringRef Option, StringRef Path) {
+    event("captured", [&] {
+      J->attribute("run", Captured);
+      J->attribute("option", Option);
+      J->attribute("path", toHex(Path));
+    });
+    flush();
+  }
+
   // Compare the queued functions, and report what they lost.
   void settle() {
     std::vector<Change> Changes = T.step();
-    for (Change &C : Changes)
-      if (!Pass.empty())
+    if (!Pass.empty()) {
+      for (Change &C : Changes) {
         report(C, Changes);
+        reportArrivals(C);
+      }
+      reportVariables(Changes);
+    }
     for (Change &C : Changes) {
       for (Record *R : C.Old)
         R->Replacement = nullptr;
       if (Watched)
         keepText(*C.Where);
+      if (!WatchedVariable.empty() && C.Where->get())
+        reportFlow(*C.Where);
     }
   }
 
@@ -52,11 +71,8 @@ public:
   void writeState(StringRef Kind, Body &B) {
     std::map<std::tuple<unsigned, unsigned, StringRef>, std::set<StringRef>> Held;
     for (Record *R : B.Records)
-      if (Line *L = R->Now.Held) {
-        const DISubprogram *Source = R->Now.Location->getScope()->getSubprogram();
-        StringRef Name = Source->getLinkageName();
-        Held[{L->File, L->Number, Name.empty() ? Source->getName() : Name}].insert(R->Opcode);
-      }
+      if (Line *L = R->Now.Held)
+        Held[{L->File, L->Number, nameOf(*R->Now.Location->getScope())}].insert(R->Opcode);
     event(Kind, [&] {
       J->attribute("function", B.Name);
       J->attributeArray("lines", [&] {
@@ -128,15 +144,18 @@ private:
   }
 
   // The instructions, as they were before the pass, of the functions that it inlined here: those
-  // that were called, directly or through one another, and no longer are.
-  std::vector<Record *> inlinedInto(const Change &C, const std::vector<Change> &Changes) {
+  // that were called, directly or through one another. One that gained a call here may have been
+  // inlined at another call, and counts only with Maybe.
+  std::vector<Record *> inlinedInto(const Change &C, const std::vector<Change> &Changes,
+                                    bool Maybe) {
     SmallPtrSet<Body *, 8> Seen{C.Where};
     std::vector<Body *> Work;
     for (Record *R : C.Removed)
       if (R->Callee && Seen.insert(R->Callee).second)
         Work.push_back(R->Callee);
     for (Record *R : C.Added)
-      Seen.insert(R->Callee);
+      if (!Maybe)
+        Seen.insert(R->Callee);
     std::vector<Record *> Found;
     while (!Work.empty()) {
       Body *Callee = Work.back();
@@ -176,12 +195,15 @@ private:
     // A copy of an instruction that had no location is no new drop.
     std::set<Shape> HadNone;
     if (!Bare.empty()) {
-      if (StringRef(Pass).contains("Inlin"))
-        Inlined = inlinedInto(C, Changes);
-      for (Record *R : Inlined)
+      std::vector<Record *> MaybeInlined;
+      if (StringRef(Pass).contains("Inlin")) {
+        Inlined = inlinedInto(C, Changes, false);
+        MaybeInlined = inlinedInto(C, Changes, true);
+      }
+      for (Record *R : MaybeInlined)
         if (R->Conditional && !T.formerPlace(*R).Location)
           HadNone.insert({"br", R->Result, false}); // a copy of it may be folded
-      for (auto *Group : {&C.Old, &Inlined})
+      for (auto *Group : {&C.Old, &MaybeInlined})
         for (Record *R : *Group)
           if (!T.formerPlace(*R).Location)
             HadNone.insert(shapeOf(*R));
@@ -192,15 +214,14 @@ private:
     for (Record *R : Bare)
       if (R->Born == T.Step && !HadNone.count(shapeOf(*R)))
         Unmatched.insert(R->Opcode);
-    DenseMap<const Value *, SmallVector<Record *, 2>> Absorbed;
-    for (Record *R : C.Old)
-      if (R->Replacement)
-        Absorbed[R->Replacement].push_back(R);
+    DenseMap<const Value *, SmallVector<Record *, 2>> Absorbed = absorbedIn(C);
 
+    std::optional<Paths> Before;
     ModuleSlotTracker Slots(M, false);
     event("change", [&] {
       J->attribute("pass", Pass);
       J->attribute("function", C.Where->Name);
+      J->attribute("run", Run);
       if (C.Where->Records.size() <= 1 && C.Old.size() > 1 && !survives(*C.Where))
         J->attribute("discarded", true);
       J->attributeArray("left", [&] {
@@ -213,6 +234,8 @@ private:
             writeBare(*R, Absorbed.lookup(R->get()));
             if (HadNone.count(shapeOf(*R)))
               J->attribute("twin", true);
+            if (R->Born == T.Step && (R->get()->isTerminator() || isa<SelectInst>(R->get())))
+              writeBranchesAround(*R, Before ? *Before : Before.emplace(C.OldFlow, C.Where->Flow));
           });
       });
       J->attributeArray("lineless", [&] {
@@ -226,6 +249,80 @@ private:
             J->object([&] { writeInstruction(*R, R->Before); });
       });
       J->attributeArray("uncopied", [&] { writeUncopied(C, Inlined, Unmatched); });
+    });
+  }
+
+  void reportArrivals(const Change &C) {
+    std::vector<Arrival> Arrivals = arrivalsOf(C);
+    if (Arrivals.empty())
+      return;
+    DenseMap<const Value *, SmallVector<Record *, 2>> Absorbed = absorbedIn(C);
+    erase_if(Arrivals, [&](Arrival &A) { return !A.Avoidable && !Absorbed.count(A.What->get()); });
+    for (const Arrival &A : Arrivals)
+      event("arrival", [&] {
+        Record &R = *A.What;
+        J->attribute("pass", Pass);
+        J->attribute("function", C.Where->Name);
+        J->attribute("run", Run);
+        J->attribute("avoidable", A.Avoidable);
+        J->attributeObject("instruction", [&] {
+          writeInstruction(R, R.Now);
+          writeText(R);
+        });
+        writeOrigins(R, Absorbed.lookup(R.get()));
+      });
+  }
+
+  void reportVariables(const std::vector<Change> &Changes) {
+    for (const LostVariable &Lost : VariableLosses::of(Changes)) {
+      const Line *Where = T.lineOf(Lost.Where);
+      if (Where && !Lost.Variable->getName().empty() && hasData(Lost.Variable->getType()))
+        event("variable", [&] {
+          J->attribute("pass", Pass);
+          J->attribute("function", nameOf(*Lost.Variable->getScope()));
+          J->attribute("name", Lost.Variable->getName());
+          writeLine("line", Where);
+        });
+    }
+  }
+
+  void reportFlow(const Body &B) {
+    json::Array Blocks = FlowWriter(T, *B.get(), WatchedVariable, Watched).blocks();
+    if (!Blocks.empty())
+      event("flow", [&] {
+        J->attribute("pass", Pass);
+        J->attribute("function", B.Name);
+        J->attribute("blocks", std::move(Blocks));
+      });
+  }
+
+  static StringRef nameOf(const DILocalScope &Scope) {
+    const DISubprogram *Source = Scope.getSubprogram();
+    return Source->getLinkageName().empty() ? Source->getName() : Source->getLinkageName();
+  }
+
+  // By each value, the instructions whose uses it took over.
+  static DenseMap<const Value *, SmallVector<Record *, 2>> absorbedIn(const Change &C) {
+    DenseMap<const Value *, SmallVector<Record *, 2>> Absorbed;
+    for (Record *R : C.Old)
+      if (R->Replacement)
+        Absorbed[R->Replacement].push_back(R);
+    return Absorbed;
+  }
+
+  void writeText(const Record &R) {
+    if (!Watched)
+      return;
+    ModuleSlotTracker Slots(M, false);
+    J->attribute("text", textOf(*R.get(), Slots));
+  }
+
+  void writeOrigins(const Record &R, ArrayRef<Record *> Absorbed) {
+    if (R.Born != T.Step)
+      J->attributeObject("was", [&] { writeInstruction(R, R.Before); });
+    J->attributeArray("replaces", [&] {
+      for (Record *Old : Absorbed)
+        J->object([&] { writeInstruction(*Old, Old->Before); });
     });
   }
 
@@ -278,16 +375,8 @@ private:
   void writeBare(Record &R, ArrayRef<Record *> Absorbed) {
     Instruction &I = *R.get();
     writeInstruction(R, R.Now);
-    if (Watched) {
-      ModuleSlotTracker Slots(M, false);
-      J->attribute("text", textOf(I, Slots));
-    }
-    if (R.Born != T.Step)
-      J->attributeObject("was", [&] { writeInstruction(R, R.Before); });
-    J->attributeArray("replaces", [&] {
-      for (Record *Old : Absorbed)
-        J->object([&] { writeInstruction(*Old, Old->Before); });
-    });
+    writeText(R);
+    writeOrigins(R, Absorbed);
     J->attributeArray("users", [&] {
       unsigned Room = 8;
       for (const User *U : I.users())
@@ -295,9 +384,48 @@ private:
           J->object([&] { writeInstruction(*Other, Other->Now); });
     });
     writeLine("sibling", siblingOf(R));
+    if (R.Born == T.Step && !I.isTerminator() && originalOf(I, MostCopiedOperands))
+      J->attribute("copied", true);
+    for (Instruction *Next = I.getNextNode(); Next; Next = Next->getNextNode())
+      if (Record *Other = T.recordOf(Next); Other && Other->Born != T.Step) {
+        if (!Other->Before.Location)
+          J->attribute("lineless_anchor", true);
+        break;
+      }
     for (Instruction *Next = I.getNextNode(); Next; Next = Next->getNextNode())
       if (Record *Other = T.recordOf(Next); Other && Other->Now.Held)
         return writeLine("next", Other->Now.Held);
+  }
+
+  // Say which of the terminators that the pass may have merged or threaded had no location.
+  void writeBranchesAround(const Record &R, const Paths &Before) {
+    bool Folded = false, Follows = false;
+    for (const Graph::Node *Node : Before.downstreamOf(R.Now.Block)) {
+      Folded |= !Node->EndsLocated && (Node->Id == R.Now.Block || !Before.remains(Node->Id));
+      Follows |= !Node->EndsLocated && Node->Branches;
+    }
+    J->attribute("folds_lineless", Folded);
+    J->attribute("before_lineless", Follows);
+  }
+
+  // The instruction in another block of which a new one is a clone, as are its new operands.
+  static constexpr unsigned MostCopiedOperands = 3;
+  const Value *originalOf(const Instruction &Copy, unsigned Depth) const {
+    SmallVector<const Value *, 4> Operands;
+    for (const Value *Operand : Copy.operands()) {
+      Record *R = T.recordOf(Operand);
+      bool IsNew = R && R->Born == T.Step && Depth > 0;
+      const Value *Original = IsNew ? originalOf(*R->get(), Depth - 1) : nullptr;
+      Operands.push_back(Original ? Original : Operand);
+    }
+    auto Shared = find_if(Operands, [](const Value *V) { return isa<Instruction, Argument>(V); });
+    if (Shared != Operands.end())
+      for (const User *U : (*Shared)->users())
+        if (Record *Other = T.recordOf(U); Other && Other->Born != T.Step)
+          if (Other->get()->getParent() != Copy.getParent() &&
+              Other->get()->isSameOperationAs(&Copy) && equal(U->operand_values(), Operands))
+            return U;
+    return nullptr;
   }
 
   // The line of an instruction of the same kind on the same operand.

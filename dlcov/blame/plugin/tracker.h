@@ -2,6 +2,9 @@
 
 #pragma once
 
+#include "bindings.h"
+#include "graph.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -60,6 +63,8 @@ struct Body {
   WeakVH Handle;
   std::string Name;
   std::vector<Record *> Records;
+  std::vector<Binding> Bindings;
+  Graph Flow;
   bool Queued = false, Selected = false;
   Function *get() const { return cast_or_null<Function>(static_cast<Value *>(Handle)); }
 };
@@ -72,7 +77,10 @@ struct Block {
 // What one pass did to one function.
 struct Change {
   Body *Where;
-  std::vector<Record *> Old, Removed, Added, Relocated;
+  std::vector<Record *> Old, Removed, Added;
+  std::vector<Record *> Relocated, Moved; // kept, with another line or in another block
+  std::vector<Binding> OldBindings;
+  Graph OldFlow;
 };
 
 class Tracker {
@@ -101,6 +109,13 @@ public:
     return R && R->Now.Block ? R : nullptr;
   }
 
+  Line *lineOf(const DILocation *Location) {
+    if (!Location || Location->getLine() == 0 || !Location->getFile())
+      return nullptr;
+    unsigned File = idOf(Location->getFile()), Number = Location->getLine();
+    return &Lines.try_emplace({File, Number}, Line{File, Number}).first->second;
+  }
+
   void forget(Record &R) {
     Records.erase(R.get());
     queue(R.Owner);
@@ -115,7 +130,7 @@ public:
     ++Step;
     for (Body *B : std::exchange(Queue, {})) {
       B->Queued = false;
-      Changes.push_back({B, {}, {}, {}, {}});
+      Changes.push_back({B});
       scan(Changes.back());
     }
     for (Change &C : Changes)
@@ -155,7 +170,7 @@ private:
   DenseMap<const Function *, Body *> Bodies;
   DenseMap<const BasicBlock *, Block> Blocks;
   DenseMap<const DIFile *, unsigned> Files;
-  std::map<std::pair<StringRef, StringRef>, unsigned> Paths;
+  std::map<std::pair<StringRef, StringRef>, unsigned> FilesByPath;
   std::map<std::pair<unsigned, unsigned>, Line> Lines;
 
   unsigned idOf(BasicBlock &BB) {
@@ -171,19 +186,12 @@ private:
     auto [Entry, IsNew] = Files.try_emplace(File);
     if (IsNew) {
       auto [Path, IsNewPath] =
-          Paths.try_emplace({File->getDirectory(), File->getFilename()}, AllFiles.size());
+          FilesByPath.try_emplace({File->getDirectory(), File->getFilename()}, AllFiles.size());
       if (IsNewPath)
         AllFiles.push_back(File);
       Entry->second = Path->second;
     }
     return Entry->second;
-  }
-
-  Line *lineOf(const DILocation *Location) {
-    if (!Location || Location->getLine() == 0 || !Location->getFile())
-      return nullptr;
-    unsigned File = idOf(Location->getFile()), Number = Location->getLine();
-    return &Lines.try_emplace({File, Number}, Line{File, Number}).first->second;
   }
 
   Record *track(Instruction &I) {
@@ -206,13 +214,17 @@ private:
     Body &B = *C.Where;
     C.Old = std::move(B.Records);
     B.Records.clear();
+    C.OldBindings = std::exchange(B.Bindings, {});
+    C.OldFlow = std::exchange(B.Flow, {});
     if (!B.get())
       return;
     B.Name = B.get()->getName().str();
     for (BasicBlock &BB : *B.get()) {
       unsigned BlockId = idOf(BB);
+      B.Flow.add(BB, BlockId);
       for (Instruction &I : BB) {
-        if (isa<DbgInfoIntrinsic>(I))
+        forEachRecord(I, [&](const auto &Record) { B.Bindings.push_back(bindingOf(Record)); });
+        if (isDebugIntrinsic(I))
           continue;
         Record *&R = Records[&I];
         if (!R)
@@ -227,6 +239,8 @@ private:
           if (R->Born != Step && (R->Now.Held != R->Before.Held || !R->Now.Location))
             C.Relocated.push_back(R);
         }
+        if (R->Born != Step && R->Before.Block != BlockId)
+          C.Moved.push_back(R);
         B.Records.push_back(R);
       }
     }
