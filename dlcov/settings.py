@@ -19,6 +19,18 @@ Percent = Annotated[float, Meta(ge=0, le=100)]
 Level = Literal["fail", "warn", "off"]
 
 MAX_FILE_BYTES = 2**20
+MAX_PROJECT_LENGTH = 400
+
+#: The settings that decide a verdict, which are kept with a run. No other is: some are secrets.
+_OF_THE_VERDICT = (
+    "exclude",
+    "strict",
+    "rules",
+    "thresholds",
+    "fail-under",
+    "ignore",
+    "require-baseline",
+)
 
 
 class _Table(Struct, frozen=True, kw_only=True, rename="kebab"):
@@ -78,6 +90,7 @@ class Settings(_Table, frozen=True):
     thresholds: dict[str, int | float] = {}  # always held as Thresholds
     fail_under: Floors = Floors()
     ignore: dict[str, str] = {}  # a finding's id, and the reason for ignoring it
+    project: Annotated[str, Meta(min_length=1, max_length=MAX_PROJECT_LENGTH)] | None = None
 
     def __post_init__(self) -> None:
         for mapping in self.path_map:
@@ -89,6 +102,18 @@ class Settings(_Table, frozen=True):
         levels = {RuleName._missing_(name) or name: level for name, level in self.rules.items()}
         structs.force_setattr(self, "rules", levels)
         structs.force_setattr(self, "thresholds", Thresholds(self.thresholds))
+
+    def of_the_verdict(self) -> dict[str, Any]:
+        """Return the settings that decide a verdict, as plain values."""
+        every = msgspec.to_builtins(self)
+        return {name: every[name] for name in _OF_THE_VERDICT}
+
+    @staticmethod
+    def from_verdict(values: dict[str, Any]) -> "Settings":
+        """The reverse of `of_the_verdict`. It raises msgspec.ValidationError for a wrong value."""
+        return msgspec.convert(
+            {name: values[name] for name in _OF_THE_VERDICT if name in values}, Settings
+        )
 
     @property
     def paths(self) -> SourcePaths:

@@ -42,6 +42,7 @@ def ci(
     verbose: options.VerboseOption = False,
     db: options.DbOption = None,
     server: options.ServerOption = None,
+    project: options.ProjectOption = None,
     series: options.SeriesOption = None,
     source_root: options.SourceRootOption = None,
     jobs: options.JobsOption = None,

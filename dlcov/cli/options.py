@@ -45,6 +45,10 @@ ClusterOption = Annotated[
 SeriesOption = Annotated[
     str | None, Option("--series", metavar="NAME", help="The name of this build configuration.")
 ]
+ProjectOption = Annotated[
+    str | None,
+    Option("--project", metavar="NAME", help="In a shared history. By default, from origin's URL."),
+]
 JobsOption = Annotated[
     int | None, Option("--jobs", "-j", metavar="N", help="Processes. By default one per core.")
 ]

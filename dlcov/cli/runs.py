@@ -13,11 +13,22 @@ from dlcov.text import plural, safe
 
 
 def accept(
-    run: Annotated[int | None, Argument(help="By default, the newest run of the series.")] = None,
+    run: Annotated[int | None, Argument(help="By default, your newest run of the series.")] = None,
+    reason: Annotated[
+        str | None, Option("--reason", "-m", metavar="TEXT", help="Why the loss is intended.")
+    ] = None,
+    by: Annotated[
+        str | None,
+        Option("--by", metavar="NAME", help="Who decided. By default the CI or git user."),
+    ] = None,
+    undo: Annotated[
+        bool, Option("--undo", help="Make an accepted run a failed one again.")
+    ] = False,
     output_format: options.FormatOption = TextOrJson.TEXT,
     db: options.DbOption = None,
     server: options.ServerOption = None,
     token: options.TokenOption = None,
+    project: options.ProjectOption = None,
     series: options.SeriesOption = None,
     config: options.ConfigOption = None,
 ) -> None:
@@ -29,17 +40,21 @@ def accept(
     from dlcov.report.result_json import SCHEMA, run_json
     from dlcov.report.result_text import describe_run
 
-    settings = load_settings(config, db=db, server=server, token=token, series=series)
-    accepted = accept(run, settings)
+    settings = load_settings(
+        config, db=db, server=server, token=token, project=project, series=series
+    )
+    accepted = accept(run, settings, reason=reason, by=by, undo=undo)
     failing = [finding for finding in accepted.findings if finding.fails]
     for finding in failing:
-        if not can_be_accepted(finding.rule):
+        if not undo and not can_be_accepted(finding.rule):
             options.warn(
                 f"{finding.id} needs no baseline, so it fails until it is fixed or ignored"
             )
     name = safe(describe_run(f"Run {accepted.info.id}", accepted.info))
     if output_format is TextOrJson.JSON:
         options.print_json({"schema": SCHEMA, **run_json(accepted.info)})
+    elif undo:
+        print(f"{name} is a failed run again. The runs that passed because of it are no baselines.")
     elif accepted.info.status is RunStatus.ACCEPTED:
         print(f"{name} is a baseline now, with {plural(len(failing), 'finding')}.")
     else:
@@ -60,6 +75,7 @@ def export(
     db: options.DbOption = None,
     server: options.ServerOption = None,
     token: options.TokenOption = None,
+    project: options.ProjectOption = None,
     series: options.SeriesOption = None,
     config: options.ConfigOption = None,
 ) -> None:
@@ -79,7 +95,9 @@ def export(
     if not files and sys.stdout.isatty():
         raise UsageError("name a file to write, as in `dlcov export -o baseline.json`")
 
-    settings = load_settings(config, db=db, server=server, token=token, series=series)
+    settings = load_settings(
+        config, db=db, server=server, token=token, project=project, series=series
+    )
     run = baseline_to_export(settings) if number is None else load_run(number, settings)
     if to_stdout:
         sys.stdout.buffer.write(encode_run(run))

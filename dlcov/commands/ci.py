@@ -107,7 +107,9 @@ class _Job:
     settings: Settings
 
     def checkout(self) -> Checkout:
-        return read_checkout(Path(self.settings.paths.root), self.settings.default_branch)
+        return read_checkout(
+            Path(self.settings.paths.root), self.settings.default_branch, self.settings.project
+        )
 
     def stored_baseline(self) -> Run | None:
         query = baseline_query(self.settings.series, self._scope(), self.checkout())

@@ -1,8 +1,7 @@
 """`export`: write a recorded run as one file."""
 
-from dlcov.commands.records import load_run, newest_run, open_records
+from dlcov.commands.records import load_run, newest_runs, open_records
 from dlcov.commands.settings import load_settings
-from dlcov.errors import UsageError
 from dlcov.model.run import Run, RunInfo
 from dlcov.settings import Settings
 from dlcov.store.export import write_export
@@ -11,12 +10,8 @@ from dlcov.text import PathLike
 
 def baseline_to_export(settings: Settings) -> Run:
     """Return the series' newest run that can serve as a baseline."""
-    with open_records(settings) as store:
-        newest_run(store, settings.series)
-        info = next(iter(store.recent(settings.series, 1, failed=False)), None)
-        if info is None or info.id is None:
-            raise UsageError(f"every run of the series {settings.series!r} failed; name one")
-        return store.load(info.id)
+    with open_records(settings) as records:
+        return records.load(newest_runs(records, settings, failed=False)[0].id or 0)
 
 
 def export(file: PathLike, run: int | None = None, settings: Settings | None = None) -> RunInfo:

@@ -7,7 +7,7 @@ from dlcov.commands.settings import load_settings
 from dlcov.model.history import History, LineHistory, RunFilter, Subject
 from dlcov.settings import Settings
 from dlcov.source.files import read_source
-from dlcov.source.git import read_checkout, read_parents
+from dlcov.source.git import read_checkout
 from dlcov.source.text import hash_source
 from dlcov.store import trends
 from dlcov.text import some
@@ -48,8 +48,7 @@ def line_history(
         key = find_file(store, file, settings.paths)
         root = Path(settings.paths.root)
         checkout = read_checkout(root, settings.default_branch)
-        parents = read_parents(root) if checkout.commit else None
         data = read_source(settings.paths, key)
         today = None if data is None else hash_source(data)
         which = which or RunFilter(series=settings.series)
-        return track_line(store, key, line, which, checkout, today, parents)
+        return track_line(store, key, line, which, checkout, today, checkout.parents)

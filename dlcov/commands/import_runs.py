@@ -35,6 +35,6 @@ def import_runs(
             run = held.get(path) or read_foreign_run(path)
             run.info.id = store.record(run)
             if run.info.status is RunStatus.ACCEPTED:
-                store.accept(run.info.id)
+                store.accept(run.info.id, run.info.approval)
             imported.append(run.info)
     return imported

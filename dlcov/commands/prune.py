@@ -11,8 +11,9 @@ from dlcov.model.history import RunFilter
 from dlcov.model.run import RunInfo
 from dlcov.settings import Settings
 from dlcov.source.git import read_checkout
-from dlcov.store import trends
+from dlcov.store.filters import conditions
 from dlcov.store.pruning import delete_runs
+from dlcov.store.rows import stored_time
 from dlcov.trends.retention import needed_runs
 
 
@@ -41,9 +42,9 @@ def prune(
     def choose() -> list[int]:
         needed = needed_runs(store, mainline, branch)
         newer: Counter[str] = Counter()
-        for info in store.list_runs(*trends.conditions(which)):
+        for info in store.list_runs(*conditions(which)):
             newer[info.series] += 1
-            is_old = before is None or trends.stored_time(info.created) < trends.stored_time(before)
+            is_old = before is None or stored_time(info.created) < stored_time(before)
             if is_old and newer[info.series] > (keep or 0) and info.id not in needed:
                 pruned.append(info)
         return [info.id or 0 for info in pruned]

@@ -43,5 +43,5 @@ def run_or_build(run: int | None, build: PathLike | None, settings: Settings) ->
     with open_workers(settings) as workers:
         snapshot = Measurer(settings, workers).measure([Path(build)])
     require_debug_info(snapshot, [build])
-    checkout = read_checkout(Path(settings.paths.root), settings.default_branch)
+    checkout = read_checkout(Path(settings.paths.root), settings.default_branch, settings.project)
     return new_run(snapshot, settings.series, path_text(build), checkout)

@@ -1,24 +1,21 @@
 """From a verdict to a Result: the status, and what the user should know."""
 
-import os
 import uuid
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from dlcov.errors import MeasureError
 from dlcov.gate.baselines import settled_by
 from dlcov.gate.measurable import require_debug_info, require_still_readable
 from dlcov.gate.verdict import judge
+from dlcov.model.commits import nearest_commits
 from dlcov.model.result import Result
 from dlcov.model.run import Acceptance, Run, RunInfo, RunStatus
 from dlcov.model.snapshot import Snapshot, Status
 from dlcov.settings import Settings
-from dlcov.source.capture import keep_older_texts
 from dlcov.source.git import Checkout
 from dlcov.source.scope import GatedSources
-from dlcov.store.records import Records
-from dlcov.text import path_text, plural, some
+from dlcov.text import plural, some
 
 _MAX_SETTLED = 200
 
@@ -39,8 +36,11 @@ def new_run(snapshot: Snapshot, series: str, scope: str, checkout: Checkout) -> 
         compilers=sorted({name for artifact in snapshot.artifacts for name in artifact.producers}),
         reference_lines=None if coverage is None else coverage.reference_lines,
         kept_lines=None if coverage is None else coverage.kept_lines,
+        project=checkout.project,
+        checkout=checkout.identity,
+        modified=None if checkout.modified is None else list(checkout.modified),
     )
-    return Run(info, snapshot)
+    return Run(info, snapshot, parents=nearest_commits(checkout.parents))
 
 
 def conclude(
@@ -96,46 +96,3 @@ def _note_gaps(result: Result) -> None:
     if partial:
         gaps = some((f"{artifact.path}: {artifact.detail}" for artifact in partial), 2)
         (result.causes if explains else result.warnings).append(gaps)
-
-
-def judge_against_baseline(
-    result: Result,
-    accepted: list[Acceptance],
-    records: Records,
-    settings: Settings,
-    build: list[Path],
-) -> None:
-    baseline = result.baseline
-    if baseline is not None:
-        result.baseline_name = path_text(settings.baseline or f"run {baseline.info.id}")
-        result.run.info.baseline = baseline.info.id if settings.baseline is None else None
-    conclude(result, settings, build, accepted)
-    if baseline is None:
-        _explain_no_baseline(result, records, settings)
-    else:
-        keep_older_texts(result.snapshot, baseline.snapshot)
-
-
-def _explain_no_baseline(result: Result, records: Records, settings: Settings) -> None:
-    info = result.run.info
-    recent = records.recent(info.series, 50)
-    here = [other for other in recent if other.scope == info.scope]
-    if not recent:
-        reason = f"{records.name} has no run of the series {info.series!r}"
-    elif not here:
-        scopes = some(sorted({other.scope for other in recent}))
-        reason = f"the series' runs cover other paths ({scopes}), not {info.scope}"
-    elif all(other.dirty or other.status is RunStatus.FAILED for other in here):
-        reason = "the earlier runs failed, or had modified tracked files"
-    else:
-        reason = "no earlier run is at an ancestor of this commit"
-    if settings.require_baseline:
-        raise MeasureError(f"a baseline is required, but {reason}")
-    if os.environ.get("CI", "").lower() not in ("", "0", "false"):
-        result.warnings.append(
-            f"NO BASELINE, SO NOTHING WAS COMPARED: {reason}. A runner that keeps no history"
-            " passes for ever: keep it between jobs or pass --baseline FILE, and add"
-            " --require-baseline"
-        )
-    elif recent:
-        result.warnings.append(f"no baseline: {reason}")

@@ -10,6 +10,8 @@ from dlcov.model.ledger import Fate
 from dlcov.model.run import RunInfo
 
 DEFAULT_LIMIT = 50
+#: In `RunFilter.projects`, the runs that were recorded without a project.
+NO_PROJECT = ""
 
 #: A subject's counts in one run, by the names of their columns in the database.
 Counts = dict[str, int]
@@ -25,6 +27,8 @@ class RunFilter:
     since: datetime | None = None
     until: datetime | None = None
     limit: int | None = DEFAULT_LIMIT  # the newest so many
+    #: A project's runs include those that were recorded without a project at one of its commits.
+    projects: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -119,6 +123,7 @@ class Trend:
     worse_since: RunInfo | None = None
     #: The points that the figures follow: of the newest one's branch, and of those that it left.
     charted: list[Point] = field(default_factory=list)
+    project: str | None = None  # set where the runs are of several
 
 
 @dataclass(frozen=True)

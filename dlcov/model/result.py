@@ -1,10 +1,14 @@
 """A Result: the outcome of `check` or `diff`, which is all that a report needs."""
 
+from copy import copy
 from dataclasses import dataclass, field
+from typing import Any
 
 from dlcov.model.finding import Finding
-from dlcov.model.run import Run, RunStatus
+from dlcov.model.run import Explanation, Run, RunStatus
 from dlcov.model.snapshot import Snapshot
+
+_EXPLAINED = [name for name in Explanation.__struct_fields__ if name != "settings"]
 
 
 @dataclass
@@ -22,6 +26,20 @@ class Result:
     advice: list[str] = field(default_factory=list)  # what to do next, beyond `next_command`
     #: The options that another command needs in order to find the same history.
     history_options: list[str] = field(default_factory=list)
+    link: str | None = None  # the run's page on a server
+
+    @classmethod
+    def of_recorded(cls, run: Run, baseline: Run | None) -> "Result":
+        """Return what the check of a recorded run said, as far as the history kept it."""
+        result = cls(run, f"run {run.info.id}", baseline)
+        for name in _EXPLAINED:
+            setattr(result, name, copy(getattr(run.explanation or Explanation(), name)))
+        if baseline is not None:
+            result.baseline_name = f"run {baseline.info.id}"
+        return result
+
+    def explanation(self, settings: dict[str, Any]) -> Explanation:
+        return Explanation(settings=settings, **{name: getattr(self, name) for name in _EXPLAINED})
 
     @property
     def status(self) -> RunStatus:

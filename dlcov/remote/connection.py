@@ -1,12 +1,11 @@
 """HTTP requests with time-outs and retries. Every request of the API is safe to repeat."""
 
+import ssl
 import time
 from http import HTTPStatus
-from http.client import HTTPException
-from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
+import httpx
 import msgspec
 
 from dlcov.errors import ServerError, UsageError
@@ -24,46 +23,54 @@ class _Problem(msgspec.Struct):
     detail: str
 
 
-class _NoRedirects(HTTPRedirectHandler):
-    """Following one would hand the token to another host."""
-
-    def redirect_request(self, *_arguments: object) -> None:
-        return None
-
-
 class Connection:
     def __init__(self, url: str, token: str | None) -> None:
+        is_local = is_loopback(_host_of(url))
         self.url = url.rstrip("/")
-        self._headers = {"Content-Type": "application/json"}
+        headers = {"Content-Type": "application/json"}
         if token is not None:
-            self._headers["Authorization"] = f"Bearer {clean_token(token)}"
-        proxies = ProxyHandler({} if is_loopback(_host_of(url)) else None)
-        self._opener = build_opener(_NoRedirects, proxies)
+            headers["Authorization"] = f"Bearer {clean_token(token)}"
+        try:
+            self._client = httpx.Client(
+                headers=headers,
+                follow_redirects=False,  # Following one would hand the token to another host.
+                # The system's certificates, among which a team has those of its own authority.
+                verify=ssl.create_default_context(),
+                trust_env=not is_local,  # That is, use the proxies that the environment names.
+            )
+        except (ValueError, ImportError, httpx.InvalidURL) as error:
+            raise UsageError(
+                "cannot use the proxy that https_proxy, http_proxy, all_proxy or no_proxy"
+                " describes; it must be an http:// or https:// one"
+            ) from error
+
+    def close(self) -> None:
+        self._client.close()
 
     def request(self, path: str, body: bytes | None = None, *, upload: bool = False) -> bytes:
         """POST a body, or GET without one, and return the answer."""
-        request = Request(f"{self.url}{API}{path}", body, self._headers)
         timeout = UPLOAD_TIMEOUT_SECONDS if upload else TIMEOUT_SECONDS
         for pause in RETRY_SECONDS:
             try:
-                return self._attempt(request, timeout)
+                return self._attempt(path, body, timeout)
             except ServerError as error:
                 if error.status and error.status < 500 and error.status not in _PASSING_TROUBLE:
                     raise
             time.sleep(pause)
-        return self._attempt(request, timeout)
+        return self._attempt(path, body, timeout)
 
-    def _attempt(self, request: Request, timeout: float) -> bytes:
+    def _attempt(self, path: str, body: bytes | None, timeout: float) -> bytes:
+        method = "GET" if body is None else "POST"
         try:
-            with self._opener.open(request, timeout=timeout) as response:
-                return bytes(response.read())
-        except HTTPError as error:
-            answer = f"the server {self.url} answered {error.code}: {_detail(error)}"
-            raise ServerError(answer, error.code) from error
-        except (OSError, HTTPException) as error:
-            cause = error.reason if isinstance(error, URLError) else error
-            reason = getattr(cause, "strerror", None) or cause
-            raise ServerError(f"cannot reach the server {self.url}: {reason}") from error
+            answer = self._client.request(
+                method, f"{self.url}{API}{path}", content=body, timeout=timeout
+            )
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise ServerError(f"cannot reach the server {self.url}: {error}") from error
+        if not answer.is_success:
+            refusal = f"the server {self.url} answered {answer.status_code}: {_detail(answer)}"
+            raise ServerError(refusal, answer.status_code)
+        return answer.content
 
 
 def clean_token(token: str) -> str:
@@ -86,11 +93,10 @@ def _host_of(url: str) -> str:
     return parts.hostname
 
 
-def _detail(error: HTTPError) -> str:
-    if "Location" in error.headers:
-        return f"it has moved to {error.headers['Location']}"
+def _detail(answer: httpx.Response) -> str:
+    if "Location" in answer.headers:
+        return f"it has moved to {answer.headers['Location']}"
     try:
-        with error:
-            return msgspec.json.decode(error.read(2**16), type=_Problem).detail
-    except (msgspec.DecodeError, OSError, HTTPException):
-        return str(error.reason)
+        return msgspec.json.decode(answer.content, type=_Problem).detail
+    except (msgspec.DecodeError, UnicodeError):
+        return answer.reason_phrase

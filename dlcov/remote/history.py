@@ -1,6 +1,6 @@
 """A server's history, with the same methods as a Store."""
 
-from collections.abc import Callable
+from collections.abc import Container, Mapping, Sequence
 from http import HTTPStatus
 from typing import TypeVar
 
@@ -8,29 +8,46 @@ import msgspec
 
 from dlcov.errors import ServerError, UsageError
 from dlcov.model.blobs import Blobs
-from dlcov.model.run import Acceptance, BaselineQuery, Run, RunInfo
-from dlcov.model.snapshot import SourceFile
-from dlcov.remote.connection import Connection
-from dlcov.remote.messages import AcceptanceQuery, Choice, Receipt, RunQuery, SourceTexts
+from dlcov.model.paths import SourcePaths
+from dlcov.model.run import Acceptance, AcceptanceQuery, Approval, BaselineQuery, Run, RunInfo
+from dlcov.model.snapshot import Snapshot
+from dlcov.remote.messages import Choice, Receipt, RunQuery, Signature, SourceTexts
+from dlcov.source.files import read_recorded_source
 from dlcov.store.export import decode_run, encode_run
 
 T = TypeVar("T")
-SourceReader = Callable[[SourceFile], bytes | None]
 
 #: Sources are sent in requests of about this size. A larger source is not sent.
 _SOURCE_BATCH_BYTES = 4 * 2**20
 
 
+def texts_to_upload(
+    snapshot: Snapshot, paths: SourcePaths, wanted: Container[str]
+) -> dict[str, bytes]:
+    """Read those of a run's sources whose digests are wanted."""
+    texts = {}
+    for file in snapshot.files:
+        if file.text is not None and file.text in wanted:
+            text = read_recorded_source(paths, file)
+            if text and len(text) <= _SOURCE_BATCH_BYTES:
+                texts[file.text] = text
+    return texts
+
+
 class RemoteHistory:
-    def __init__(self, url: str, token: str | None, read: SourceReader | None = None) -> None:
-        """With `read`, a recorded run's source text is sent too, for the server's pages."""
+    private = False
+
+    def __init__(self, url: str, token: str | None, paths: SourcePaths | None = None) -> None:
+        """With `paths`, a recorded run's source text is sent too, for the server's pages."""
+        from dlcov.remote.connection import Connection  # A local check needs no HTTP library.
+
         self._connection = Connection(url, token)
-        self._read = read
+        self._paths = paths
         self.name = self._connection.url
         self.warnings: list[str] = []
 
     def close(self) -> None:
-        pass
+        self._connection.close()
 
     def blobs(self) -> Blobs:
         return Blobs()
@@ -42,13 +59,21 @@ class RemoteHistory:
         chosen = self._ask("/baseline", query, Choice)
         return None if chosen.run is None else self.load(chosen.run)
 
-    def acceptances(self, series: str, scope: str, settled: list[str]) -> list[Acceptance]:
-        return self._ask("/acceptances", AcceptanceQuery(series, scope, settled), list[Acceptance])
+    def acceptances(self, query: AcceptanceQuery) -> list[Acceptance]:
+        return self._ask("/acceptances", query, list[Acceptance])
 
     def recent(
-        self, series: str | None, limit: int, *, failed: bool | None = None
+        self,
+        series: str | None,
+        limit: int,
+        *,
+        failed: bool | None = None,
+        projects: Sequence[str] = (),
     ) -> list[RunInfo]:
-        return self._ask("/recent", RunQuery(series, failed, limit), list[RunInfo])
+        return self._ask("/recent", RunQuery(series, failed, limit, list(projects)), list[RunInfo])
+
+    def link(self, number: int) -> str:
+        return f"{self.name}/runs/{number}/"
 
     def load(self, number: int) -> Run:
         try:
@@ -59,34 +84,43 @@ class RemoteHistory:
             raise
         return decode_run(data, f"run {number} of {self.name}")
 
-    def accept(self, number: int) -> None:
-        self._connection.request(f"/runs/{number}/accept", b"")
+    def accept(self, number: int, approval: Approval | None = None) -> None:
+        signature = Signature() if approval is None else Signature(approval.by, approval.reason)
+        self._connection.request(f"/runs/{number}/accept", msgspec.json.encode(signature))
 
-    def record(self, run: Run, cache: object = None) -> int:
+    def undo_acceptance(self, number: int, by: str) -> None:
+        self._connection.request(f"/runs/{number}/undo-accept", msgspec.json.encode(Signature(by)))
+
+    def record(
+        self, run: Run, cache: object = None, *, sources: Mapping[str, bytes] | None = None
+    ) -> int:
+        """`sources` are texts that were kept with the run, by digest, in place of the files."""
         answer = self._connection.request("/runs", encode_run(run), upload=True)
         receipt = self._decode(answer, Receipt)
-        wanted = set(receipt.wanted_sources)
-        try:
-            self._send_sources([file for file in run.snapshot.files if file.text in wanted])
-        except ServerError as error:
-            self.warnings.append(f"the run is recorded, but its pages lack source text: {error}")
+        if self._paths is not None:
+            kept, wanted = sources or {}, set(receipt.wanted_sources)
+            on_disk = texts_to_upload(run.snapshot, self._paths, wanted - kept.keys())
+            texts = [*(kept[digest] for digest in wanted & kept.keys()), *on_disk.values()]
+            try:
+                self._send_sources(texts)
+            except ServerError as error:
+                self.warnings.append(
+                    f"the run is recorded, but its pages lack source text: {error}"
+                )
         return receipt.run
 
-    def _send_sources(self, files: list[SourceFile]) -> None:
+    def _send_sources(self, texts: list[bytes]) -> None:
         batches: list[list[bytes]] = []
         room = 0
-        for text in filter(None, map(self._read, files) if self._read else ()):
-            if len(text) > _SOURCE_BATCH_BYTES:
-                continue
+        for text in texts:
             if len(text) > room:
                 batches.append([])
                 room = _SOURCE_BATCH_BYTES
             batches[-1].append(text)
             room -= len(text)
         for batch in batches:
-            self._connection.request(
-                "/sources", msgspec.json.encode(SourceTexts(batch)), upload=True
-            )
+            body = msgspec.json.encode(SourceTexts(batch))
+            self._connection.request("/sources", body, upload=True)
 
     def _ask(self, path: str, question: object, kind: type[T]) -> T:
         return self._decode(self._connection.request(path, msgspec.json.encode(question)), kind)

@@ -6,6 +6,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 API = "/api/v1"
+MAX_NAME_LENGTH = 200
+MAX_REASON_LENGTH = 2000
 
 
 class Receipt(Struct):
@@ -26,16 +28,18 @@ class SourceTexts(Struct):
     texts: list[bytes]
 
 
-class AcceptanceQuery(Struct):
-    series: str
-    scope: str
-    settled: list[str] = []
-
-
 class RunQuery(Struct):
     series: str | None = None
     failed: bool | None = None
     limit: Annotated[int, Meta(ge=1, le=1000)] = 50
+    projects: list[str] = []  # by default every project; "" stands for runs without one
+
+
+class Signature(Struct):
+    """Who accepts a run or undoes that, and why."""
+
+    by: Annotated[str, Meta(max_length=MAX_NAME_LENGTH)] | None = None
+    reason: Annotated[str, Meta(max_length=MAX_REASON_LENGTH)] | None = None
 
 
 def is_loopback(host: str) -> bool:

@@ -1,6 +1,6 @@
 """Runs that a server could not take, kept on disk for a later upload."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +16,6 @@ from dlcov.store.export import decode_run, encode_run, write_whole
 FORMAT = "dlcov-kept-run"
 VERSION = 1
 
-#: The settings that decide a verdict. No other is kept: some are secrets.
-_GATE_SETTINGS = (
-    "exclude",
-    "strict",
-    "rules",
-    "thresholds",
-    "fail-under",
-    "ignore",
-    "require-baseline",
-)
-
 
 @dataclass
 class KeptRun:
@@ -35,6 +24,8 @@ class KeptRun:
     #: would become the next baseline.
     query: BaselineQuery | None
     settings: Settings
+    #: The text of its sources, by digest. They may be edited or gone by the time of the upload.
+    sources: dict[str, bytes] = field(default_factory=dict)
 
 
 class _File(Struct):
@@ -43,6 +34,7 @@ class _File(Struct):
     query: BaselineQuery | None
     gate: dict[str, Any]
     run: Raw
+    sources: dict[str, bytes] = {}
 
 
 class Outbox:
@@ -52,9 +44,8 @@ class Outbox:
 
     def keep(self, kept: KeptRun) -> Path:
         info = kept.run.info
-        every = msgspec.to_builtins(kept.settings)
-        gate = {name: every[name] for name in _GATE_SETTINGS}
-        content = _File(FORMAT, VERSION, kept.query, gate, Raw(encode_run(kept.run)))
+        gate = kept.settings.of_the_verdict()
+        content = _File(FORMAT, VERSION, kept.query, gate, Raw(encode_run(kept.run)), kept.sources)
         file = self.directory / f"{info.created:%Y%m%dT%H%M%S%f}-{info.uuid}.run"
         make_directory(self.directory.parent)
         write_whole(msgspec.json.encode(content), file)
@@ -75,7 +66,8 @@ def read_kept_run(file: Path) -> KeptRun:
         content = msgspec.json.decode(file.read_bytes(), type=_File)
         if content.version > VERSION:
             raise StoreError(f"{file} was kept by a newer dlcov: upgrade dlcov")
-        settings = msgspec.convert(content.gate, Settings)
+        settings = Settings.from_verdict(content.gate)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise StoreError(f"{file} is damaged: {error}") from error
-    return KeptRun(decode_run(bytes(content.run), str(file)), content.query, settings)
+    run = decode_run(bytes(content.run), str(file))
+    return KeptRun(run, content.query, settings, content.sources)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import structs
+from msgspec import structs, to_builtins
 
 from dlcov.model.counts import AnnotatedBytes, Reason, Totals
 from dlcov.model.finding import Finding, LineLoss
@@ -25,6 +25,8 @@ def result_json(result: Result) -> Json:
         "baseline": result.run.info.baseline,
         "baseline_name": result.baseline_name,
         "baseline_run": None if baseline is None else run_json(baseline.info),
+        "project": result.run.info.project,
+        "link": result.link,
         "series": result.run.info.series,
         "commit": result.run.info.commit,
         "branch": result.run.info.branch,
@@ -87,6 +89,8 @@ def run_json(info: RunInfo) -> Json:
         "compilers": info.compilers,
         "reference_lines": info.reference_lines,
         "kept_lines": info.kept_lines,
+        "project": info.project,
+        "acceptance": to_builtins(info.approval),
     }
 
 

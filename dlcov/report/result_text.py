@@ -18,7 +18,8 @@ _DETAILS_SHOWN = 3
 
 def result_text(result: Result, verbose: bool = False) -> str:
     baseline = None if result.baseline is None else result.baseline.snapshot
-    lines = [_headline(result), "", *summary_text.figures(result.snapshot, baseline)]
+    link = [] if result.link is None else [f"Its pages: {result.link}"]
+    lines = [_headline(result), *link, "", *summary_text.figures(result.snapshot, baseline)]
     # With findings to show, the screen is theirs.
     if verbose or result.passed:
         lines += summary_text.diagnostics(result.snapshot, 10 if verbose else 2)
@@ -44,7 +45,7 @@ def _headline(result: Result) -> str:
         if result.passed and result.run.info.dirty:
             return (
                 f"NO BASELINE: nothing to compare with. Tracked files are modified, so {run}"
-                " is a baseline only until the next commit"
+                " is a baseline only for checks in which those files are modified too"
             )
         if result.passed:
             return f"NO BASELINE: nothing to compare with; {run} is the baseline from now on"

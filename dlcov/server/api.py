@@ -1,6 +1,7 @@
 """The JSON API. A route's docstring is its OpenAPI description."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Annotated, Any, TypeVar
 
@@ -11,9 +12,8 @@ from fastapi.security import HTTPBearer
 from dlcov.errors import StoreError
 from dlcov.gate.baselines import choose_baseline
 from dlcov.model.history import DEFAULT_LIMIT, RunFilter, Subject
-from dlcov.model.result import Result
-from dlcov.model.run import BaselineQuery
-from dlcov.remote.messages import API, AcceptanceQuery, Choice, RunQuery, SourceTexts
+from dlcov.model.run import AcceptanceQuery, Approval, BaselineQuery
+from dlcov.remote.messages import API, Choice, RunQuery, Signature, SourceTexts
 from dlcov.report.history_data import history_json, line_history_json
 from dlcov.report.result_json import SCHEMA, result_json, run_json
 from dlcov.server.access import read_body
@@ -27,7 +27,7 @@ from dlcov.trends.line import track_line
 
 T = TypeVar("T")
 
-BODIES = (Export, SourceTexts, BaselineQuery, AcceptanceQuery, RunQuery)
+BODIES = (Export, SourceTexts, BaselineQuery, AcceptanceQuery, RunQuery, Signature)
 _MAX_QUERY_BYTES = 2 * 2**20
 
 # This only documents the token; `reader` and `writer` check it.
@@ -63,9 +63,11 @@ Which = Annotated[RunFilter, Depends(_filter)]
 RunNumber = Annotated[int, Path(description="The run's number.")]
 
 
-def _takes(kind: type) -> dict[str, Any]:
+def _takes(kind: type, required: bool = True) -> dict[str, Any]:
     schema = {"$ref": f"#/components/schemas/{kind.__name__}"}
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+    return {
+        "requestBody": {"required": required, "content": {"application/json": {"schema": schema}}}
+    }
 
 
 def _decode(body: bytes, kind: type[T]) -> T:
@@ -111,12 +113,7 @@ def line_history(
 @reading.get("/runs/{run}")
 def recorded_run(service: Served, run: RunNumber) -> Response:
     """One run, as `dlcov check --format json` gave it."""
-    found = service.load(run)
-    result = Result(found, f"run {run}")
-    if found.info.baseline is not None:
-        result.baseline = service.load(found.info.baseline)
-        result.baseline_name = f"run {found.info.baseline}"
-    return _json(result_json(result))
+    return _json(result_json(service.recorded(run)))
 
 
 @reading.get("/runs/{run}/export")
@@ -144,15 +141,18 @@ def baseline(service: Served, body: Question) -> Response:
 @reading.post("/acceptances", openapi_extra=_takes(AcceptanceQuery))
 def acceptances(service: Served, body: Question) -> Response:
     """The accepted findings that can excuse a check's own. Changes nothing."""
-    query = _decode(body, AcceptanceQuery)
-    return _json(service.store.acceptances(query.series, query.scope, query.settled))
+    return _json(service.store.acceptances(_decode(body, AcceptanceQuery)))
 
 
 @reading.post("/recent", openapi_extra=_takes(RunQuery))
 def recent(service: Served, body: Question) -> Response:
     """The newest runs, each as the `run` key of an export. Changes nothing."""
     query = _decode(body, RunQuery)
-    return _json(service.store.recent(query.series, query.limit, failed=query.failed))
+    return _json(
+        service.store.recent(
+            query.series, query.limit, failed=query.failed, projects=query.projects
+        )
+    )
 
 
 @writing.post("/runs", openapi_extra=_takes(Export))
@@ -170,9 +170,18 @@ def upload_sources(service: Served, body: Upload) -> Response:
     return _json({"digests": list(texts)})
 
 
-@writing.post("/runs/{run}/accept")
-def accept(service: Served, run: RunNumber) -> Response:
-    """Make a failed run a baseline."""
+@writing.post("/runs/{run}/accept", openapi_extra=_takes(Signature, required=False))
+def accept(service: Served, run: RunNumber, body: Question) -> Response:
+    """Make a failed run a baseline, and record who did and why."""
     service.info(run)
-    service.store.accept(run)
+    signed = _decode(body or b"{}", Signature)
+    service.store.accept(run, Approval(by=signed.by, reason=signed.reason, at=datetime.now(UTC)))
+    return _json({"schema": SCHEMA, **run_json(service.info(run))})
+
+
+@writing.post("/runs/{run}/undo-accept", openapi_extra=_takes(Signature, required=False))
+def undo_accept(service: Served, run: RunNumber, body: Question) -> Response:
+    """Make an accepted run a failed one again. The runs that passed by it are no baselines."""
+    service.info(run)
+    service.store.undo_acceptance(run, _decode(body or b"{}", Signature).by or "unknown")
     return _json({"schema": SCHEMA, **run_json(service.info(run))})

@@ -65,13 +65,30 @@ class Service:
 
     def _report(self, number: int, baseline: int | None) -> RunReport:
         old = None if baseline is None else self.load(baseline)
-        return report_on(self.load(number), old, None, self.settings.exclude)
+        run = self.load(number)
+        return report_on(run, old, None, self.settings_of(run).exclude)
+
+    def recorded(self, number: int) -> Result:
+        """Return what a run's check said."""
+        run = self.load(number)
+        baseline = None if run.info.baseline is None else self.load(run.info.baseline)
+        return Result.of_recorded(run, baseline)
 
     def compare(self, old: int, new: int) -> Result:
-        result = compare_runs(self.load(old), self.load(new), self.settings)
+        """Give a run and its baseline the check's verdict. Judge others as that check would."""
+        if self.info(new).baseline == old:
+            return self.recorded(new)
+        run = self.load(new)
+        result = compare_runs(self.load(old), run, self.settings_of(run))
         for finding in result.findings:
             finding.next_command = []  # It would name the server's directories.
         return result
+
+    def settings_of(self, run: Run) -> Settings:
+        """Return the settings that a run was judged by, or the server's if it kept none."""
+        if run.explanation is None:
+            return self.settings
+        return Settings.from_verdict(run.explanation.settings)
 
     def source(self, file: SourceFile) -> bytes | None:
         if file.text is None:
@@ -90,8 +107,7 @@ class Service:
         if run.info.id is not None or run.info.baseline not in known:
             run.info.baseline = None
         number = self.store.record(run)
-        files = run.snapshot.files
-        shown = [file.text for file in files if file.text and (file.totals.lines or file.reference)]
+        shown = sources.shown_sources(run.snapshot)
         return Receipt(number, sources.lacking_sources(self.store, shown))
 
 

@@ -10,9 +10,10 @@ from msgspec import Struct
 
 from dlcov.errors import StoreError
 from dlcov.model.blobs import Blobs, digest_of, inflate, inflated_size
+from dlcov.model.commits import Parents
 from dlcov.model.finding import Finding
 from dlcov.model.ledger import Ledger
-from dlcov.model.run import Run, RunInfo
+from dlcov.model.run import Explanation, Run, RunInfo
 from dlcov.model.snapshot import Artifact, Contents, LedgerRef, Snapshot, SourceFile, Summary
 from dlcov.model.unit import Unit
 from dlcov.source.text import SourceText
@@ -36,6 +37,8 @@ class Export(_Header):
     files: list[SourceFile]
     ledgers: list[LedgerRef]
     blobs: dict[str, bytes]
+    explanation: Explanation | None = None
+    parents: Parents = {}
 
 
 def referenced(snapshot: Snapshot) -> Iterator[tuple[str, type]]:
@@ -69,6 +72,8 @@ def encode_run(run: Run) -> bytes:
         snapshot.files,
         snapshot.ledgers,
         {digest: snapshot.blobs.packed(digest) for digest in digests},
+        run.explanation,
+        run.parents,
     )
     return msgspec.json.encode(export) + b"\n"
 
@@ -102,7 +107,9 @@ def decode_run(data: bytes, name: str, max_inflated: int | None = None) -> Run:
         blobs.held = {digest: _checked(blobs, digest) for digest in dict(referenced(snapshot))}
     except StoreError as error:
         raise StoreError(f"{name} is damaged: {error}") from error
-    return Run(export.run, snapshot, export.findings, export.settled)
+    return Run(
+        export.run, snapshot, export.findings, export.settled, export.explanation, export.parents
+    )
 
 
 def _checked(blobs: Blobs, digest: str) -> bytes:

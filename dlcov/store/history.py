@@ -1,23 +1,29 @@
 """The Store: recording runs and finding them again."""
 
 import os
+from collections.abc import Sequence
 from typing import Any, Self
 
-from sqlalchemy import ColumnElement, Connection, Row, select, update
+from sqlalchemy import ColumnElement, Connection, Row, select
 
 from dlcov.errors import StoreError, UsageError
 from dlcov.model.blobs import Blobs
-from dlcov.model.run import Acceptance, Run, RunInfo, RunStatus
+from dlcov.model.commits import Parents
+from dlcov.model.history import NO_PROJECT, RunFilter
+from dlcov.model.run import Acceptance, AcceptanceQuery, Approval, Run, RunInfo, RunStatus
 from dlcov.model.snapshot import Snapshot
 from dlcov.store import rows
+from dlcov.store.approvals import approve, mark_heirs, undo_approval
 from dlcov.store.cache import MeasurementCache
 from dlcov.store.database import Database
 from dlcov.store.export import referenced
-from dlcov.store.tables import NEWEST_FIRST, blobs, runs
+from dlcov.store.filters import conditions
+from dlcov.store.tables import NEWEST_FIRST, blobs, commits, runs
 
 #: How many of a series' accepted runs can still excuse a finding.
 MAX_ACCEPTANCES = 100
 MAX_RUN_NUMBER = 2**31 - 1
+HAS_FAILED = (runs.c.status == RunStatus.FAILED.value) | runs.c.rests_on_undone
 
 
 class Store:
@@ -54,6 +60,8 @@ class Store:
                 if cache is not None and cache.lost_entries(connection):
                     _require_values(connection, run.snapshot)
                 number = rows.write_run(connection, run)
+                if run.settled:
+                    mark_heirs(connection, run.info.series, number)
             if cache is not None:
                 cache.flush(connection, run.info.series, number)
         return int(number)
@@ -81,42 +89,55 @@ class Store:
         return [rows.read_info(row, values) for row in found]
 
     def recent(
-        self, series: str | None, limit: int, *, failed: bool | None = None
+        self,
+        series: str | None,
+        limit: int,
+        *,
+        failed: bool | None = None,
+        projects: Sequence[str] = (),
     ) -> list[RunInfo]:
-        """Return the newest runs of one series or of all, or those that did or did not fail."""
-        conditions = [] if series is None else [runs.c.series == series]
-        if failed is not None:
-            has_failed = runs.c.status == RunStatus.FAILED.value
-            conditions.append(has_failed if failed else ~has_failed)
-        return self.list_runs(*conditions, limit=limit)
+        """Return the newest runs of one series or of all, or those that did or did not fail.
 
-    def acceptances(self, series: str, scope: str, settled: list[str]) -> list[Acceptance]:
+        A run that passed only by an acceptance that was undone since counts as failed.
+        """
+        where = conditions(RunFilter(series=series, projects=tuple(projects)))
+        if failed is not None:
+            where.append(HAS_FAILED if failed else ~HAS_FAILED)
+        return self.list_runs(*where, limit=limit)
+
+    def acceptances(self, query: AcceptanceQuery) -> list[Acceptance]:
         """Return what was accepted for these paths, less the runs that are settled."""
+        which = RunFilter(series=query.series, scope=query.scope, projects=query.projects)
         accepted = self.list_runs(
-            runs.c.series == series,
-            runs.c.scope == scope,
+            *conditions(which),
+            runs.c.definitions <= query.definitions,
             runs.c.status == RunStatus.ACCEPTED.value,
             limit=MAX_ACCEPTANCES,
         )
         found = []
         for info in accepted:
-            if info.id is not None and info.uuid not in settled:
+            if info.id is not None and info.uuid not in query.settled:
                 with self.database.reading() as connection:
                     findings = rows.read_findings(connection, info.id, self.blobs())
-                found.append(
-                    Acceptance(
-                        info.uuid, info.id, [finding for finding in findings if finding.fails]
-                    )
-                )
+                failing = [finding for finding in findings if finding.fails]
+                found.append(Acceptance(info.uuid, info.id, failing))
         return found
 
-    def accept(self, number: int) -> None:
+    def accept(self, number: int, approval: Approval | None = None) -> None:
         """Make a failed run a baseline. Any other run is one already."""
-        is_failed = (runs.c.id == number) & (runs.c.status == RunStatus.FAILED.value)
         with self.database.writing() as connection:
-            connection.execute(
-                update(runs).where(is_failed).values(status=RunStatus.ACCEPTED.value)
-            )
+            approve(connection, number, approval or Approval())
+
+    def undo_acceptance(self, number: int, by: str) -> None:
+        """Make an accepted run a failed one again. The runs that passed by it are no baselines."""
+        with self.database.writing() as connection:
+            undo_approval(connection, number, by)
+
+    def parents(self, project: str | None) -> Parents:
+        """Return the commits that a project's runs have brought, in no order."""
+        query = select(commits).where(commits.c.project == (project or NO_PROJECT))
+        with self.database.reading() as connection:
+            return {row.sha: row.parents.split() for row in connection.execute(query)}
 
     def _fetch(self, digest: str) -> bytes:
         with self.database.reading() as connection:

@@ -2,19 +2,21 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct, structs
-from sqlalchemy import Column, Connection, Row, Table, insert, select
+from sqlalchemy import Column, ColumnElement, Connection, Row, Table, insert, select
 
 from dlcov.errors import StoreError
 from dlcov.model.blobs import Blobs, digest_of
+from dlcov.model.commits import Parents
 from dlcov.model.counts import Reason, Totals
 from dlcov.model.finding import Finding
+from dlcov.model.history import NO_PROJECT
 from dlcov.model.pass_figures import pass_figures
-from dlcov.model.run import Run, RunInfo, RunStatus
+from dlcov.model.run import Approval, Explanation, Run, RunInfo, RunStatus
 from dlcov.model.snapshot import Artifact, LedgerRef, Snapshot, SourceFile, Summary
 from dlcov.store import tables
 
@@ -31,6 +33,7 @@ class Manifest(Struct, omit_defaults=True):
     artifacts: list[str] = []  # digests of lists of Artifact
     ledgers: list[str] = []  # digests of lists of LedgerRef
     settled: list[str] = []
+    explanation: Explanation | None = None
 
 
 def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
@@ -46,6 +49,7 @@ def write_run(connection: Connection, run: Run) -> int:
         [blobs.add(group) for group in _groups(snapshot.artifacts, lambda artifact: artifact.path)],
         [blobs.add(group) for group in _groups(snapshot.ledgers, lambda ref: ref.unit)],
         run.settled,
+        run.explanation,
     )
     values = _run_values(run.info, snapshot.summary)
     values.update(compilers=blobs.add(run.info.compilers), manifest=blobs.add(manifest))
@@ -53,6 +57,7 @@ def write_run(connection: Connection, run: Run) -> int:
     inserted = connection.execute(insert(tables.runs).values(values)).inserted_primary_key
     assert inserted is not None
     number: int = inserted[0]
+    _write_commits(connection, run.info.project or NO_PROJECT, run.parents)
     _write_files(connection, number, snapshot.files)
     _write_findings(connection, number, run.findings, blobs)
     _write_pass_figures(connection, number, snapshot)
@@ -74,7 +79,7 @@ def read_run(connection: Connection, row: Row[Any], blobs: Blobs) -> Run:
     for digest in manifest.ledgers:
         snapshot.ledgers += blobs.get(digest, list[LedgerRef])
     findings = read_findings(connection, row.id, blobs)
-    return Run(read_info(row, blobs), snapshot, findings, manifest.settled)
+    return Run(read_info(row, blobs), snapshot, findings, manifest.settled, manifest.explanation)
 
 
 def read_info(row: Row[Any], blobs: Blobs) -> RunInfo:
@@ -94,7 +99,35 @@ def read_info(row: Row[Any], blobs: Blobs) -> RunInfo:
         compilers=blobs.get(row.compilers, list[str]),
         reference_lines=row.reference_lines,
         kept_lines=row.kept_lines,
+        project=row.project,
+        checkout=row.checkout,
+        modified=row.modified,
+        approval=_read_approval(row),
     )
+
+
+def _read_approval(row: Row[Any]) -> Approval | None:
+    approval = Approval(
+        by=row.accepted_by,
+        reason=row.accepted_reason,
+        at=row.accepted_at and row.accepted_at.replace(tzinfo=UTC),
+        undone_by=row.undone_by,
+    )
+    return None if approval == Approval() else approval
+
+
+def approval_values(approval: Approval) -> dict[str, Any]:
+    return {
+        "accepted_by": approval.by,
+        "accepted_reason": approval.reason,
+        "accepted_at": approval.at and stored_time(approval.at),
+        "undone_by": approval.undone_by,
+    }
+
+
+def stored_time(moment: datetime) -> datetime:
+    """Return a time as the database holds it. One without a zone is taken to be UTC."""
+    return moment if moment.tzinfo is None else moment.astimezone(UTC).replace(tzinfo=None)
 
 
 def read_totals(row: Row[Any]) -> Totals:
@@ -132,11 +165,14 @@ def preload(connection: Connection, blobs: Blobs, digests: Iterable[str]) -> Non
             raise StoreError(f"the history lacks the stored value {digest}")
 
 
-def absent(connection: Connection, key: Column[str], values: Iterable[str]) -> list[str]:
+def absent(
+    connection: Connection, key: Column[str], values: Iterable[str], *where: ColumnElement[bool]
+) -> list[str]:
     """Return the values that no row has in this column."""
     missing = set(values)
     for batch in batches(sorted(missing)):
-        missing.difference_update(connection.scalars(select(key).where(key.in_(batch)).distinct()))
+        query = select(key).where(key.in_(batch), *where).distinct()
+        missing.difference_update(connection.scalars(query))
     return sorted(missing)
 
 
@@ -167,16 +203,27 @@ def _run_values(info: RunInfo, summary: Summary) -> dict[str, Any]:
         "dirty",
         "reference_lines",
         "kept_lines",
+        "project",
+        "checkout",
+        "modified",
     )
     return {
+        **approval_values(info.approval or Approval()),
         **{name: getattr(info, name) for name in same},
         **structs.asdict(summary.totals),
-        "created": info.created.astimezone(UTC).replace(tzinfo=None),
+        "created": stored_time(info.created),
         "commit_sha": info.commit,
         "status": info.status.value,
         "baseline_id": info.baseline,
         "definitions": summary.definitions,
     }
+
+
+def _write_commits(connection: Connection, project: str, parents: Parents) -> None:
+    commits = tables.commits
+    new = absent(connection, commits.c.sha, parents, commits.c.project == project)
+    rows = [{"project": project, "sha": sha, "parents": " ".join(parents[sha])} for sha in new]
+    _insert(connection, commits, rows)
 
 
 def _write_files(connection: Connection, run: int, files: list[SourceFile]) -> None:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, select
 
 from dlcov.model.history import RunFilter
-from dlcov.model.run import BaselineQuery, RunStatus
-from dlcov.store.history import Store
+from dlcov.model.run import BaselineQuery
+from dlcov.store.filters import conditions
+from dlcov.store.history import HAS_FAILED, Store
 from dlcov.store.tables import NEWEST_FIRST, runs
-from dlcov.store.trends import conditions
 
 
 class RunKey(NamedTuple):
@@ -20,14 +20,20 @@ class RunKey(NamedTuple):
     branch: str | None
     dirty: bool
     baseline: int | None
+    project: str | None
+    modified: list[str] | None
 
 
 def run_keys(store: Store, which: RunFilter, *more: ColumnElement[bool]) -> list[RunKey]:
     """Return every matching run, newest first, whatever the limit."""
     if not store.database.exists():
         return []
-    columns = (runs.c.id, runs.c.commit_sha, runs.c.branch, runs.c.dirty, runs.c.baseline_id)
-    query = select(*columns).where(*conditions(which), *more).order_by(*NEWEST_FIRST)
+    names = ("id", "commit_sha", "branch", "dirty", "baseline_id", "project", "modified")
+    query = (
+        select(*(runs.c[name] for name in names))
+        .where(*conditions(which), *more)
+        .order_by(*NEWEST_FIRST)
+    )
     with store.database.reading() as connection:
         return [RunKey(*row) for row in connection.execute(query).all()]
 
@@ -35,8 +41,11 @@ def run_keys(store: Store, which: RunFilter, *more: ColumnElement[bool]) -> list
 def unfailed_runs(
     store: Store, query: BaselineQuery, commits: Sequence[str] | None = None
 ) -> list[RunKey]:
-    """Return the runs of a query's series and paths that did not fail: all, or at some commits."""
-    where = [runs.c.definitions <= query.definitions, runs.c.status != RunStatus.FAILED.value]
+    """Return the runs of a query's series and paths that did not fail: all, or at some commits.
+
+    Runs under newer definitions are left out, since the client that asks could not read them.
+    """
+    where = [runs.c.definitions <= query.definitions, ~HAS_FAILED]
     if commits is not None:
         where.append(runs.c.commit_sha.in_(commits))
     return run_keys(store, RunFilter(series=query.series, scope=query.scope), *where)

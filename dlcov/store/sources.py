@@ -4,12 +4,20 @@ import zstandard
 from sqlalchemy import insert, select
 
 from dlcov.model.blobs import inflate
+from dlcov.model.snapshot import Snapshot
 from dlcov.store.history import Store
 from dlcov.store.rows import absent
 from dlcov.store.tables import sources
 
 
-def lacking_sources(store: Store, digests: list[str]) -> list[str]:
+def shown_sources(snapshot: Snapshot) -> set[str]:
+    """Return the digests of the texts that a run's pages show."""
+    return {
+        file.text for file in snapshot.files if file.text and (file.totals.lines or file.reference)
+    }
+
+
+def lacking_sources(store: Store, digests: set[str]) -> list[str]:
     with store.database.reading() as connection:
         return absent(connection, sources.c.text, digests)
 

@@ -1,6 +1,7 @@
 """The tables, as the newest migration leaves them."""
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -13,12 +14,13 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    false,
 )
 
 from dlcov.model.counts import Reason, Totals
 
 #: The newest migration. Knowing it here spares every run the import of Alembic.
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "dlcov_version"
 
 TOTALS: tuple[str, ...] = Totals.__struct_fields__
@@ -62,6 +64,16 @@ runs = Table(
     Column("ledgers", Integer, nullable=False),  # how many units were traced
     Column("compilers", String(32), nullable=False),  # a blob
     Column("manifest", String(32), nullable=False),  # a blob
+    Column("project", Text),
+    Column("checkout", String(32)),
+    Column("modified", JSON(none_as_null=True)),
+    Column("accepted_by", Text),
+    Column("accepted_at", DateTime),  # UTC
+    Column("accepted_reason", Text),
+    Column("undone_by", Text),
+    # It inherits the losses of a run whose acceptance was undone.
+    Column("rests_on_undone", Boolean, nullable=False, server_default=false()),
+    Index("runs_by_project", "project", "series", "created"),
     Index("runs_by_commit", "series", "commit_sha"),
     Index("runs_by_time", "series", "created"),
     Index("runs_by_creation", "created"),
@@ -70,6 +82,16 @@ runs = Table(
 )
 
 NEWEST_FIRST = (runs.c.created.desc(), runs.c.id.desc())
+
+# The commits that lead up to the runs, so that a server can relate them without a clone.
+commits = Table(
+    "commits",
+    metadata,
+    Column("project", Text, primary_key=True),  # empty for runs without one
+    Column("sha", String(64), primary_key=True),
+    Column("parents", Text, nullable=False),  # separated by spaces
+    sqlite_with_rowid=False,
+)
 
 # A run's source files are stored in groups that runs share. The view `run_files` joins them.
 run_file_groups = Table(

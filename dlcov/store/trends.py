@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -23,6 +23,7 @@ from dlcov.model.finding import Finding
 from dlcov.model.history import Metric, Point, RunFilter, Subject
 from dlcov.model.run import RunInfo
 from dlcov.store import rows
+from dlcov.store.filters import conditions
 from dlcov.store.history import MAX_RUN_NUMBER, Store
 from dlcov.store.tables import (
     NEWEST_FIRST,
@@ -43,26 +44,6 @@ _SHARE_STEPS = 10**9
 class RunFinding(NamedTuple):
     run: int
     finding: Finding
-
-
-def stored_time(moment: datetime) -> datetime:
-    """Return a time as the database holds it. One without a zone is taken to be UTC."""
-    return moment if moment.tzinfo is None else moment.astimezone(UTC).replace(tzinfo=None)
-
-
-def conditions(which: RunFilter) -> list[ColumnElement[bool]]:
-    found: list[ColumnElement[bool]] = []
-    if which.series is not None:
-        found.append(runs.c.series == which.series)
-    if which.scope is not None:
-        found.append(runs.c.scope == which.scope)
-    if which.branches:
-        found.append(runs.c.branch.in_(which.branches))
-    if which.since is not None:
-        found.append(runs.c.created >= stored_time(which.since))
-    if which.until is not None:
-        found.append(runs.c.created <= stored_time(which.until))
-    return found
 
 
 class Figures:

@@ -10,9 +10,11 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from dlcov.errors import StoreError
+from dlcov.model.commits import NEAR_COMMITS
 from dlcov.model.counts import DEFINITIONS
 from dlcov.model.run import Run, RunInfo
 from dlcov.model.unit import Function, Unit
+from dlcov.settings import MAX_PROJECT_LENGTH, Settings
 from dlcov.source.text import SourceText
 from dlcov.store.export import referenced
 
@@ -32,6 +34,7 @@ def validate_run(run: Run, name: str) -> None:
     """Raise a StoreError that says what is wrong, unless the run is sound."""
     try:
         _check_info(run.info)
+        _check_context(run)
         _check_tables(run)
         for digest, kind in set(referenced(run.snapshot)):
             _check_value(run.snapshot.blobs.get(digest, kind))
@@ -64,10 +67,30 @@ def _check_info(info: RunInfo) -> None:
     _require(info.commit is None or _COMMIT.fullmatch(info.commit), "its commit is malformed")
     _require(0 < len(info.series) <= MAX_SERIES_LENGTH, "its series' name is empty or too long")
     _require(info.created.tzinfo is not None, "its time has no zone")
-    # A run from the future would stay the newest for ever.
-    latest = datetime.now(UTC) + timedelta(days=1)
-    _require(_EPOCH <= info.created <= latest, f"its time, {info.created}, cannot be right")
+    _require(_is_plausible(info.created), f"its time, {info.created}, cannot be right")
     _require(min(info.reference_lines or 0, info.kept_lines or 0) >= 0, "a count is negative")
+
+
+def _check_context(run: Run) -> None:
+    info = run.info
+    check_plain([run.explanation, run.parents])
+    is_named = info.project is None or 0 < len(info.project) <= MAX_PROJECT_LENGTH
+    _require(is_named, "its project's name is empty or too long")
+    _require(len(info.checkout or "") <= 32, "its checkout is malformed")
+    accepted = info.approval and info.approval.at
+    _require(not accepted or _is_plausible(accepted), "the time of its acceptance cannot be right")
+    _require(len(run.parents) <= NEAR_COMMITS, f"it lists over {NEAR_COMMITS:,} commits")
+    named = (sha for commit, parents in run.parents.items() for sha in (commit, *parents))
+    _require(all(map(_COMMIT.fullmatch, named)), "a commit that leads up to it is malformed")
+    try:
+        Settings.from_verdict(run.explanation.settings if run.explanation else {})
+    except msgspec.ValidationError as error:
+        raise StoreError(f"its settings are wrong: {error}") from error
+
+
+def _is_plausible(moment: datetime) -> bool:
+    # A run from the future would stay the newest for ever.
+    return moment.tzinfo is not None and _EPOCH <= moment <= datetime.now(UTC) + timedelta(days=1)
 
 
 def _check_tables(run: Run) -> None:

@@ -1,0 +1,57 @@
+"""The graph of commits, as far as it is known."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+#: Each commit's parents. No commit comes before its child.
+Parents = dict[str, list[str]]
+
+#: How many commits of the graph go with a run, or with a question about its baseline.
+NEAR_COMMITS = 1000
+
+
+def nearest_commits(parents: Parents) -> Parents:
+    return dict(islice(parents.items(), NEAR_COMMITS))
+
+
+def first_parents(parents: Parents, commit: str | None) -> Iterator[str]:
+    """Yield a commit, its first parent, and so on. The last may be one that the graph lacks."""
+    seen = set()  # A graph that came from a client may have a loop.
+    while commit is not None and commit not in seen:
+        seen.add(commit)
+        yield commit
+        commit = next(iter(parents.get(commit, ())), None)
+
+
+def reachable(parents: Parents, commit: str) -> set[str]:
+    """Return a commit and its ancestors."""
+    found, pending = {commit}, [commit]
+    while pending:
+        new = [parent for parent in parents.get(pending.pop(), ()) if parent not in found]
+        found.update(new)
+        pending += new
+    return found
+
+
+def leading_up_to(parents: Parents, commit: str) -> Parents:
+    """Return the part of a graph, which may be in any order, that is a commit and its ancestors."""
+    children = dict.fromkeys(reachable(parents, commit), 0)
+    for child in children:
+        for parent in parents.get(child, ()):
+            children[parent] += 1
+    ordered: Parents = {}
+    ready = [commit]
+    for child in ready:
+        if child in parents and child not in ordered:
+            ordered[child] = parents[child]
+            for parent in parents[child]:
+                children[parent] -= 1
+                if not children[parent]:
+                    ready.append(parent)
+    return ordered
+
+
+def by_preference(parents: Parents, commit: str) -> list[str]:
+    """List a commit's first parents, and then the rest of its graph: what merges brought in."""
+    named = (parent for listed in parents.values() for parent in listed)
+    return list(dict.fromkeys([*first_parents(parents, commit), *parents, *named]))
