@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from dlcov.commands.settings import Settings as Settings
     from dlcov.commands.settings import load_settings as load_settings
     from dlcov.commands.show import show as show
+    from dlcov.commands.trace import trace as trace
     from dlcov.commands.upload import upload as upload
     from dlcov.errors import DlcovError as DlcovError
     from dlcov.model.finding import Finding as Finding
@@ -60,6 +61,7 @@ _MODULES = {
     "prune": "dlcov.commands.prune",
     "render": "dlcov.commands.render",
     "show": "dlcov.commands.show",
+    "trace": "dlcov.commands.trace",
     "trace_passes": "dlcov.commands.passes",
     "upload": "dlcov.commands.upload",
     "write_report": "dlcov.commands.report",

@@ -116,6 +116,10 @@ class ObjectFile(ABC):
         """Return the names that the symbols give the sources, whether or not they have DWARF."""
         return []
 
+    def address_of(self, name: str) -> int | None:
+        """Return the address of the function with this symbol, or None if there is none."""
+        return next((symbol.address for symbol in self.functions if symbol.name == name), None)
+
     @property
     def link_keeps_sizes(self) -> bool:
         """A function's symbol has the same size in an object and in what that is linked into."""

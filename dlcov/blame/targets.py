@@ -113,7 +113,7 @@ def compiles_of(
         raise DlcovError(f"found no compile of {target.written}, and cannot trace {problems[0]}")
     if not using:
         raise DlcovError(f"no compile command compiles or includes {target.written}")
-    using.sort(key=lambda pair: not pair[0].landings.has_own_breakpoint(HEADER, target.line))
+    using.sort(key=lambda pair: pair[0].landings.slides_to(HEADER, target.line) != target.line)
     found = Compiles(replace(target, path=Path(using[0][0].paths[0])), [pair[1] for pair in using])
     if len(commands) > 1:
         found.landings = Landings.joined(use.landings for use in uses)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from dlcov.cli import bisect, ci, gate, history, lines, passes, reports, runs, service
+from dlcov.cli import bisect, ci, gate, history, lines, passes, reports, runs, service, trace
 from dlcov.errors import DlcovError
 from dlcov.text import safe
 
@@ -36,6 +36,7 @@ app.command()(history.prune)
 app.command()(lines.lines)
 app.command(cls=passes.TakesCompileCommand)(passes.passes)
 app.command(cls=passes.TakesCompileCommand)(bisect.bisect)
+app.command(context_settings=trace.CONTEXT)(trace.trace)
 
 
 def _show_version(wanted: bool) -> None:

@@ -23,16 +23,16 @@ class Landings:
 
     def lands_on(self, file: str, line: int) -> int | None:
         """Return the line that gdb reports: of several, the lowest. None if it refuses."""
-        reported = self._reported.get(file, {})
+        target = self.slides_to(file, line)
+        return None if target is None else self._reported[file][target]
+
+    def slides_to(self, file: str, line: int) -> int | None:
+        """Return the line whose rows a breakpoint goes by: this one, or the next that has any."""
         if file not in self._ascending:
-            self._ascending[file] = sorted(reported)
+            self._ascending[file] = sorted(self._reported.get(file, ()))
         lines = self._ascending[file]
         at = bisect_left(lines, line)
-        return reported[lines[at]] if at < len(lines) else None
-
-    def has_own_breakpoint(self, file: str, line: int) -> bool:
-        """Tell whether a breakpoint goes by the line's own rows, and does not slide down."""
-        return line in self._reported.get(file, ())
+        return lines[at] if at < len(lines) else None
 
     def only(self, file: str, renamed: str) -> "Landings":
         """Return the part about one file, under another key."""

@@ -94,23 +94,21 @@ def _next_command(
     finding: Finding, settings: Settings, build: Path | None, paths: list[Path]
 ) -> list[str]:
     if finding.file is not None and finding.lines:
-        source = _as_argument(settings.paths.on_disk(finding.file))
-        where = "BUILD" if build is None else _as_argument(build)
-        return [
-            "dlcov",
-            "bisect",
-            f"{source}:{finding.telling_line or finding.lines[0]}",
-            "-p",
-            where,
-        ]
+        line = finding.telling_line or finding.lines[0]
+        return bisect_command(settings.paths.on_disk(finding.file), line, build)
     if _question(finding) or not finding.artifacts or not paths:
         return []
     artifact = artifact_base(paths) / finding.artifacts[0]
     file = artifact if artifact.exists() else Path(str(artifact).rpartition("(")[0])
-    return ["dlcov", "lines", _as_argument(file)]
+    return ["dlcov", "lines", as_argument(file)]
 
 
-def _as_argument(path: Path) -> str:
+def bisect_command(source: Path, line: int, build: Path | None) -> list[str]:
+    where = "BUILD" if build is None else as_argument(build)
+    return ["dlcov", "bisect", f"{as_argument(source)}:{line}", "-p", where]
+
+
+def as_argument(path: Path) -> str:
     relative = os.path.relpath(path)
     text = path_text(path.absolute() if relative.startswith("../..") else relative)
     return f"./{text}" if text.startswith("-") else text

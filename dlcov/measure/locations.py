@@ -20,6 +20,20 @@ class Location(Struct, frozen=True, gc=False):
     address: int
 
 
+class VariableInScope(Struct, frozen=True, gc=False):
+    name: str
+    line: int  # where it is declared
+    located: bool  # it has a location or a constant value here
+
+
+class Frame(Struct):
+    """A function, or a call that is inlined, as a debugger shows it at one address."""
+
+    function: str  # the linkage name, else the plain one
+    call_line: int | None  # of an inlined call
+    variables: list[VariableInScope]  # innermost block first
+
+
 class Prologues(Enum):
     """Where gdb takes a function's body to start, if no row is marked prologue_end."""
 

@@ -10,6 +10,7 @@ from dlcov.binary.elf._symbols import SymbolTable
 from dlcov.binary.elf.arm_unwind import SHT_ARM_EXIDX, index_ranges
 from dlcov.binary.elf.file import (
     SHT_CREL,
+    SHT_DYNSYM,
     SHT_REL,
     SHT_RELA,
     SHT_SYMTAB,
@@ -154,9 +155,10 @@ class ElfImage(ObjectFile):
 
     @cached_property
     def _symbols(self) -> SymbolTable | None:
-        elf, section = self.elf, self._symbol_section
-        if section is None:
-            return None
+        return None if self._symbol_section is None else self._read_symbols(self._symbol_section)
+
+    def _read_symbols(self, section: Section) -> SymbolTable:
+        elf = self.elf
         extended = next(elf.of_kind(SHT_SYMTAB_SHNDX), None)
         return SymbolTable(
             elf.contents(section),
@@ -189,6 +191,15 @@ class ElfImage(ObjectFile):
                 for symbol in symbols
             ]
         return symbols
+
+    def address_of(self, name: str) -> int | None:
+        """A stripped file still has the symbols that it exports."""
+        exported = next(self.elf.of_kind(SHT_DYNSYM), None)
+        if self.has_symbols or exported is None:
+            return super().address_of(name)
+        names = self.elf.contents(self.elf.section(exported.link))
+        symbols = self._read_symbols(exported).functions(names)
+        return next((symbol.address for symbol in symbols if symbol.name == name), None)
 
     @cached_property
     def _descriptors(self) -> list[Section]:

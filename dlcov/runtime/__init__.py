@@ -1,0 +1,1 @@
+"""A real run: its stops, its samples."""

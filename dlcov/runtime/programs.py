@@ -1,0 +1,238 @@
+"""The files that a run loads, and the breakpoints for the project's lines in each."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import xxhash
+from msgspec import Struct
+
+from dlcov.binary.companions import Companions, CompanionSearch
+from dlcov.binary.containers import open_object
+from dlcov.binary.extent import Extent
+from dlcov.binary.facts import Span, Survey
+from dlcov.binary.objectfile import ObjectFile
+from dlcov.binary.survey import code_hash, survey
+from dlcov.debugger.landing import Landings
+from dlcov.errors import MeasureError
+from dlcov.measure.breakpoints import read_frames
+from dlcov.measure.code import Code
+from dlcov.measure.locations import Frame
+from dlcov.measure.options import MeasureOptions
+from dlcov.measure.units import MeasuredUnit, UnitMeter
+from dlcov.model.paths import is_project, is_system, is_users, matches_any
+from dlcov.model.unit import Unit
+from dlcov.runtime import x86_64 as processor
+from dlcov.settings import Settings
+from dlcov.text import path_text
+
+#: The dynamic linker calls this empty function whenever it has loaded or unloaded a library.
+_LOADER_HOOK = "_dl_debug_state"
+
+
+class SourceLine(NamedTuple):
+    file: str  # a source key
+    line: int
+
+
+class Site(Struct, gc=False):
+    """An address at which the breakpoints of some lines are."""
+
+    address: int  # as the file gives it
+    unit: int
+    code: bytes  # what the trap replaces
+    lines: list[SourceLine]
+
+
+@dataclass(eq=False)
+class Program:
+    """A program or library that has lines to trace."""
+
+    extent: Extent
+    companions: Companions
+    identity: str
+    modified: int
+    in_project: (
+        bool  # its lines are under the source root; otherwise they are just not the system's
+    )
+    sites: dict[int, Site] = field(default_factory=dict)  # by offset in the file
+    statements: set[SourceLine] = field(default_factory=set)  # the lines with an is_stmt row
+    checksums: dict[str, str] = field(default_factory=dict)
+    #: By file and name, the lines at which functions start.
+    starts: dict[str, dict[str, set[int]]] = field(default_factory=dict)
+    #: The offsets of the sites that the current run has hit, in that order.
+    hits: dict[int, None] = field(default_factory=dict)
+
+    @cached_property
+    def files(self) -> set[str]:
+        return {line.file for line in self.statements}
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        return sorted(self.sites)
+
+
+class Programs:
+    """Reads each file once, however many processes and runs load it."""
+
+    def __init__(self, settings: Settings, named: str) -> None:
+        """`named` is the real path of the command's own program."""
+        self.warnings: list[str] = []
+        #: By the path of each dynamic linker, where in that file its hook is.
+        self.loader_hooks: dict[str, int | None] = {}
+        self._settings = settings
+        self._named = named
+        self._read: dict[tuple[str, int], Program | None] = {}
+        self._latest: dict[str, Program | None] = {}
+        self._on_disk: dict[str, bool] = {}
+
+    def loaded(self) -> list[Program]:
+        """Return the project's programs or, if none was loaded, those of anybody but the system."""
+        programs = [program for program in self._read.values() if program is not None]
+        return [program for program in programs if program.in_project] or programs
+
+    def at(self, path: str) -> Program | None:
+        """Return the program in a file, or None if it has no line to trace."""
+        try:
+            version = (path, os.stat(path).st_mtime_ns)
+        except OSError:
+            return self._latest.get(path)
+        if version not in self._read:
+            try:
+                self._read[version] = self._read_program(*version)
+            except (MeasureError, OSError) as error:
+                self._read[version] = None
+                self.warnings.append(f"{path_text(path)} is not traced: {error}")
+        self._latest[path] = self._read[version]
+        return self._latest[path]
+
+    def find_loader_hook(self, path: str) -> int | None:
+        if path not in self.loader_hooks:
+            self.loader_hooks[path] = None
+            try:
+                image = open_object(Extent.of_file(path))
+                address = image.address_of(_LOADER_HOOK)
+            except (MeasureError, OSError):
+                return None  # `at` has warned of it
+            if address is not None and image.processor.name == processor.NAME:
+                self.loader_hooks[path] = _offset_of(image, address)
+        return self.loader_hooks[path]
+
+    def frames_at(self, program: Program, sites: list[Site]) -> dict[int, list[Frame]]:
+        """Return the frames at some sites, by address. There are none once the file is gone."""
+        path = program.extent.file
+        if not os.path.exists(path) or os.stat(path).st_mtime_ns != program.modified:
+            return {}
+        by_unit: dict[int, set[int]] = defaultdict(set)
+        for site in sites:
+            by_unit[site.unit].add(site.address)
+        frames: dict[int, list[Frame]] = {}
+        options = MeasureOptions(self._settings.paths)
+        with Code.open(program.extent, program.companions, options) as code:
+            for unit, addresses in by_unit.items():
+                frames |= read_frames(code, unit, addresses)
+        return frames
+
+    def _read_program(self, path: str, modified: int) -> Program | None:
+        settings, extent = self._settings, Extent.of_file(path)
+        # The C library's debug files take seconds to read, and hold nothing of the project's.
+        if is_system(settings.paths.key(path_text(path))) and path != self._named:
+            return None
+        found = survey(open_object(extent))
+        search = CompanionSearch(_look, {}, settings.debug_dirs, settings.paths)
+        companions = search.find(extent, found)
+        if path == self._named or is_project(settings.paths.key(path_text(path))):
+            self.warnings += [f"{path_text(path)}: {note}" for note in companions.notes]
+        if not found.has_line_section and companions.debug_file is None:
+            return None
+        options = MeasureOptions(settings.paths, variables=False)
+        with Code.open(extent, companions, options) as code:
+            if code.image.processor.name != processor.NAME:
+                raise MeasureError(f"it is {code.image.processor.name} code, not {processor.NAME}")
+            meter = UnitMeter(code)
+            units = [meter.measure(at, with_locations=True) for at in range(len(code.dwarf.units))]
+            files = {
+                file for measured in units for file in measured.shares if self._is_wanted(file)
+            }
+            ours = {file for file in files if is_project(file) and self._is_on_disk(file)}
+            if not ours and path != self._named:
+                files = set(filter(self._is_on_disk, files))
+            program = Program(extent, companions, identity_of(code.image), modified, bool(ours))
+            _add_lines(program, code.image, units, ours or files)
+        return program if program.sites else None
+
+    def _is_wanted(self, file: str) -> bool:
+        return is_users(file) and not matches_any(file, self._settings.exclude)
+
+    def _is_on_disk(self, file: str) -> bool:
+        if file not in self._on_disk:
+            self._on_disk[file] = os.path.isfile(self._settings.paths.on_disk(file))
+        return self._on_disk[file]
+
+
+def identity_of(image: ObjectFile) -> str:
+    """Return what tells one build of a program from another, stripped or not."""
+    return image.build_id or xxhash.xxh3_128_hexdigest(
+        code_hash(image).encode() + bytes(image.load(".debug_line"))
+    )
+
+
+def _look(extent: Extent) -> Survey | None:
+    try:
+        return survey(open_object(extent))
+    except MeasureError:
+        return None
+
+
+def _offset_of(image: ObjectFile, address: int) -> int | None:
+    for segment in image.segments:
+        if segment.address <= address < segment.address + segment.size:
+            return address - segment.address + segment.offset
+    return None
+
+
+def _add_lines(
+    program: Program, image: ObjectFile, units: list[MeasuredUnit], files: set[str]
+) -> None:
+    sites: dict[int, Site] = {}
+    for index, measured in enumerate(units):
+        unit = measured.unit
+        program.statements.update(_statements(unit, files))
+        program.checksums |= {key: md5 for key, md5 in measured.checksums.items() if key in files}
+        for origin in unit.origins:
+            if unit.files[origin.file] in files:
+                starts = program.starts.setdefault(unit.files[origin.file], {})
+                starts.setdefault(origin.name, set()).add(origin.line)
+        for location in measured.locations:
+            file, address = unit.files[location.file], location.address
+            if file in files:
+                if address not in sites:
+                    code = bytes(image.code_in(Span(address, address + len(processor.TRAP))))
+                    sites[address] = Site(address, index, code, [])
+                sites[address].lines.append(SourceLine(file, location.line))
+    _add_sliding_lines(program, sites, Landings(measured.unit for measured in units))
+    for address, site in sites.items():
+        offset = _offset_of(image, address)
+        if offset is not None and site.code:
+            program.sites[offset] = site
+
+
+def _statements(unit: Unit, files: set[str]) -> Iterator[SourceLine]:
+    for function in unit.functions:
+        for entry in function.lines:
+            if unit.files[entry.file] in files:
+                yield from (SourceLine(unit.files[entry.file], line) for line in entry.statements)
+
+
+def _add_sliding_lines(program: Program, sites: dict[int, Site], landings: Landings) -> None:
+    """A line whose statements gdb ignores has the breakpoint of the line that it slides to."""
+    sliding: dict[SourceLine, list[SourceLine]] = defaultdict(list)
+    for line in program.statements:
+        target = landings.slides_to(*line)
+        if target is not None and target != line.line:
+            sliding[SourceLine(line.file, target)].append(line)
+    for site in sites.values():
+        site.lines += [other for line in site.lines for other in sliding.get(line, ())]

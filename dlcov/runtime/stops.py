@@ -1,0 +1,145 @@
+"""From the runs of a command and of its reference to a StopTrace."""
+
+import shlex
+import signal
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from dlcov.errors import MeasureError
+from dlcov.gate.advice import as_argument, bisect_command
+from dlcov.model.stops import StopTrace, StopVerdict, TracedLine, TracedProgram, UnstableLine
+from dlcov.runtime.observation import Observation, observe
+from dlcov.runtime.programs import SourceLine
+from dlcov.runtime.shared_input import SharedInput, shared_input
+from dlcov.runtime.tracer import GRACE_SECONDS, Ending
+from dlcov.runtime.verdicts import Reference, count_lines, judge_lines
+from dlcov.settings import Settings
+from dlcov.text import path_text, plural, some
+
+SCHEMA = 1
+
+
+def trace_stops(
+    command: Sequence[str], reference_command: Sequence[str] | None, repeat: int, settings: Settings
+) -> StopTrace:
+    with shared_input(repeat * (2 if reference_command else 1)) as stdin:
+        seen = _observe(command, repeat, stdin, settings)
+        observations = [seen]
+        if reference_command and not seen.interrupted:
+            observations.append(_observe(reference_command, repeat, stdin, settings))
+    reference = None
+    if len(observations) > 1:
+        reference = Reference(observations[1], seen, settings.paths)
+    lines = judge_lines(seen, reference)
+    stopping = (line for line in lines if line.stops and (line.ran or reference is None))
+    unstable = seen.unstable | (reference.unstable if reference else set())
+    endings = [ending for observation in observations for ending in observation.endings]
+    return StopTrace(
+        schema=SCHEMA,
+        exit_code=_exit_code(seen.endings[0]),
+        programs=[
+            TracedProgram(as_argument(Path(program.extent.file)), program.identity)
+            for program in seen.programs.loaded()
+        ],
+        totals=count_lines(lines, reference is not None),
+        lines=_with_commands(lines, seen, settings),
+        variables=seen.count_variables([SourceLine(line.file, line.line) for line in stopping]),
+        unstable=[UnstableLine(*line) for line in sorted(unstable)],
+        signal=_signal_name(seen.endings[0]),
+        reference_exit_code=_exit_code(observations[1].endings[0]) if reference else None,
+        complete=not any(ending.timed_out or ending.interrupted for ending in endings),
+        interrupted=observations[-1].interrupted,
+        warnings=list(dict.fromkeys(_warnings(observations, reference, settings))),
+    )
+
+
+def _observe(
+    command: Sequence[str], repeat: int, stdin: SharedInput, settings: Settings
+) -> Observation:
+    seen = observe(command, repeat, stdin, settings)
+    if not seen.programs.loaded() and not seen.interrupted:
+        raise MeasureError(
+            "\n".join(
+                [
+                    f"`{_shown(command)}` ran no program with lines to trace. Build with -g, and"
+                    " do not strip the program or exclude all of its sources.",
+                    *seen.programs.warnings,
+                ]
+            )
+        )
+    return seen
+
+
+def _with_commands(
+    lines: list[TracedLine], seen: Observation, settings: Settings
+) -> list[TracedLine]:
+    """Give each problem the command that finds its cause."""
+    loaded = seen.programs.loaded()
+    commands = []
+    for line in lines:
+        if line.verdict not in (None, StopVerdict.STOPS) and loaded:
+            holder = next((program for program in loaded if line.file in program.files), loaded[0])
+            build = Path(holder.extent.file).parent
+            command = bisect_command(settings.paths.on_disk(line.file), line.line, build)
+            line = structs.replace(line, next_command=command)
+        commands.append(line)
+    return commands
+
+
+def _exit_code(ending: Ending) -> int:
+    return ending.status if ending.status >= 0 else 128 - ending.status
+
+
+def _signal_name(ending: Ending) -> str | None:
+    names = {member.value: member.name for member in signal.Signals}
+    return None if ending.status >= 0 else names.get(-ending.status, f"signal {-ending.status}")
+
+
+def _shown(command: Sequence[str]) -> str:
+    return path_text(shlex.join(command))
+
+
+def _warnings(
+    observations: list[Observation], reference: Reference | None, settings: Settings
+) -> Iterator[str]:
+    for observation in observations:
+        yield from observation.programs.warnings
+        yield from _ending_warnings(observation, settings)
+    loaded = observations[0].programs.loaded()
+    if loaded and not loaded[0].in_project:
+        yield (
+            f"no line belongs to a source under {settings.paths.root}, so every source outside"
+            " the system's directories is traced; see --source-root and --path-map"
+        )
+    if reference is None or observations[1].interrupted:
+        return
+    ours, theirs = (_exit_code(observation.endings[0]) for observation in observations)
+    if ours != theirs:
+        yield (
+            f"the exit codes differ: {ours} from the program and {theirs} from the reference, so"
+            " they may not have run the same lines"
+        )
+    if not reference.shares_sources:
+        yield "the sources differ: the program and the reference have no source file in common"
+    elif differing := reference.differing_sources():
+        yield (
+            f"the sources differ: the program and the reference were built from different versions"
+            f" of {some(differing)}; rebuild both, or their lines do not match"
+        )
+
+
+def _ending_warnings(observation: Observation, settings: Settings) -> Iterator[str]:
+    name = path_text(observation.command[0])
+    partial = "so this is only what was seen until then"
+    for ending in observation.endings:
+        if ending.interrupted:
+            yield f"{name} was interrupted, {partial}"
+        elif ending.timed_out:
+            yield f"{name} was killed at the time limit of {settings.time_limit:g} s, {partial}"
+        elif ending.status < 0:
+            yield f"{name} was ended by {_signal_name(ending)}, {partial}"
+        if ending.left_running:
+            left = plural(ending.left_running, "process", "processes")
+            yield f"{name} left {left} running, which dlcov killed after {GRACE_SECONDS} s"

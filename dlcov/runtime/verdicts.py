@@ -1,0 +1,104 @@
+"""Holds the stops of an optimized build against the lines that ran in its reference."""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from dlcov.model.paths import SourcePaths
+from dlcov.model.stops import StopTotals, StopVerdict, TracedLine
+from dlcov.runtime.observation import Observation
+from dlcov.runtime.programs import Program, SourceLine
+from dlcov.source.capture import have_same_text
+
+
+class Reference:
+    """What the reference's runs showed, with each file keyed as the traced build keys it."""
+
+    def __init__(self, seen: Observation, build: Observation, paths: SourcePaths) -> None:
+        self._theirs, self._ours = seen.programs.loaded(), build.programs.loaded()
+        self._paths = paths
+        statements = seen.statements()
+        self._keys = _pair_files(
+            {line.file for line in statements}, {line.file for line in build.statements()}
+        )
+        self.ran = self._rekeyed(seen.stops)
+        self.statements = self._rekeyed(statements)
+        self.unstable = self._rekeyed(seen.unstable)
+
+    @property
+    def shares_sources(self) -> bool:
+        return bool(self._keys)
+
+    def differing_sources(self) -> list[str]:
+        """Return the files that the two builds seem to have compiled in different versions."""
+        return sorted(ours for theirs, ours in self._keys.items() if self._differs(theirs, ours))
+
+    def _rekeyed(self, lines: Iterable[SourceLine]) -> set[SourceLine]:
+        return {SourceLine(self._keys.get(file, file), line) for file, line in lines}
+
+    def _differs(self, their_key: str, our_key: str) -> bool:
+        theirs, ours = _holder(self._theirs, their_key), _holder(self._ours, our_key)
+        if their_key in theirs.checksums and our_key in ours.checksums:
+            return theirs.checksums[their_key] != ours.checksums[our_key]
+        # GCC records no checksums.
+        their_starts, our_starts = theirs.starts.get(their_key, {}), ours.starts.get(our_key, {})
+        shared = (name for name in their_starts.keys() & our_starts.keys() if name.isidentifier())
+        if any(their_starts[name].isdisjoint(our_starts[name]) for name in shared):
+            return True
+        if their_key != our_key:
+            return not have_same_text(self._paths, their_key, our_key)
+        source = self._paths.on_disk(our_key)
+        older, newer = sorted((theirs.modified, ours.modified))
+        return source.exists() and older < source.stat().st_mtime_ns <= newer
+
+
+def _holder(programs: list[Program], file: str) -> Program:
+    return next(program for program in programs if file in program.files)
+
+
+def _pair_files(theirs: set[str], ours: set[str]) -> dict[str, str]:
+    """A source that is generated into each build directory has a different path in each."""
+    unmatched: dict[str, list[str]] = defaultdict(list)
+    for path in sorted(ours - theirs):
+        unmatched[posixpath.basename(path)].append(path)
+    keys = {path: path for path in theirs & ours}
+    for path in sorted(theirs - ours):
+        if namesakes := unmatched[posixpath.basename(path)]:
+            keys[path] = max(namesakes, key=lambda other: _common_end(path, other))
+    return keys
+
+
+def _common_end(path: str, other: str) -> int:
+    return len(posixpath.commonprefix([path[::-1], other[::-1]]))
+
+
+def judge_lines(seen: Observation, reference: Reference | None) -> list[TracedLine]:
+    """Return the lines that ran or stopped, but for those on which repeated runs disagree."""
+    if reference is None:
+        return [TracedLine(*line, None, True, None) for line in sorted(seen.stops)]
+    statements = seen.statements()
+    judged = []
+    for line in sorted((reference.ran | seen.stops.keys()) - seen.unstable - reference.unstable):
+        stops = line in seen.stops
+        if line not in reference.statements:
+            # Such as a bare declaration, to which GCC gives a row only when it optimizes.
+            judged.append(TracedLine(*line, None, stops, None))
+        elif line not in reference.ran:
+            judged.append(TracedLine(*line, False, stops, StopVerdict.FALSE_STOP))
+        elif stops:
+            judged.append(TracedLine(*line, True, stops, StopVerdict.STOPS))
+        else:
+            verdict = StopVerdict.NEVER_STOPS if line in statements else StopVerdict.NO_ROW
+            judged.append(TracedLine(*line, True, stops, verdict))
+    return judged
+
+
+def count_lines(lines: list[TracedLine], has_reference: bool) -> StopTotals:
+    verdicts = Counter(line.verdict for line in lines)
+    return StopTotals(
+        ran=sum(bool(line.ran) for line in lines) if has_reference else None,
+        stops=verdicts[StopVerdict.STOPS] if has_reference else len(lines),
+        no_row=verdicts[StopVerdict.NO_ROW],
+        never_stops=verdicts[StopVerdict.NEVER_STOPS],
+        false_stops=verdicts[StopVerdict.FALSE_STOP],
+    )
