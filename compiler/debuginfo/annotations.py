@@ -8,13 +8,15 @@ from compiler.debuginfo.dies import Span
 from compiler.debuginfo.encoding import directive, uleb, with_unit_length
 from compiler.debuginfo.lines import FileTable
 from compiler.ir.debug_loc import Kind, SourceLine
-from compiler.tracking.ledger import Fate, Ledger, Stage
+from compiler.tracking.ledger import Fate, Ledger, LostLine, Misplacement, Stage
 from compiler.x86.emit import Notes
 from compiler.x86.machine import Op
 
 _HEADER = ["\t.short 1", "\t.byte 8, 0"]
 _STAGES = [Stage.FRONT_END, Stage.IR, Stage.MACHINE]
 _REASONS = [Kind.UNEXPLAINED, Kind.COMPILER_GENERATED, Kind.DROPPED, Kind.UNKNOWN, Kind.MERGED]
+_MISPLACEMENTS = [Misplacement.NEW_PATH, Misplacement.UNMERGED]
+_WRONG_LOCATIONS, _LOST_VARIABLES = 1, 2
 _FATES = [
     Fate.UNKNOWN,
     Fate.DELETED,
@@ -35,6 +37,10 @@ class _Tag(enum.IntEnum):
     LOST = 7
     ADDED = 8
     DROP = 9
+    MARKED = 10
+    WRONG = 11
+    VARIABLE = 12
+    CHECKED = 13
 
 
 class _Gap(NamedTuple):
@@ -87,7 +93,7 @@ class AnnotationWriter:
     def write(self, functions: list[FunctionGaps]) -> list[str]:
         # The records come first here, since the tables are made from what they mention.
         records = [line for function in functions for line in self._code(function)]
-        records += self._ledger_records()
+        records += self._ledger_records() + self._checker_records()
         return with_unit_length(".debug_dlcov", _HEADER + self._tables() + records)
 
     def _string(self, text: str) -> int:
@@ -143,13 +149,28 @@ class AnnotationWriter:
             records.append(
                 _record(_Tag.LINES, self._file(path), string(function), len(steps), *steps)
             )
-        for lost in ledger.lost:
-            fields = [*self._line(lost.line), string(lost.function), self._pass(lost.pass_name)]
-            opcodes = [len(lost.opcodes), *map(string, lost.opcodes)]
-            records.append(_record(_Tag.LOST, *fields, _FATES.index(lost.fate), *opcodes))
+        records += [self._loss(_Tag.LOST, lost) for lost in ledger.lost]
+        records += [self._loss(_Tag.MARKED, lost) for lost in ledger.marked]
         for added in ledger.added:
             fields = [*self._line(added.line), string(added.function), self._pass(added.pass_name)]
             records.append(_record(_Tag.ADDED, *fields))
+        return records
+
+    def _loss(self, tag: _Tag, lost: LostLine) -> str:
+        fields = [*self._line(lost.line), self._string(lost.function), self._pass(lost.pass_name)]
+        opcodes = [len(lost.opcodes), *map(self._string, lost.opcodes)]
+        return _record(tag, *fields, _FATES.index(lost.fate), *opcodes)
+
+    def _checker_records(self) -> list[str]:
+        ledger, string = self._ledger, self._string
+        records = [_record(_Tag.CHECKED, _WRONG_LOCATIONS | _LOST_VARIABLES)]
+        for wrong in ledger.wrong:
+            fields = [self._pass(wrong.pass_name), string(wrong.function), string(wrong.opcode)]
+            kind = _MISPLACEMENTS.index(wrong.kind)
+            records.append(_record(_Tag.WRONG, *fields, *self._line(wrong.line), kind))
+        for lost in ledger.variables:
+            fields = [self._pass(lost.pass_name), string(lost.function), string(lost.variable)]
+            records.append(_record(_Tag.VARIABLE, *fields, *self._line(lost.line)))
         for drop in ledger.drops:
             fields = [self._pass(drop.pass_name), string(drop.function), string(drop.opcode)]
             records.append(_record(_Tag.DROP, *fields, *self._line(drop.line), string(drop.origin)))

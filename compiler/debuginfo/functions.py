@@ -142,7 +142,7 @@ class _Body:
         self._label_positions = _label_positions(function)
 
     def fill(self, die: Die, scope: Scope) -> None:
-        spans = [self._span(2 * part.start, 2 * part.stop) for part in scope.ranges]
+        spans = [self._span(part.start, part.stop) for part in scope.ranges]
         self._owner.sections.set_code(die, self._base, spans)
         for local in self._locals_of(scope):
             self._add_local(die, scope, local)
@@ -178,7 +178,7 @@ class _Body:
         if instance in self._label_positions:
             die.set(low_pc=Symbolic("addr", self._notes.label_at(self._label_positions[instance])))
             return
-        start, end = 2 * scope.ranges[0].start, 2 * scope.ranges[-1].stop
+        start, end = scope.ranges[0].start, scope.ranges[-1].stop
         entries = locations.combine(self._entries.get(instance, []), start, end, node.size_in_bits)
         if len(entries) == 1 and (entries[0].start, entries[0].end) == (start, end):
             die.set(location=entries[0].code)

@@ -1,6 +1,6 @@
 """The `.file` and `.loc` directives from which the assembler builds the line table."""
 
-from compiler.ir.debug_loc import SourceLine
+from compiler.ir.debug_loc import DebugLoc, SourceLine
 from compiler.ir.metadata import Node
 from compiler.x86.data import string_literal
 from compiler.x86.emit import Notes
@@ -48,7 +48,7 @@ class FileTable:
 
 
 class LineTable:
-    """`statements` maps each line with an is_stmt row to its function. `lines` have any row."""
+    """`statements` maps each line with an is_stmt row to its function. `lines` own some code."""
 
     def __init__(self, files: FileTable) -> None:
         self._files = files
@@ -58,24 +58,41 @@ class LineTable:
     def add_function(self, code: list[Op], body: Op | None, notes: Notes) -> None:
         """An op without a line gets line 0, and never inherits its neighbour's."""
         file = 0
-        previous = ""
+        previous: tuple[int, int, int] | None = None
         for position, op in enumerate(code):
-            loc = op.loc
-            if loc.line and loc.scope is not None:
-                file = self._files.number_of(loc.scope)
-            place = f"{file} {loc.line} {loc.column}"
-            if place != previous or op.is_stmt:
-                flag = " prologue_end" if op is body else ""
-                notes.directives[position] = f"\t.loc {place}{flag} is_stmt {int(op.is_stmt)}"
-                self._note_row(op)
+            directives: list[str] = []
+            for loc, is_stmt in _rows_of(op):
+                if loc.line and loc.scope is not None:
+                    file = self._files.number_of(loc.scope)
+                place = (file, loc.line, loc.column)
+                if place == previous and not is_stmt:
+                    continue
+                flag = " prologue_end" if op is body and not directives else ""
+                row = f"{file} {loc.line} {loc.column}{flag} is_stmt {int(is_stmt)}"
+                directives.append(f"\t.loc {row}")
+                previous = place
+                if is_stmt:
+                    self._note_statement(loc)
+            if directives:
+                notes.directives[position] = "\n".join(directives)
+                if (line := op.loc.source_line) is not None:
+                    self.lines.add(line)
             # Inline assembly may have rows of its own.
-            previous = "" if op.opcode == "asm" else place
+            if op.opcode == "asm":
+                previous = None
 
-    def _note_row(self, op: Op) -> None:
-        line, scope = op.loc.source_line, op.loc.scope
-        if line is None or scope is None:
-            return
-        self.lines.add(line)
-        if op.is_stmt and line not in self.statements:
-            subprogram = scope.subprogram
+    def _note_statement(self, loc: DebugLoc) -> None:
+        line = loc.source_line
+        if line is not None and loc.scope is not None and line not in self.statements:
+            subprogram = loc.scope.subprogram
             self.statements[line] = "" if subprogram is None else subprogram.string("name")
+
+
+def _rows_of(op: Op) -> list[tuple[DebugLoc, bool]]:
+    """The rows at the op's address, with their is_stmt. All but the last have length zero."""
+    if not op.markers:
+        return [(op.loc, op.is_stmt)]
+    rows = [(loc, True) for loc in op.markers]
+    if op.markers[-1].source_line == op.loc.source_line:
+        return [*rows[:-1], (op.loc, True)]
+    return [*rows, (op.loc, False)]

@@ -25,7 +25,8 @@ def entries_by_variable(function: MachineFunction, end: int) -> dict[VariableIns
     entries: dict[VariableInstance, list[Entry]] = {}
     for op in function.ops():
         for record in op.records or ():
-            entries.setdefault(record.instance, [])
+            if record.statement is None:
+                entries.setdefault(record.instance, [])
     for record in function.generic.declared:
         assert record.value is not None
         known = entries.setdefault(record.instance, [])

@@ -8,7 +8,10 @@ from compiler.x86.machine import Op
 
 
 class Scope:
-    """A subprogram or a lexical block, in one inlined copy. `ranges` are of positions, in order."""
+    """A subprogram or a lexical block, in one inlined copy.
+
+    `ranges` are in order, and of points, which count as in `VariableRange`.
+    """
 
     def __init__(self, node: Node, inlined_at: InlineSite | None, parent: Scope | None) -> None:
         self.node = node
@@ -28,7 +31,11 @@ def lexical_scope(node: Node | None) -> Node | None:
 
 
 def build_scopes(subprogram: Node, code: list[Op]) -> Scope:
-    """An op without a scope counts as part of the one before it, to keep the ranges few."""
+    """An op without a scope counts as part of the one before it, to keep the ranges few.
+
+    Where statements start, the address is in the last one's scope, so that a debugger stopped there
+    sees its variables. The last byte of a call, where a backtrace looks, is always in the call's.
+    """
     root = Scope(subprogram, None, None)
     scopes: dict[tuple[Node | None, InlineSite | None], Scope] = {(subprogram, None): root}
 
@@ -49,12 +56,15 @@ def build_scopes(subprogram: Node, code: list[Op]) -> Scope:
 
     current, start = root, 0
     for position, op in enumerate(code):
-        if op.loc.scope is not None:
-            scope = scope_for(op.loc.scope, op.loc.inlined_at)
+        places = [op.markers[-1] if op.markers else op.loc]
+        if op.is_call:
+            places.append(op.loc)
+        for point, loc in enumerate(places, 2 * position):
+            scope = current if loc.scope is None else scope_for(loc.scope, loc.inlined_at)
             if scope is not current:
-                _add_range(current, start, position)
-                current, start = scope, position
-    _add_range(current, start, len(code))
+                _add_range(current, start, point)
+                current, start = scope, point
+    _add_range(current, start, 2 * len(code))
     return root
 
 

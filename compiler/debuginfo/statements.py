@@ -1,7 +1,8 @@
 """Where a debugger stops: the whole `is_stmt` policy.
 
-With atoms, a step is the key instruction of a source construct, such as an assignment's store, so
-reordered fragments of a line don't make the debugger jump back and forth. Without, it is each
+Each statement marker is a stop. A line that has no marker, as at -O0, gets its stops from its code.
+With atoms, a step is then the key instruction of a source construct, such as an assignment's store,
+so reordered fragments of a line don't make the debugger jump back and forth. Without, it is each
 change of line.
 """
 
@@ -12,7 +13,7 @@ from compiler.x86.machine import MachineBlock, MachineFunction, Op
 def mark_statements(function: MachineFunction) -> Op | None:
     """Set `is_stmt`. Gives the op that ends the prologue: the first with a line of its own."""
     code = {block: [op for op in block.ops if not op.is_silent] for block in function.blocks}
-    located = [op for ops in code.values() for op in ops if op.loc.line]
+    located = [op for ops in code.values() for op in ops if op.loc.line or op.markers]
     if not located:
         return None
     if any(op.loc.atom_group for op in located):
@@ -20,8 +21,14 @@ def mark_statements(function: MachineFunction) -> Op | None:
             _mark_key_instructions(ops)
     else:
         _mark_changes_of_line(code)
-    body = next((op for op in located if op.loc is not function.generic.entry_loc), located[0])
-    located[0].is_stmt = body.is_stmt = True
+    marked = {(loc.source_line, loc.inlined_at) for op in located for loc in op.markers}
+    for op in located if marked else ():
+        if op.is_stmt and (op.markers or (op.loc.source_line, op.loc.inlined_at) in marked):
+            op.is_stmt = False
+    entry = function.generic.entry_loc
+    body = next((op for op in located if op.markers or op.loc is not entry), located[0])
+    for op in (located[0], body):
+        op.is_stmt = not op.markers
     return body
 
 

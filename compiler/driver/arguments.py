@@ -197,7 +197,8 @@ def _act_on(invocation: Invocation, flag: str) -> bool:
     elif flag.startswith(_REFUSED_PREFIXES):
         raise UnsupportedError(f"'{flag}' is not supported")
     elif flag.startswith(_IGNORED_PREFIXES):
-        invocation.warnings.append(f"'{flag}' is ignored")
+        # CMake takes a flag as working unless the output matches "option.*not supported".
+        invocation.warnings.append(f"the option '{flag}' is not supported, and is ignored")
     else:
         return _act_on_debug_flag(invocation, flag)
     return True

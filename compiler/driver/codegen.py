@@ -16,6 +16,7 @@ from compiler.mir.legalize import legalize
 from compiler.mir.phis import eliminate_phis
 from compiler.mir.symbols import Symbols
 from compiler.mir.translate import translate
+from compiler.passes.block_utils import split_callbr_edges
 from compiler.passes.pipeline import ALL
 from compiler.tracking.ledger import Stage
 from compiler.tracking.tracker import Tracker
@@ -25,6 +26,7 @@ from compiler.x86.branch_folding import fold_branches
 from compiler.x86.emit import Emitter, Listing, Notes, Sections
 from compiler.x86.frame import build_frame
 from compiler.x86.machine import MachineFunction
+from compiler.x86.markers import place_markers
 from compiler.x86.select import select
 
 MACHINE_PASSES = (
@@ -100,6 +102,7 @@ class _Lowering:
 
     def run(self, symbols: Symbols, emitter: Emitter, label: str) -> MachineFunction:
         with self._pass("translate"):
+            split_callbr_edges(self._source)
             generic = self._function = translate(self._source, symbols, label)
         generic_passes = {
             "legalize": legalize,
@@ -116,6 +119,7 @@ class _Lowering:
             "regalloc": allocate_registers,
             "frame": build_frame,
             "fold-branches": partial(fold_branches, keeps_steps=keeps_steps),
+            "line-table": place_markers,
         }
         for name, run_target in target_passes.items():
             with self._pass(name):
@@ -129,7 +133,7 @@ class _Lowering:
             yield
             function = self._function
             if self._tracker.follows(source.name):
-                self._tracker.observe(source.name, inspection.instructions_of(function))
+                self._tracker.observe_blocks(source.name, inspection.snapshots_of(function))
         if options.verify_each and (problem := inspection.find_problem(function, name)):
             raise InternalError(f"the pass '{name}' left '{source.name}' with {problem}")
         if name in options.print_after or ALL in options.print_after:

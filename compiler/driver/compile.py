@@ -80,14 +80,15 @@ class Compilation:
     def _compile(self, text: str, producer: str) -> Listing:
         invocation = self._invocation
         name = self._source.path
-        module = parse_module(text, name if self._source.language == "ir" else f"IR of {name}")
+        is_c = self._source.language != "ir"
+        module = parse_module(text, f"IR of {name}" if is_c else name, is_from_clang=is_c)
         tracker = Tracker(
             enabled=not invocation.has("--no-tracking"),
             track_origins=invocation.has("--track-origins"),
         )
         pipeline = self._pipeline_options()
         # IR that no front end made may be malformed, and the passes rely on it not being so.
-        if self._source.language == "ir":
+        if not is_c:
             verify_module(module)
         if "-w" not in invocation.front_end_flags + self._extra_flags:
             _warn_of_ignored_attributes(module, name)
@@ -103,8 +104,8 @@ class Compilation:
                 self._names("--print-after"),
             )
             result = generate(module, options, tracker)
-        for drop in tracker.drops:
-            print(f"dlcc: warning: {drop}", file=sys.stderr)
+        for fault in tracker.faults():
+            print(f"dlcc: warning: {fault}", file=sys.stderr)
         return result
 
     def _names(self, option: str) -> list[str]:

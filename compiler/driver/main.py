@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from compiler.driver.arguments import Invocation, Mode, Source, parse
+from compiler.driver.macros import undefining_flags
 from compiler.driver.tools import ToolFailed, Tools
 from compiler.errors import CompileError, InputError, InternalError
 
@@ -73,6 +74,13 @@ def _run(invocation: Invocation) -> None:
         for warning in invocation.warnings:
             print(f"dlcc: warning: {warning}", file=sys.stderr)
     has_input = bool(invocation.sources) or invocation.has_linker_input
+    if any(source.language != "ir" for source in invocation.sources) or (
+        has_input and invocation.mode is Mode.FRONT_END
+    ):
+        hidden = undefining_flags(tools, invocation.front_end_flags)
+        # Preprocessed C has no use for them, and clang would say so.
+        quiet = ["--start-no-unused-arguments", *hidden, "--end-no-unused-arguments"]
+        invocation.front_end_flags[:0] = quiet
     if invocation.has("--help"):
         print(_HELP, end="")
     elif invocation.has("--version") or (invocation.has("-v") and not has_input):

@@ -99,8 +99,8 @@ def _run(arguments: argparse.Namespace) -> None:
         sys.stdout.write(text)
     else:
         Path(arguments.output).write_text(text, "utf-8", "surrogateescape")
-    for drop in tracker.drops:
-        print(f"warning: {drop}", file=sys.stderr)
+    for fault in tracker.faults():
+        print(f"warning: {fault}", file=sys.stderr)
     for lost in tracker.lost_so_far() if arguments.print_lost else ():
         place = f"{lost.line.path}:{lost.line.line}"
         print(f"{place}: {lost.fate.value} by {lost.pass_name} in {lost.function}", file=sys.stderr)

@@ -119,13 +119,16 @@ class DebugLoc(NamedTuple):
         """
         if self == other:
             return self
-        step.current.merged.append(self)
-        step.current.merged.append(other)
         if self.scope is not None and other.scope is not None:
-            return _merge_real(self, other)
+            return _remembering(_merge_real(self, other), self, other)
         if self.scope is not None or (other.is_unexplained and not self.is_unexplained):
             return other
         return self
+
+    @property
+    def merged_lines(self) -> frozenset[SourceLine]:
+        """The lines that `merge` gave up to make this location. Equality ignores them."""
+        return self.inputs if isinstance(self, _Merged) else frozenset()
 
     def without_atom(self) -> DebugLoc:
         return self._replace(atom_group=0, atom_rank=0) if self.atom_group else self
@@ -138,8 +141,22 @@ class DebugLoc(NamedTuple):
         return frames[::-1]
 
 
+class _Merged(DebugLoc):
+    inputs: frozenset[SourceLine] = frozenset()
+
+
 _UNEXPLAINED = DebugLoc()
 FROM_FRONT_END = DebugLoc(kind=Kind.COMPILER_GENERATED, pass_name=step.FRONT_END)
+
+
+def _remembering(result: DebugLoc, first: DebugLoc, second: DebugLoc) -> DebugLoc:
+    lines = {first.source_line, second.source_line} - {result.source_line}
+    inputs = first.merged_lines.union(second.merged_lines, filter(None, lines))
+    if not inputs:
+        return result
+    merged = _Merged(*result)
+    merged.inputs = inputs
+    return merged
 
 
 def _merge_real(first: DebugLoc, second: DebugLoc) -> DebugLoc:

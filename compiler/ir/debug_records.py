@@ -1,16 +1,22 @@
-"""Debug records: where a variable is. They hang on instructions and are not instructions."""
+"""Debug records: where a variable is, and where a statement starts.
+
+They hang on instructions and are not instructions.
+"""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
+from compiler.ir.constants import Undef, poison
 from compiler.ir.debug_loc import DebugLoc, InlineSite
 from compiler.ir.metadata import Node
+from compiler.ir.types import I1
 from compiler.ir.values import NO_USERS, Value
 
 VALUE = "value"
 DECLARE = "declare"
 LABEL = "label"
+STATEMENT = "stmt"
 
 
 class Operation(NamedTuple):
@@ -45,12 +51,14 @@ class VariableInstance(NamedTuple):
 
 
 class DebugRecord:
-    """A fact about a variable, which takes effect just before the instruction that holds it.
+    """A fact about the source, which takes effect just before the instruction that holds it.
 
     VALUE:    from here on, the variable is `expression` applied to `value`.
               Undef or poison means that it is optimized out.
     DECLARE:  in all its scope, the variable is in memory at `expression` applied to `value`.
     LABEL:    `variable` is a DILabel, and `value` is poison.
+    STATEMENT: a marker: the statement at `loc` starts here. `variable` is the scope of `loc`,
+              and `value` is poison.
 
     A record is never among its value's `users`, so it cannot change the code.
     """
@@ -70,6 +78,15 @@ class DebugRecord:
     @property
     def instance(self) -> VariableInstance:
         return VariableInstance(self.variable, self.loc.inlined_at)
+
+    @property
+    def statement(self) -> DebugLoc | None:
+        """The location of a statement marker; None for other records."""
+        return self.loc if self.kind == STATEMENT else None
+
+    @property
+    def is_optimized_out(self) -> bool:
+        return self.kind == VALUE and isinstance(self.value, Undef)
 
     def set_value(self, value: Value) -> None:
         self.release()
@@ -91,3 +108,9 @@ class DebugRecord:
         if value.debug_users is None:
             value.debug_users = {}
         value.debug_users[self] = None
+
+
+def statement_marker(loc: DebugLoc) -> DebugRecord:
+    """A record that says that the statement at `loc`, which must have a line, starts here."""
+    assert loc.scope is not None
+    return DebugRecord(STATEMENT, poison(I1), loc.scope, Expression(), loc.without_atom())

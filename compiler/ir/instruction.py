@@ -133,7 +133,11 @@ class Instruction(Value):
         self._forget_use(self.operands.pop(index))
 
     def replace_all_uses_with(self, new: Value) -> None:
-        step.current.replaced.setdefault(new, self.loc)
+        running = step.current
+        running.replaced.setdefault(new, self.loc)
+        is_alike = isinstance(new, Instruction) and new.opcode is self.opcode and new is not self
+        if is_alike and cast(Instruction, new).identity() == self.identity():
+            running.twins.setdefault(new, []).append(self.loc)
         super().replace_all_uses_with(new)
 
     def replace_with(self, new: Value) -> None:
@@ -211,7 +215,7 @@ class Instruction(Value):
         operands = list(self.operands) if operands is None else operands
         Instruction.__init__(copy, self.opcode, self.type, operands, self.flags)
         copy.name = self.name
-        copy.loc = self.loc
+        copy.loc = step.current.cloned[copy] = self.loc
         copy.metadata = self.metadata
         for slot in _own_slots(cast(type, type(self))):
             value = getattr(self, slot)

@@ -70,6 +70,11 @@ class Node:
         return node
 
     @property
+    def opening_line(self) -> int:
+        """The line of this subprogram's opening brace; 0 if it has none."""
+        return self.number("scopeLine") or self.number("line")
+
+    @property
     def size_in_bits(self) -> int | None:
         """The size of this variable or type, through typedefs and qualifiers; None if it varies."""
         node: Node | None = self

@@ -2,7 +2,7 @@
 
 from compiler.ir.constants import ConstantExpr
 from compiler.ir.debug_loc import FROM_FRONT_END
-from compiler.ir.debug_records import LABEL, DebugRecord
+from compiler.ir.debug_records import LABEL, STATEMENT, DebugRecord
 from compiler.ir.escapes import quote_name, quote_string
 from compiler.ir.instruction import Instruction
 from compiler.ir.instruction_printer import InstructionPrinter, spell_attributes, words
@@ -46,6 +46,10 @@ def _placement(symbol: Global) -> list[str]:
 
 
 class _ModulePrinter(InstructionPrinter):
+    def __init__(self, annotations: bool) -> None:
+        super().__init__(annotations)
+        self._with_markers = annotations
+
     def module(self, module: Module) -> str:
         types = [
             f"{struct} = type {struct.body_text() if struct.is_sized else 'opaque'}"
@@ -117,7 +121,9 @@ class _ModulePrinter(InstructionPrinter):
                 lines.append("")
             lines.append(self.name(block)[1:] + ":")
             for inst in block.instructions():
-                lines += [self._record(record) for record in inst.records or ()]
+                records = inst.records or []
+                shown = [item for item in records if self._with_markers or item.kind != STATEMENT]
+                lines += map(self._record, shown)
                 lines.append(self._statement(inst, has_debug_info))
         return [*lines, "}"]
 
@@ -158,6 +164,8 @@ class _ModulePrinter(InstructionPrinter):
         return ", ".join(parts)
 
     def _record(self, record: DebugRecord) -> str:
+        if record.kind == STATEMENT:
+            return f"    #dbg_stmt({self.metadata.location(record.loc)})"
         parts = [self.metadata.reference(record.variable)]
         if record.kind != LABEL:
             expression = self.metadata.expression(record.expression)

@@ -22,17 +22,43 @@ _ORIGIN_FRAMES = 8
 
 
 class Step:
-    """A pass's name, and what it has done that its output no longer shows."""
+    """A pass's name, and what it has done that its output no longer shows.
 
-    __slots__ = ("merged", "name", "replaced", "track_origins")
+    The checker reads this. Instructions and blocks may be of IR or of machine code.
+    """
+
+    __slots__ = (
+        "cloned",
+        "implied",
+        "merged",
+        "name",
+        "replaced",
+        "shared",
+        "track_origins",
+        "twins",
+    )
 
     def __init__(self, name: str, track_origins: bool = False) -> None:
         self.name = name
         self.track_origins = track_origins
-        # The inputs of every merge.
+        # The locations of instructions that gave way to an equal, earlier one.
         self.merged: list[DebugLoc] = []
         # For each value that took over an instruction's uses, that instruction's location.
         self.replaced: dict[object, DebugLoc] = {}
+        # For each instruction that took over from equal ones, their locations.
+        self.twins: dict[object, list[DebugLoc]] = {}
+        # For each clone, the location of its original.
+        self.cloned: dict[object, DebugLoc] = {}
+        self.shared: dict[object, list[object]] = {}
+        self.implied: dict[object, list[object]] = {}
+
+    def note_shared(self, inst: object, *sources: object) -> None:
+        """`inst` stands for all of `sources`: locations, or instructions that are still there."""
+        self.shared.setdefault(inst, []).extend(sources)
+
+    def note_implied(self, block: object, *others: object) -> None:
+        """Whenever `block` runs now, `others` would have run before the pass."""
+        self.implied.setdefault(block, []).extend(others)
 
 
 current = Step(FRONT_END)

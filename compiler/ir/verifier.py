@@ -15,6 +15,7 @@ Debug info
 - A real location lies, through its inlined-at chain, in the function's subprogram.
 - A location has a line or a kind, never both.
 - A record has a real location in its variable's function, and hangs on no phi.
+- A statement marker has a line.
 - A record's value is in the function. As in LLVM, it need not dominate the record.
 """
 
@@ -24,7 +25,7 @@ from compiler.errors import InputError
 from compiler.ir.block import Block
 from compiler.ir.constants import BlockAddress, Constant
 from compiler.ir.debug_loc import DebugLoc
-from compiler.ir.debug_records import LABEL, DebugRecord
+from compiler.ir.debug_records import LABEL, STATEMENT, DebugRecord
 from compiler.ir.dominators import DominatorTree
 from compiler.ir.instruction import Instruction
 from compiler.ir.instructions import PADS, Phi, Terminator
@@ -189,6 +190,9 @@ class _FunctionVerifier:
         return None
 
     def _record_problem(self, record: DebugRecord) -> str | None:
+        if record.kind == STATEMENT:
+            has_line = record.loc.line > 0
+            return self._location_problem(record.loc) if has_line else "its marker has no line"
         variable: Node = record.variable
         value = record.value
         if variable.kind != ("DILabel" if record.kind == LABEL else "DILocalVariable"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
+from compiler.ir import step
 from compiler.ir.debug_loc import DebugLoc
 from compiler.mir import opcodes as G
 from compiler.mir.fold import fold
@@ -118,6 +119,7 @@ class CSEBuilder:
             self._hoist(instr)
         # One instruction now stands for two. If a hoisted one kept its own line, the line table
         # would step 12, 13, 12, as if line 13 had run in the middle of line 12.
+        step.current.note_shared(instr, instr.loc, self.loc)
         instr.loc = instr.loc.merge(self.loc)
 
     def _hoist(self, instr: Instr) -> None:

@@ -70,7 +70,8 @@ class Reg:
 class Record(NamedTuple):
     """A variable is `expression` applied to the low `bits` of `value`, or lies at that address.
 
-    Without a value it is optimized out. The record of a label has none either.
+    Without a value it is optimized out. The record of a label has none either, nor has a
+    statement marker, whose location is `statement`.
     """
 
     instance: VariableInstance
@@ -78,6 +79,11 @@ class Record(NamedTuple):
     value: Reg | None
     bits: int = 64
     is_address: bool = False
+    statement: DebugLoc | None = None
+
+    @property
+    def is_optimized_out(self) -> bool:
+        return self.value is None and self.instance.variable.kind == "DILocalVariable"
 
 
 class Instr:

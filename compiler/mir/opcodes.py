@@ -45,6 +45,7 @@ ANYEXT = "G_ANYEXT"
 ZEXT = "G_ZEXT"
 SEXT = "G_SEXT"
 BITCAST = "G_BITCAST"
+CROSS_BANK = "G_CROSS_BANK"  # the same value and type, in the destination's bank
 MERGE = "G_MERGE_VALUES"  # a wide integer from 64-bit limbs, lowest first
 
 FADD = "G_FADD"
@@ -87,6 +88,7 @@ CALL = "G_CALL"  # callee, arguments. detail: Signature
 INLINE_ASM = "G_INLINE_ASM"  # the inputs. detail: Assembly
 ASM_RESULTS = "G_ASM_RESULTS"  # defines the outputs, next or first in a target. detail: Assembly
 
+LANDING_PAD = "G_LANDING_PAD"  # defines the exception and its selector
 BR = "G_BR"  # to successors[0]
 BRCOND = "G_BRCOND"  # condition, to successors[0] if it holds, else to successors[1]
 BRJT = "G_BRJT"  # index. detail: the table's blocks
@@ -110,7 +112,7 @@ PURE = frozenset(
         *FLOAT_ARITHMETIC,
         *FLOAT_EXTREMES,
         *(SUB, ROTL, ROTR, CTLZ, CTTZ, CTPOP, BSWAP, ICMP, SELECT, THREAD_LOCAL),
-        *(TRUNC, ANYEXT, ZEXT, SEXT, BITCAST, MERGE),
+        *(TRUNC, ANYEXT, ZEXT, SEXT, BITCAST, CROSS_BANK, MERGE),
         *(FCMP, FPEXT, FPTRUNC, FPTOSI, FPTOUI, SITOFP, UITOFP),
     ]
 )
@@ -138,8 +140,11 @@ class Parameter(NamedTuple):
 
 
 class Signature(NamedTuple):
+    """If a call `is_invoke`, an exception goes on in its block's second successor."""
+
     parameters: tuple[Parameter, ...]
     is_vararg: bool = False
+    is_invoke: bool = False
 
 
 # The constraint letters that allow memory, on any target.

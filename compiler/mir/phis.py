@@ -1,5 +1,6 @@
 """Leaving SSA form: phis become copies."""
 
+from compiler.ir.debug_loc import DebugLoc
 from compiler.mir import opcodes as G
 from compiler.mir.function import Block, Function, Instr
 
@@ -17,9 +18,7 @@ def eliminate_phis(function: Function) -> None:
                 continue
             carrier = function.new_register(phi.defs[0].type)
             for value, predecessor in zip(phi.uses, phi.detail, strict=True):
-                # The copy is part of taking the edge, but not the step that a debugger stops at.
-                loc = predecessor.instructions[-1].loc.without_atom()
-                copy = Instr(G.COPY, (carrier,), (value,), None, loc)
+                copy = Instr(G.COPY, (carrier,), (value,), None, _copy_location(phi, predecessor))
                 copies.setdefault(predecessor, []).append(copy)
             phi.opcode, phi.uses, phi.detail = G.COPY, (carrier,), None
 
@@ -28,3 +27,12 @@ def eliminate_phis(function: Function) -> None:
         # The records read the values before the copies can overwrite them.
         added[0].records, terminator.records = terminator.records, None
         block.instructions[-1:] = [*added, terminator]
+
+
+def _copy_location(phi: Instr, predecessor: Block) -> DebugLoc:
+    """The copy is part of taking the edge, but not the step that a debugger stops at."""
+    loc = predecessor.instructions[-1].loc
+    # In front of a computed goto, it also runs on the way to other blocks than the phi's.
+    if len(predecessor.successors) == 1:
+        loc = loc.or_else(phi.loc)
+    return loc.without_atom()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from compiler.ir import step
 from compiler.ir.block import Block
 from compiler.ir.builder import Builder
 from compiler.ir.debug_loc import DebugLoc, InlineSite
@@ -50,6 +51,7 @@ def copy_into_predecessor(
     values: dict[Value, Value] = {phi: phi.value_from(predecessor) for phi in block.phis()}
     remove_predecessor(block, predecessor)
     predecessor.terminator.erase()
+    step.current.note_implied(predecessor, block)
     fresh = _FreshAtoms(block.function)
     for inst in block.instructions()[len(values) :]:
         copy = inst.clone([values.get(operand, operand) for operand in inst.operands])
@@ -69,6 +71,7 @@ def copy_into_predecessor(
         branch = predecessor.terminator
         branch.erase()
         Builder(at_end(predecessor), branch.loc).jump(only_to)
+        step.current.note_implied(predecessor, only_to)
     for successor in predecessor.successors:
         for phi in successor.phis():
             value = phi.value_from(block)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from functools import reduce
 
+from compiler.ir import step
 from compiler.ir.block import Block
 from compiler.ir.builder import Builder
 from compiler.ir.cfg import is_critical_edge, reverse_postorder
@@ -44,6 +45,8 @@ def replace_terminator(block: Block, new: Terminator) -> None:
         old.replace_all_uses_with(zero(TOKEN) if old.type is TOKEN else poison(old.type))
     old.erase()
     Builder(at_end(block), old.loc).insert(new)
+    if is_jump(new):
+        step.current.note_implied(block, new.targets[0])
 
 
 def make_unreachable(block: Block) -> None:
@@ -128,6 +131,7 @@ def split_edge(source: Block, target: Block) -> Block:
     branch.replace_target(target, middle)
     Builder(at_end(middle), branch.loc.without_atom()).jump(target)
     rename_predecessor(target, source, middle)
+    step.current.note_implied(middle, source, target)
     return middle
 
 
@@ -142,6 +146,15 @@ def split_critical_edges(function: Function) -> bool:
     for source, target in edges:
         split_edge(source, target)
     return bool(edges)
+
+
+def split_callbr_edges(function: Function) -> None:
+    """Give each way out of an `asm goto` a block without phis, in which to take its outputs."""
+    for source in list(function.blocks):
+        if source.terminator.opcode == Opcode.CALLBR:
+            for target in reversed(source.successors):
+                if len(target.edges) > 1 or target.phis():
+                    split_edge(source, target)
 
 
 def split_predecessors(block: Block, predecessors: Sequence[Block], suffix: str) -> Block:
@@ -162,7 +175,9 @@ def split_predecessors(block: Block, predecessors: Sequence[Block], suffix: str)
     for source in predecessors:
         source.terminator.replace_target(block, middle)
     loc = merged_location([source.terminator for source in predecessors])
-    Builder(at_end(middle), loc.without_atom()).jump(block)
+    jump = Builder(at_end(middle), loc.without_atom()).jump(block)
+    step.current.note_shared(jump, *(source.terminator.loc for source in predecessors))
+    step.current.note_implied(middle, block)
     return middle
 
 
@@ -176,6 +191,7 @@ def split_block(first_moved: Instruction, name: str = "") -> Block:
     for successor in block.successors:
         rename_predecessor(successor, block, tail)
     _move_tail(first_moved, tail)
+    step.current.note_implied(tail, block)
     return tail
 
 
@@ -196,6 +212,7 @@ def merge_into_predecessor(block: Block) -> None:
         rename_predecessor(successor, block, predecessor)
     jump.erase()
     _move_tail(block.first_non_phi, predecessor)
+    step.current.note_implied(predecessor, block)
 
 
 def _move_tail(first: Instruction, destination: Block) -> None:

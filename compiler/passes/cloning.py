@@ -4,7 +4,7 @@ from compiler.ir.block import Block
 from compiler.ir.cfg import reverse_postorder
 from compiler.ir.constants import poison
 from compiler.ir.debug_loc import DebugLoc, InlineSite, Kind
-from compiler.ir.debug_records import DebugRecord
+from compiler.ir.debug_records import DebugRecord, statement_marker
 from compiler.ir.instruction import Instruction
 from compiler.ir.instructions import Call, Phi, Terminator
 from compiler.ir.module import Function
@@ -79,8 +79,25 @@ def clone_body(call: Call, callee: Function, args: list[Value]) -> list[Block]:
                 )
                 for old in inst.records
             ]
+    if locations.keeps_variables:
+        _mark_entry(blocks[callee.entry], callee, locations)
     caller.last_atom_group = max(caller.last_atom_group, callee.last_atom_group)
     return [blocks[block] for block in callee.blocks if block in blocks]
+
+
+def _mark_entry(entry: Block, callee: Function, locations: _Locations) -> None:
+    """An inlined copy has no prologue to stand for its opening line, so a marker does."""
+    subprogram = callee.subprogram
+    if subprogram is None or not subprogram.opening_line:
+        return
+    for inst in entry:
+        for index, record in enumerate(inst.records or ()):
+            if inst.records and record.statement is not None:
+                # In front of the first statement, the parameters have their values.
+                if record.loc.line != subprogram.opening_line:
+                    opening = DebugLoc.at(subprogram.opening_line, 0, subprogram)
+                    inst.records.insert(index, statement_marker(locations(opening)))
+                return
 
 
 def _clone(

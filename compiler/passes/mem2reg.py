@@ -9,6 +9,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from compiler.analysis.effects import is_lifetime_marker
+from compiler.ir import step
 from compiler.ir.block import Block
 from compiler.ir.builder import Builder
 from compiler.ir.constants import poison, undef
@@ -155,6 +156,7 @@ class _Promotion:
                 assert source is not None
                 phi.add_incoming(variable.current.value, source)
                 self.sources[phi].append(variable.current)
+                step.current.note_shared(phi, variable.current.loc or variable.current.value)
             if block in visited:
                 continue
             visited.add(block)
@@ -192,13 +194,26 @@ class _Promotion:
                 phi.replace_with(value)
 
     def _locate_phis(self, phis: list[Phi]) -> None:
-        """Stores also reach a phi through other phis. The second round is for back edges."""
+        """Stores also reach a phi through other phis, and each back edge may take another round."""
         locations: dict[Value, DebugLoc] = {}
-        for phi in phis + phis:
-            reaching = [loc or locations.get(value) for value, loc in self.sources[phi]]
-            known = [loc for loc in dict.fromkeys(reaching) if loc is not None]
-            if known:
+        pending = dict.fromkeys(phis)
+        while pending:
+            current, pending = pending, {}
+            for phi in current:
+                reaching = [loc or locations.get(value) for value, loc in self.sources[phi]]
+                known = [loc for loc in dict.fromkeys(reaching) if loc is not None]
+                if not known:
+                    continue
+                before = locations.get(phi)
                 phi.loc = locations[phi] = reduce(DebugLoc.merge, known)
+                if before is None or _extent(before) != _extent(phi.loc):
+                    users = [user for user in phi.users if isinstance(user, Phi)]
+                    pending.update({user: None for user in users if user in self.sources})
+
+
+def _extent(loc: DebugLoc) -> tuple[int, int, bool]:
+    """What can only widen as more locations are merged in, so that the rounds end."""
+    return loc.line, loc.column, loc.is_empty
 
 
 def _keep_indirect_declares(variable: _Variable) -> None:

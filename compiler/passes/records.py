@@ -5,7 +5,16 @@ from collections.abc import Iterable
 from compiler.analysis.pointer_uses import constant_gep_offset
 from compiler.ir.block import Block
 from compiler.ir.constants import ConstantInt, poison
-from compiler.ir.debug_records import DECLARE, VALUE, DebugRecord, Expression, Operation
+from compiler.ir.debug_records import (
+    DECLARE,
+    STATEMENT,
+    VALUE,
+    DebugRecord,
+    Expression,
+    Fragment,
+    Operation,
+    VariableInstance,
+)
 from compiler.ir.instruction import Instruction
 from compiler.ir.module import Function
 from compiler.ir.opcodes import Opcode
@@ -118,10 +127,11 @@ def move_records_to_join(block: Block, join: Block) -> None:
 
     Dropping them would leave the old values showing, and moving them would apply them to the
     other paths too. So their variables become optimized out, unless the join says better.
+    Its statement markers go: in the join they would stop a debugger on the other paths.
     """
     records: list[DebugRecord] = []
     for inst in block.instructions():
-        records += block.take_records(inst) or ()
+        records += [item for item in block.take_records(inst) or () if item.kind != STATEMENT]
     for record in records:
         if record.kind == VALUE:
             make_optimized_out(record)
@@ -141,14 +151,15 @@ def delete_records(function: Function, obsolete: Iterable[DebugRecord]) -> None:
 
 
 def drop_overridden_records(inst: Instruction) -> None:
-    """Of several values for one variable at one point, only the last is ever seen."""
-    seen = set()
+    """Of several values for one variable with no marker between them, only the last is seen."""
+    seen: set[tuple[VariableInstance, Fragment | None]] = set()
     kept = []
     for record in reversed(inst.records or ()):
-        key = (record.instance, record.expression.fragment)
+        if record.kind == STATEMENT:
+            seen.clear()
         if record.kind != VALUE:
             kept.append(record)
-        elif key in seen:
+        elif (key := (record.instance, record.expression.fragment)) in seen:
             record.release()
         else:
             seen.add(key)

@@ -11,6 +11,7 @@
 from typing import cast
 
 from compiler.analysis.effects import is_pure
+from compiler.ir import step
 from compiler.ir.block import Block
 from compiler.ir.builder import Builder
 from compiler.ir.cfg import reverse_postorder
@@ -155,6 +156,8 @@ def _bypass_empty_block(block: Block, loop_headers: set[Block]) -> bool:
     target = jump.targets[0]
     if block.first is not jump or not block.edges or block.address is not None:
         return False
+    if len(target.edges) == 1 and target.address is None:
+        return False  # merging the target into it does as much, and keeps its records
     if target in loop_headers or not all(map(can_redirect, block.edges)):
         return False
     phis = target.phis()
@@ -164,6 +167,7 @@ def _bypass_empty_block(block: Block, loop_headers: set[Block]) -> bool:
         for edge in block.edges:
             copies = [record.copy() for record in jump.records or ()]
             edge.block.add_records(edge, copies, ahead=False)
+            step.current.note_implied(edge.block, block)
     else:
         move_records_to_join(block, target)
     for phi in phis:

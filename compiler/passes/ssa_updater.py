@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from compiler.ir.block import Block
 from compiler.ir.builder import Builder
 from compiler.ir.constants import poison
-from compiler.ir.debug_loc import DebugLoc
+from compiler.ir.debug_loc import DebugLoc, Kind
 from compiler.ir.instruction import Instruction, at_start
 from compiler.ir.instructions import Phi
 from compiler.ir.values import Value
@@ -56,6 +56,15 @@ class _ReachingDefinitions:
             block = self._same_as[block]
         self._same_as.update(dict.fromkeys(path, block))
         return block
+
+
+def _phi_location(definition: Instruction) -> DebugLoc:
+    """For a phi of the two copies of `definition`."""
+    if isinstance(definition, Phi) and definition.loc.kind is Kind.MERGED:
+        # It stood for several stores. Only some may reach the new phi, and the stores are gone.
+        return DebugLoc.unknown()
+    # The phi only reunites two copies of one computation, which keep the line.
+    return DebugLoc.compiler_generated()
 
 
 class SSAUpdater:
@@ -132,8 +141,7 @@ class SSAUpdater:
         value = self._find(definition, block)
         if value is None:
             assert block is not None
-            # The phi only reunites two copies of one computation, which keep the line.
-            value = Builder(at_start(block), DebugLoc.compiler_generated()).phi(definition.type)
+            value = Builder(at_start(block), _phi_location(definition)).phi(definition.type)
             value.name = definition.name
             self._phis[definition, block] = value
             self._unfilled.append((definition, value))

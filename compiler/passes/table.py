@@ -13,7 +13,9 @@ from compiler.passes import (
     licm,
     loop_rotate,
     lower_intrinsics,
+    mark_statements,
     mem2reg,
+    prune_cleanups,
     simplify,
     simplify_cfg,
     sroa,
@@ -38,8 +40,10 @@ class Pass:
 PASSES = {
     entry.name: entry
     for entry in [
+        Pass("mark-statements", mark_statements.run, required=True),
         Pass("lower-expect", lower_intrinsics.lower_hints, required=True),
         Pass("always-inline", on_module=inline.run_forced, required=True),
+        Pass("prune-cleanups", on_module=prune_cleanups.run),
         Pass("mem2reg", mem2reg.run),
         Pass("sroa", sroa.run),
         Pass("simplify", simplify.run),
@@ -59,11 +63,13 @@ PASSES = {
 
 # Each row gives a pass and the lowest level that runs it there.
 _PIPELINE = [
+    ("mark-statements", 1),
     ("lower-expect", 0),
     ("mem2reg", 1),
     ("sroa", 1),
     ("simplify", 1),
     ("simplifycfg", 1),
+    ("prune-cleanups", 1),
     ("always-inline", 0),
     ("cse", 2),
     ("dce", 2),

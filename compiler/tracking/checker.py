@@ -1,14 +1,12 @@
-"""Compares a function before and after one pass."""
+"""Absent locations: what one pass left unexplained in a function, and what became of its lines."""
 
-from collections.abc import Iterable
 from functools import cached_property
-from typing import Protocol
 
 from compiler.ir.debug_loc import DebugLoc, Kind, SourceLine
-from compiler.ir.metadata import Node
 from compiler.ir.opcodes import Opcode
 from compiler.ir.step import Step
 from compiler.tracking.ledger import Drop, Fate
+from compiler.tracking.snapshot import Located, Snapshot
 
 _FATE_OF_KIND = {
     Kind.UNEXPLAINED: Fate.UNEXPLAINED,
@@ -19,45 +17,6 @@ _FATE_OF_KIND = {
     Kind.TEMPORARY: Fate.UNKNOWN,
     None: Fate.MERGED,  # the code now counts as another line's
 }
-
-
-class Located(Protocol):
-    """An instruction of IR or of machine code. It must hash by identity."""
-
-    loc: DebugLoc
-
-    @property
-    def opcode(self) -> str: ...
-
-
-class Snapshot:
-    """A function's instructions, and the locations that they had at one moment."""
-
-    def __init__(self, instructions: Iterable[Located] = ()) -> None:
-        self.instructions = list(instructions)
-        self.locations = [inst.loc for inst in self.instructions]
-
-    def is_same(self, other: "Snapshot") -> bool:
-        return self.locations == other.locations and self.instructions == other.instructions
-
-    @cached_property
-    def lines(self) -> dict[SourceLine, Node]:
-        """Each line that is present, with a scope that holds it."""
-        places = dict.fromkeys([(loc.scope, loc.line) for loc in self.locations if loc.line])
-        return {SourceLine(scope.path, line): scope for scope, line in places if scope is not None}
-
-    @cached_property
-    def index(self) -> dict[Located, int]:
-        return {inst: index for index, inst in enumerate(self.instructions)}
-
-    def holders(self, lines: Iterable[SourceLine]) -> dict[SourceLine, list[Located]]:
-        """The instructions that had each of `lines`."""
-        holders: dict[SourceLine, list[Located]] = {line: [] for line in lines}
-        numbers = {line.line for line in holders}
-        for inst, loc in zip(self.instructions, self.locations, strict=True):
-            if loc.line in numbers and (line := loc.source_line) in holders:
-                holders[line].append(inst)
-        return holders
 
 
 class Change:
@@ -76,13 +35,15 @@ class Change:
         The stamp travels with every copy, so that no later pass is blamed for the same drop.
         """
         drops = []
-        for index, loc in enumerate(self._new.locations):
-            if loc.kind is Kind.UNEXPLAINED and not loc.pass_name:
-                inst = self._new.instructions[index]
-                line = self._former_line(index)
-                drops.append(Drop(self._step.name, self._function, inst.opcode, line, loc.origin))
-                inst.loc = self._new.locations[index] = loc._replace(pass_name=self._step.name)
-                self._unexplained_lines.add(line)
+        name, unexplained = self._step.name, Kind.UNEXPLAINED
+        for block in self._new.changed:
+            for position, loc in enumerate(block.locations):
+                if loc.kind is unexplained and not loc.pass_name:
+                    inst = block.instructions[position]
+                    line = self._former_line(self._new.index[inst])
+                    drops.append(Drop(name, self._function, inst.opcode, line, loc.origin))
+                    inst.loc = block.locations[position] = loc._replace(pass_name=name)
+                    self._unexplained_lines.add(line)
         return drops
 
     def fate(self, line: SourceLine, holders: list[Located]) -> Fate:
@@ -97,7 +58,15 @@ class Change:
 
     @cached_property
     def _merged_lines(self) -> set[SourceLine | None]:
-        return {loc.source_line for loc in self._step.merged}
+        lines = {loc.source_line for loc in self._step.merged}
+        shared = self._step.shared
+        for block in self._new.changed:
+            for inst, loc in zip(block.instructions, block.locations, strict=True):
+                if loc.pass_name == self._step.name:
+                    lines |= loc.merged_lines
+                if inst in shared:
+                    lines.update(x.source_line for x in shared[inst] if isinstance(x, DebugLoc))
+        return lines
 
     @cached_property
     def _replacements(self) -> dict[SourceLine | None, list[Located]]:

@@ -25,7 +25,10 @@ class Fate(enum.Enum):
 
 @dataclass(frozen=True)
 class LostLine:
-    """`function` is the source function that holds the line; `opcodes` held it last."""
+    """`function` is the source function that holds the line.
+
+    `opcodes` are those that the front end gave it, and then those that held it last.
+    """
 
     line: SourceLine
     function: str
@@ -64,12 +67,56 @@ class Drop:
         return "\n    from ".join([text, *self.origin.splitlines()])
 
 
+class Misplacement(enum.Enum):
+    NEW_PATH = "new-path"
+    UNMERGED = "unmerged"
+
+
+_COMPLAINTS = {
+    Misplacement.NEW_PATH: "on a path where this line would not have run",
+    Misplacement.UNMERGED: "with this line, though it stands for other lines too",
+}
+
+
+@dataclass(frozen=True)
+class WrongLocation:
+    """An instruction or marker that a pass left with a line that is not true."""
+
+    pass_name: str
+    function: str
+    opcode: str
+    line: SourceLine
+    kind: Misplacement
+
+    def __str__(self) -> str:
+        return (
+            f"{self.line.path}:{self.line.line}: pass '{self.pass_name}' left '{self.opcode}' "
+            f"in '{self.function}' {_COMPLAINTS[self.kind]}"
+        )
+
+
+@dataclass(frozen=True)
+class LostVariable:
+    """From `line` on, a variable of the source function `function` is optimized out."""
+
+    pass_name: str
+    function: str
+    variable: str
+    line: SourceLine
+
+
 @dataclass(frozen=True)
 class Ledger:
-    """`passes` are in the order of first runs. `front_end_lines` gives each line's function."""
+    """`passes` are in the order of first runs. `front_end_lines` gives each line's function.
+
+    `marked` lines are kept by a marker alone. They are not lost, but their code is.
+    """
 
     passes: dict[str, Stage]
     front_end_lines: dict[SourceLine, str]
     lost: list[LostLine]
     added: list[AddedLine]
     drops: list[Drop]
+    marked: list[LostLine]
+    wrong: list[WrongLocation]
+    variables: list[LostVariable]

@@ -4,7 +4,7 @@ tracker = Tracker()
 tracker.start(module)
 with tracker.step("regalloc", Stage.MACHINE):
     allocate(function)
-    tracker.observe(function.name, function.instructions())
+    tracker.observe_blocks(function.name, snapshots_of(function))
 ledger = tracker.finish("emit", statement_lines, all_lines)
 """
 
@@ -12,29 +12,45 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from compiler.ir import step
+from compiler.ir.block import Block
 from compiler.ir.debug_loc import SourceLine
-from compiler.ir.metadata import Node
 from compiler.ir.module import Module
-from compiler.tracking.checker import Change, Located, Snapshot
-from compiler.tracking.ledger import AddedLine, Drop, Fate, Ledger, LostLine, Stage
+from compiler.tracking.checker import Change
+from compiler.tracking.ledger import (
+    AddedLine,
+    Drop,
+    Fate,
+    Ledger,
+    LostLine,
+    LostVariable,
+    Stage,
+    WrongLocation,
+)
+from compiler.tracking.lines import LineLosses, function_name
+from compiler.tracking.snapshot import BlockSnapshot, Located, Snapshot
+from compiler.tracking.variables import Gaps, find_gaps, new_gaps
+from compiler.tracking.wrong import find_wrong_locations
 
 
 class Tracker:
     """Only watches: code and line table are the same whether or not it is `enabled`.
 
-    A function without debug info is not followed. `drops` grows as the checker finds them.
+    A function without debug info is not followed. `drops` and `wrong` grow pass by pass.
     """
 
     def __init__(self, *, enabled: bool = True, track_origins: bool = False) -> None:
         self.enabled = enabled
         self.drops: list[Drop] = []
+        self.wrong: list[WrongLocation] = []
         self._track_origins = enabled and track_origins
         self._passes: dict[str, Stage] = {}
         self._snapshots: dict[str, Snapshot] = {}
         self._front_end_lines: dict[SourceLine, str] = {}
         self._added: dict[SourceLine, AddedLine] = {}
-        # The latest loss of each line in any function. It counts if no other copy is left.
-        self._losses: dict[SourceLine, LostLine] = {}
+        self._opening: dict[str, int] = {}
+        self._losses = LineLosses()
+        self._gaps: dict[str, Gaps] = {}
+        self._variables: dict[LostVariable, None] = {}
 
     def start(self, module: Module) -> None:
         """Take the front end's output as what there is to lose."""
@@ -43,8 +59,10 @@ class Tracker:
             for function in module.definitions():
                 # Another unit supplies the code of an available_externally function.
                 if self.follows(function.name) and function.linkage != "available_externally":
-                    for line, scope in self._snapshots[function.name].lines.items():
-                        self._front_end_lines.setdefault(line, _function_name(scope))
+                    snapshot = self._snapshots[function.name]
+                    self._losses.start(snapshot)
+                    for line, scope in (snapshot.marked_lines | snapshot.lines).items():
+                        self._front_end_lines.setdefault(SourceLine(*line), function_name(scope))
 
     @contextmanager
     def step(self, name: str, stage: Stage) -> Iterator[None]:
@@ -56,6 +74,10 @@ class Tracker:
     def follows(self, function: str) -> bool:
         return function in self._snapshots
 
+    def faults(self) -> list[Drop | WrongLocation]:
+        """What the checker has found so far, for the user's eyes."""
+        return [*self.drops, *self.wrong]
+
     def observe_module(self, module: Module) -> None:
         """Check every function after the running pass, which may have added or deleted some."""
         if not self.enabled:
@@ -64,29 +86,46 @@ class Tracker:
         for name, function in functions.items():
             if name not in self._snapshots and function.subprogram is not None:
                 self._snapshots[name] = Snapshot()
+                self._opening[name] = function.subprogram.opening_line
         for name in self._snapshots:
-            self.observe(name, functions[name].instructions() if name in functions else ())
+            blocks = functions[name].blocks if name in functions else []
+            self.observe_blocks(name, map(_snapshot_of, blocks))
 
     def observe(self, function: str, instructions: Iterable[Located]) -> None:
-        """Check a function after the running pass. A deleted function has no instructions."""
+        """Check a function as if it were one block. A deleted function has no instructions."""
+        known = self._snapshots[function].blocks if self.follows(function) else {}
+        self.observe_blocks(function, [BlockSnapshot(next(iter(known), None), (), instructions)])
+
+    def observe_blocks(self, function: str, blocks: Iterable[BlockSnapshot]) -> None:
+        """Check a function after the running pass. Its entry block comes first."""
         old = self._snapshots.get(function)
         if old is None:
             return
-        new = Snapshot(instructions)
-        if new.is_same(old):
+        new = Snapshot(blocks, old)
+        if new.is_unchanged:
             return
         self._snapshots[function] = new
         pass_name = step.current.name
         change = Change(function, old, new, step.current)
         self.drops += change.claim_drops()
-        lost = old.lines.keys() - new.lines.keys()
-        for line, holders in old.holders(lost).items() if lost else ():
-            name, fate = _function_name(old.lines[line]), change.fate(line, holders)
-            self._losses[line] = LostLine(line, name, pass_name, fate, _opcodes(holders))
+        self.wrong += find_wrong_locations(
+            function, old, new, step.current, self._opening[function]
+        )
+        self._losses.update(pass_name, old, new, change)
+        self._follow_variables(function, old, new)
         if pass_name != step.FRONT_END:
-            for line in (new.lines.keys() - old.lines.keys()).difference(self._front_end_lines):
-                added = AddedLine(line, _function_name(new.lines[line]), pass_name)
+            for key in (new.lines.keys() - old.lines.keys()).difference(self._front_end_lines):
+                line = SourceLine(*key)
+                added = AddedLine(line, function_name(new.lines[key]), pass_name)
                 self._added.setdefault(line, added)
+
+    def _follow_variables(self, function: str, old: Snapshot, new: Snapshot) -> None:
+        before = self._gaps.get(function, {})
+        after = self._gaps[function] = find_gaps(new)
+        for (variable, _), place in new_gaps(old, before, after):
+            if (line := place.source_line) is not None:
+                names = function_name(variable), variable.string("name")
+                self._variables[LostVariable(step.current.name, *names, line)] = None
 
     def finish(
         self,
@@ -97,34 +136,39 @@ class Tracker:
         """Close the accounts against the line table, which `pass_name` wrote.
 
         `statement_lines` have an is_stmt row, and map to the name of their source function.
-        `all_lines` have any row.
+        `all_lines` have a row that covers code.
         """
         self._passes.setdefault(pass_name, Stage.MACHINE)
+        losses = self._losses
         missing = self._front_end_lines.keys() - statement_lines.keys()
         for snapshot in self._snapshots.values():
-            for line, holders in snapshot.holders(missing & snapshot.lines.keys()).items():
+            for line, holders in snapshot.holders(snapshot.lines.keys() & missing).items():
                 fate = Fate.NOT_STATEMENT if line in all_lines else Fate.DELETED
                 name = self._front_end_lines[line]
-                self._losses[line] = LostLine(line, name, pass_name, fate, _opcodes(holders))
+                losses.whole[line] = losses.describe(line, name, pass_name, fate, holders)
         added = [
             self._added.get(line) or AddedLine(line, statement_lines[line], pass_name)
             for line in sorted(statement_lines.keys() - self._front_end_lines.keys())
         ]
-        lost = [self._losses[line] for line in sorted(missing)]
-        return Ledger(dict(self._passes), dict(self._front_end_lines), lost, added, self.drops)
+        marked = (statement_lines.keys() & self._front_end_lines.keys()).difference(all_lines)
+        return Ledger(
+            passes=dict(self._passes),
+            front_end_lines=dict(self._front_end_lines),
+            lost=[losses.whole[line] for line in sorted(missing)],
+            added=added,
+            drops=self.drops,
+            marked=[losses.code[line] for line in sorted(marked) if line in losses.code],
+            wrong=self.wrong,
+            variables=list(self._variables),
+        )
 
     def lost_so_far(self) -> list[LostLine]:
-        """The front-end lines that no instruction has any more, in source order."""
-        present = {line for snapshot in self._snapshots.values() for line in snapshot.lines}
-        return [self._losses[line] for line in sorted(self._front_end_lines.keys() - present)]
+        """The front-end lines that no instruction or marker has any more, in source order."""
+        missing = set(self._front_end_lines)
+        for snapshot in self._snapshots.values():
+            missing.difference_update(snapshot.lines, snapshot.marked_lines)
+        return [self._losses.whole[line] for line in sorted(missing)]
 
 
-def _function_name(scope: Node) -> str:
-    subprogram = scope.subprogram
-    return "" if subprogram is None else subprogram.string("name")
-
-
-def _opcodes(instructions: list[Located]) -> tuple[str, ...]:
-    """An intrinsic goes by its own name: a line that held only `lifetime.start` held no code."""
-    names = [getattr(inst, "intrinsic", "") or inst.opcode for inst in instructions]
-    return tuple(dict.fromkeys(names))
+def _snapshot_of(block: Block) -> BlockSnapshot:
+    return BlockSnapshot(block, block.terminator.targets, block.instructions())

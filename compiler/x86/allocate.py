@@ -6,7 +6,7 @@ value long after its last use.
 
 from bisect import bisect_left, bisect_right
 
-from compiler.mir.banks import bank_for
+from compiler.mir.banks import bank_of
 from compiler.mir.function import Reg
 from compiler.mir.types import Bank
 from compiler.x86 import registers
@@ -99,7 +99,7 @@ class _Assignment:
 
     def _place(self, interval: Interval) -> Location:
         first = interval.members[0]
-        bank = first.bank or bank_for(first.type)
+        bank = bank_of(first)
         hinted = [self.locations.get(x) if isinstance(x, Reg) else x for x in interval.hints]
         for reg in dict.fromkeys([*hinted, *registers.ALLOCATABLE[bank]]):
             if isinstance(reg, PhysReg) and reg in self.taken and self._claim(interval, reg):

@@ -12,6 +12,8 @@ def fold_branches(function: MachineFunction, keeps_steps: bool) -> None:
     No decision here looks at a location, so that -g can't change the code.
     """
     blocks = _thread_empty_edges(function)
+    if not keeps_steps:
+        _copy_computed_gotos(blocks)
     for block, following in pairwise(blocks):
         jump = block.ops[-1]
         if jump.opcode != "jmp":
@@ -27,6 +29,18 @@ def fold_branches(function: MachineFunction, keeps_steps: bool) -> None:
             jump.opcode, jump.operands, jump.form = "nop", (), ()
         else:
             jump.is_silent = True
+
+
+def _copy_computed_gotos(blocks: list[MachineBlock]) -> None:
+    """The front end sends every `goto *` to one shared jump, which predicts badly. Undo that."""
+    for block in blocks:
+        shared = _only_op(block)
+        if shared is None or shared.opcode != "indirect_jump":
+            continue
+        for predecessor in block.predecessors:
+            jump = predecessor.ops[-1]
+            if jump.opcode == "jmp" and jump.operands[0] is block:
+                jump.opcode, jump.operands, jump.form = shared.opcode, shared.operands, shared.form
 
 
 def _only_op(block: MachineBlock) -> Op | None:

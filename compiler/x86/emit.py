@@ -1,6 +1,6 @@
 """A module as assembly text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from compiler.ir import module as ir
@@ -8,7 +8,8 @@ from compiler.ir.debug_loc import DebugLoc
 from compiler.mir.errors import UnsupportedFeature
 from compiler.mir.symbols import Symbols
 from compiler.x86 import data
-from compiler.x86.machine import ConstantPool, MachineFunction
+from compiler.x86.cleanup_table import CleanupTable, personality_pointer
+from compiler.x86.machine import ConstantPool, MachineFunction, Op
 from compiler.x86.syntax import spell
 
 
@@ -71,6 +72,7 @@ class Emitter:
         self._module = module
         self._symbols = symbols
         self._sections = sections
+        self._personalities: dict[str, None] = {}
 
     def write_function(self, source: ir.Function, function: MachineFunction, notes: Notes) -> None:
         name = self._symbols.of(source).name
@@ -81,14 +83,29 @@ class Emitter:
         lines += [f"\t.balign {source.align or 16}", f"\t.type {name},@function", f"{name}:"]
         lines += [f"{label}:" for label in function.generic.unreached_labels]
         lines.append("\t.cfi_startproc")
-        self._write_code(function, notes)
+        cleanups = self._cleanup_table(source, function)
+        lines += [] if cleanups is None else cleanups.directives()
+        self._write_code(function, notes, {} if cleanups is None else cleanups.bounds)
         lines += ["\t.cfi_endproc", f"\t.size {name}, .-{name}"]
+        if cleanups is not None:
+            lines += [data.section(f".gcc_except_table{suffix}", "a", source), *cleanups.table()]
         for table in function.jump_tables:
             lines += [data.section(f".rodata{suffix}", "a", source), "\t.balign 4"]
             lines.append(f"{table.label}:")
             lines += [f"\t.long {target.label}-{table.label}" for target in table.targets]
 
-    def _write_code(self, function: MachineFunction, notes: Notes) -> None:
+    def _cleanup_table(self, source: ir.Function, function: MachineFunction) -> CleanupTable | None:
+        if not function.landing_pads:
+            return None
+        if not isinstance(source.personality, ir.Global):
+            raise UnsupportedFeature("a personality that is no function")
+        personality = self._symbols.of(source.personality).name
+        self._personalities[personality] = None
+        return CleanupTable(function, personality)
+
+    def _write_code(
+        self, function: MachineFunction, notes: Notes, bounds: Mapping[Op, tuple[str, str]]
+    ) -> None:
         lines = self.lines
         position = 0
         for block in function.blocks:
@@ -102,7 +119,10 @@ class Emitter:
                     lines.append(notes.directives[position])
                 if op.opcode == "asm":
                     self.inline.append(InlineAssembly(len(lines), op.loc))
-                lines.append(f"\t{spell(op)}")
+                if op in bounds:
+                    lines.append(f"{bounds[op][0]}:\n\t{spell(op)}\n{bounds[op][1]}:")
+                else:
+                    lines.append(f"\t{spell(op)}")
                 if op.cfi:
                     lines.append(f"\t{op.cfi}")
                 position += 1
@@ -119,6 +139,8 @@ class Emitter:
             except UnsupportedFeature as error:
                 error.symbol = value.name
                 raise
+        for personality in self._personalities:
+            self.lines += personality_pointer(personality)
         for contents, label in self.pool.labels.items():
             size = len(contents)
             self.lines += [

@@ -9,32 +9,51 @@ After the pass that establishes it:
   - regalloc: no operand is a virtual register, and no op has two operands in memory.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 
 from compiler.ir.debug_loc import DebugLoc
 from compiler.mir.function import Block, FrameSlot, Function, Instr, Reg
 from compiler.mir.legalize import is_legal
+from compiler.tracking.snapshot import BlockSnapshot
 from compiler.x86.forms import X87_COPY_SIZE
 from compiler.x86.machine import MachineBlock, MachineFunction, Memory, Op
 from compiler.x86.syntax import spell
 
 
-def instructions_of(function: Function | MachineFunction) -> Iterable[Instr | Op]:
-    return function.instructions() if isinstance(function, Function) else function.code()
+def snapshots_of(function: Function | MachineFunction) -> Iterator[BlockSnapshot]:
+    """For the checker."""
+    if isinstance(function, Function):
+        for block in function.blocks:
+            yield BlockSnapshot(block, block.successors, block.instructions)
+        return
+    for machine_block in function.blocks:
+        code = [op for op in machine_block.ops if not op.is_silent]
+        yield BlockSnapshot(machine_block, machine_block.successors, code, machine_block.ops)
 
 
 def listing(function: Function | MachineFunction) -> str:
     """The code, each instruction with its line or the reason why it has none."""
     if isinstance(function, Function):
-        texts = [[(repr(x), x.loc) for x in block.instructions] for block in function.blocks]
+        texts = [_rows(block.instructions) for block in function.blocks]
     else:
-        texts = [[(spell(x), x.loc) for x in b.ops if not x.is_silent] for b in function.blocks]
+        texts = [_rows(block.ops) for block in function.blocks]
     lines = []
     blocks: Sequence[Block | MachineBlock] = function.blocks
     for block, instructions in zip(blocks, texts, strict=True):
         lines.append(f"{block.label}:  -> {' '.join(item.label for item in block.successors)}")
         lines += [f"  {text:48} # {_describe(loc)}" for text, loc in instructions]
     return "\n".join(lines)
+
+
+def _rows(instructions: Sequence[Instr | Op]) -> list[tuple[str, DebugLoc]]:
+    rows = []
+    for item in instructions:
+        rows += [("(statement)", x.statement) for x in item.records or () if x.statement]
+        if isinstance(item, Instr):
+            rows.append((repr(item), item.loc))
+        elif not item.is_silent:
+            rows.append((spell(item), item.loc))
+    return rows
 
 
 def _describe(loc: DebugLoc) -> str:

@@ -71,6 +71,7 @@ class Op:
         "is_silent",
         "is_stmt",
         "loc",
+        "markers",
         "opcode",
         "operands",
         "reads",
@@ -89,6 +90,8 @@ class Op:
         self.reads: Sequence[PhysReg] = ()
         self.writes: Sequence[PhysReg] = ()
         self.records: list[Record] | None = None
+        # The statements that start at its address, in order. Set once the code is final.
+        self.markers: Sequence[DebugLoc] = ()
         self.result: Reg | None = None
         self.size = 8
         self.text: Sequence[str | Field] | None = None
@@ -109,6 +112,8 @@ class MachineFunction:
         self.generic = generic
         self.blocks: list[MachineBlock] = []
         self.jump_tables: list[JumpTable] = []
+        # Where an exception goes on, for each call that has a cleanup.
+        self.landing_pads: dict[Op, MachineBlock] = {}
         # The parameters that arrive in registers.
         self.parameters: dict[PhysReg, Reg] = {}
         # The bytes at the stack pointer in which calls pass arguments.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from compiler.ir.debug_loc import DebugLoc
-from compiler.mir.banks import bank_for
+from compiler.mir.banks import bank_of
 from compiler.mir.function import FrameSlot, Reg
 from compiler.mir.types import Bank
 from compiler.x86.forms import COPY, DEF, USE, X87_COPY_SIZE, copy_size
@@ -40,7 +40,7 @@ def _rewrite_copy(op: Op, locations: Mapping[Reg, Location]) -> list[Op]:
     op.result = result
     if op.is_silent or isinstance(source, PhysReg) or not isinstance(destination, FrameSlot):
         return [op]
-    bank = bank_for(result.type)
+    bank = bank_of(result)
     if bank is Bank.X87:
         op.size = X87_COPY_SIZE
         return [op]
@@ -121,7 +121,7 @@ class _Spilled:
             self.free[Bank.GENERAL].append(index)
 
     def _through_scratch(self, reg: Reg, access: str) -> PhysReg:
-        scratch = self.free[bank_for(reg.type)].pop(0)
+        scratch = self.free[bank_of(reg)].pop(0)
         slot, size = self.locations[reg], copy_size(reg.type)
         if access != DEF:
             self.before.append(_copy(slot, scratch, size, self.op.loc))

@@ -51,12 +51,19 @@ def locate_variables(function: MachineFunction) -> list[VariableRange]:
     point = 0
     for block in function.blocks:
         state = dict(entry_states[block])
+        at_marker = None
         for op in block.ops:
-            names.apply_records(op, state)
+            for record in op.records or ():
+                if record.statement is None:
+                    names.apply_record(record, state)
+                else:
+                    at_marker = dict(state)
             if op.is_silent:
                 names.apply_op(op, state)
                 continue
-            ranges.update(state, point)
+            # Stopped at `r = 4; break;`, a debugger must not show the 4 yet.
+            ranges.update(state if at_marker is None else at_marker, point)
+            at_marker = None
             names.apply_op(op, state)
             # A debugger looks at a caller one byte before the return address. By then the callee
             # has overwritten the caller-saved registers.
@@ -78,7 +85,9 @@ def _solve(function: MachineFunction, names: "_Names") -> dict[MachineBlock, _St
             stale.remove(block)
             state = dict(entry_states[block])
             for op in block.ops:
-                names.apply_records(op, state)
+                for record in op.records or ():
+                    if record.statement is None:
+                        names.apply_record(record, state)
                 names.apply_op(op, state)
             for successor in block.successors:
                 known = entry_states.get(successor)
@@ -112,6 +121,8 @@ class _Names:
         self.variables = 0
         # By size in bytes, the names that a copy of that size moves completely.
         self._fitting = dict.fromkeys((4, 8, X87_COPY_SIZE, 16), 0)
+        # For each record, the names that it ends and the one that it starts.
+        self._effects: dict[Record, tuple[int, int]] = {}
         self._of_instance: dict[VariableInstance, list[Record]] = {}
         for op in function.ops():
             for record in op.records or ():
@@ -135,20 +146,23 @@ class _Names:
                 self._fitting[size] |= bit
         return bit
 
-    def apply_records(self, op: Op, state: _State) -> None:
-        for record in op.records or ():
-            _forget(state, self._superseded_by(record))
-            value = record.value
-            if value is None:
-                continue
-            bit = self.bits[record._replace(value=None)]
-            if value.is_immediate:
-                state[value] = state.get(value, 0) | bit
-                continue
-            value_bit = self.bits[value]
-            for place, held in state.items():
-                if held & value_bit:
-                    state[place] = held | bit
+    def apply_record(self, record: Record, state: _State) -> None:
+        effect = self._effects.get(record)
+        if effect is None:
+            bit = 0 if record.value is None else self.bits[record._replace(value=None)]
+            effect = self._effects[record] = (self._superseded_by(record), bit)
+        superseded, bit = effect
+        _forget(state, superseded)
+        value = record.value
+        if value is None:
+            return
+        if value.is_immediate:
+            state[value] = state.get(value, 0) | bit
+            return
+        value_bit = self.bits[value]
+        for place, held in state.items():
+            if held & value_bit:
+                state[place] = held | bit
 
     def _superseded_by(self, record: Record) -> int:
         fragment = record.expression.fragment

@@ -11,7 +11,16 @@ from dlcov.binary.errors import DamagedError
 from dlcov.binary.facts import Bytes, Span
 from dlcov.binary.limits import expansion_limit
 from dlcov.model.counts import Reason
-from dlcov.model.ledger import Drop, Fate, LostLine, Pass, Stage
+from dlcov.model.ledger import (
+    Drop,
+    Fate,
+    LostLine,
+    LostVariable,
+    Misplacement,
+    Pass,
+    Stage,
+    WrongLocation,
+)
 from dlcov.text import text_of
 
 SECTION = ".debug_dlcov"
@@ -41,6 +50,8 @@ _FATES = dict(
         )
     )
 )
+_MISPLACEMENTS = dict(enumerate((Misplacement.NEW_PATH, Misplacement.UNMERGED)))
+_WRONG_LOCATIONS, _LOST_VARIABLES = 1, 2
 _MAX_LINE = 2**32 - 1
 _MAX_LEB_BYTES = 10
 
@@ -75,6 +86,9 @@ class Contribution:
     added: dict[str, set[int]] = field(default_factory=dict)
     lost: list[LostLine] = field(default_factory=list)
     drops: list[Drop] = field(default_factory=list)
+    marked: list[LostLine] = field(default_factory=list)
+    wrong: list[WrongLocation] | None = None  # None if the compiler did not look
+    variables: list[LostVariable] | None = None
 
 
 @dataclass
@@ -157,6 +171,10 @@ class _ContributionReader:
             7: self.read_lost,
             8: self.read_added,
             9: self.read_drop,
+            10: self.read_marked,
+            11: self.read_wrong,
+            12: self.read_variable,
+            13: self.read_checked,
         }
         while body:
             tag = body.uleb()
@@ -235,7 +253,13 @@ class _ContributionReader:
             lines.add(line)
 
     def read_lost(self, cursor: _Cursor) -> None:
-        lost = LostLine(
+        self.out.lost.append(self.lost_line(cursor))
+
+    def read_marked(self, cursor: _Cursor) -> None:
+        self.out.marked.append(self.lost_line(cursor))
+
+    def lost_line(self, cursor: _Cursor) -> LostLine:
+        return LostLine(
             file=self.file(cursor),
             line=self.line(cursor),
             function=self.string(cursor),
@@ -243,7 +267,6 @@ class _ContributionReader:
             fate=_FATES.get(cursor.unsigned(1), Fate.UNKNOWN),
             opcodes=tuple(self.string(cursor) for _ in range(cursor.uleb())),
         )
-        self.out.lost.append(lost)
 
     def read_added(self, cursor: _Cursor) -> None:
         self.out.added.setdefault(self.file(cursor), set()).add(self.line(cursor))
@@ -255,3 +278,33 @@ class _ContributionReader:
         origin = self.string(cursor) or None
         drop = Drop(pass_name, function, opcode, file if line else None, line or None, True, origin)
         self.out.drops.append(drop)
+
+    def read_wrong(self, cursor: _Cursor) -> None:
+        wrong = WrongLocation(
+            pass_name=self.pass_name(cursor),
+            function=self.string(cursor),
+            opcode=self.string(cursor),
+            file=self.file(cursor),
+            line=self.line(cursor),
+            kind=_MISPLACEMENTS.get(cursor.unsigned(1), Misplacement.NEW_PATH),
+        )
+        self.out.wrong = self.out.wrong or []
+        self.out.wrong.append(wrong)
+
+    def read_variable(self, cursor: _Cursor) -> None:
+        lost = LostVariable(
+            pass_name=self.pass_name(cursor),
+            function=self.string(cursor),
+            variable=self.string(cursor),
+            file=self.file(cursor),
+            line=self.line(cursor),
+        )
+        self.out.variables = self.out.variables or []
+        self.out.variables.append(lost)
+
+    def read_checked(self, cursor: _Cursor) -> None:
+        checks = cursor.uleb()
+        if checks & _WRONG_LOCATIONS:
+            self.out.wrong = self.out.wrong or []
+        if checks & _LOST_VARIABLES:
+            self.out.variables = self.out.variables or []

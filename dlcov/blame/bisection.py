@@ -160,7 +160,7 @@ def _answer(trace: Trace, line: Line, compiler: str, unit: str) -> Bisection:
     answer.function = (first and first.function) or None
     loss = Reconciled(trace).loss(line)
     if loss is None:
-        answer.kept_in = trace.holders([line])
+        answer.kept_in, answer.marked = trace.holders([line]), trace.marked.get(line)
     else:
         answer.status, answer.step, answer.fate = Presence.LOST, loss.by, loss.fate
         answer.function = answer.function or loss.function or None

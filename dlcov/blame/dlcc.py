@@ -20,16 +20,18 @@ def recorded_ledgers(build: Path, settings: Settings, workers: Workers) -> list[
     snapshot = measure_build([build], structs.replace(settings, variables=False), workers)
     landings = Landings(snapshot.units() if snapshot.ledgers else ())
     return [
-        TracedUnit(_marked(snapshot.ledger(ref)), ref.output, landings) for ref in snapshot.ledgers
+        TracedUnit(_with_trivial_lines(snapshot.ledger(ref)), ref.output, landings)
+        for ref in snapshot.ledgers
     ]
 
 
-def _marked(ledger: Ledger) -> Ledger:
-    """The section has only a line's last opcodes, so those decide whether it is trivial."""
-    ledger.lost = [
-        structs.replace(line, trivial=bool(line.opcodes) and is_trivial(line.opcodes))
-        for line in ledger.lost
-    ]
+def _with_trivial_lines(ledger: Ledger) -> Ledger:
+    """The section gives the opcodes that a line held, which decide whether it is trivial."""
+    for lines in (ledger.lost, ledger.marked):
+        lines[:] = [
+            structs.replace(line, trivial=bool(line.opcodes) and is_trivial(line.opcodes))
+            for line in lines
+        ]
     return ledger
 
 
@@ -39,6 +41,7 @@ def as_trace(unit: TracedUnit) -> Trace:
     trace = Trace(Compiled(final, landings=unit.landings))
     trace.passes = {step.name: step for step in ledger.passes}
     trace.drops, trace.wrong, trace.variables = ledger.drops, ledger.wrong, ledger.variables
+    trace.marked = {Line(marked.file, marked.line): marked for marked in ledger.marked}
     for file, numbers in ledger.front_end.items():
         trace.front_end |= {Line(file, number): Held("", ()) for number in numbers}
     for lost in ledger.lost:

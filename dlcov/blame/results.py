@@ -236,3 +236,4 @@ class Bisection:
     advice: str | None = None  # a compiler flag that brings the line back
     notes: list[str] = field(default_factory=list)
     wrong: list[WrongLocation] = field(default_factory=list)  # instructions that misuse the line
+    marked: LostLine | None = None  # what became of its code, if only a marker keeps the line

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dlcov.blame.availability import VariableHistory
 from dlcov.debugger.landing import Landings
-from dlcov.model.ledger import Drop, Fate, LostVariable, Pass, Stage, WrongLocation
+from dlcov.model.ledger import Drop, Fate, LostLine, LostVariable, Pass, Stage, WrongLocation
 from dlcov.model.suspects import Suspect
 
 #: Stands for all the passes after the last traced state.
@@ -103,6 +103,7 @@ class Trace:
     variables: list[LostVariable] | None = None
     sightings: list[Sighting] = field(default_factory=list)
     history: VariableHistory | None = None  # of the watched variable
+    marked: dict[Line, LostLine] = field(default_factory=dict)  # kept by a marker, without code
 
     def ran(self, step: Pass) -> Pass:
         return self.passes.setdefault(step.name, step)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from typing import TypeVar
 
 from msgspec import structs
 
@@ -11,8 +12,10 @@ from dlcov.measure.pieces import Piece
 from dlcov.measure.results import add_annotated
 from dlcov.measure.sources import SourceKeys
 from dlcov.model.counts import AnnotatedBytes, Reason
-from dlcov.model.ledger import Ledger
+from dlcov.model.ledger import Ledger, LostLine, LostVariable, WrongLocation
 from dlcov.model.unit import Function
+
+_Entry = TypeVar("_Entry", LostLine, WrongLocation, LostVariable)
 
 
 class Explainer:
@@ -81,6 +84,9 @@ def ledger_of(contribution: Contribution, keys: SourceKeys) -> Ledger:
             united.setdefault(key_of[path], set()).update(numbers)
         return {key: sorted(united[key]) for key in sorted(united) if united[key]}
 
+    def keyed(entries: list[_Entry]) -> list[_Entry]:
+        return [structs.replace(entry, file=key_of[entry.file]) for entry in entries]
+
     return Ledger(
         unit=keys.of(contribution.directory, contribution.name),
         compiler=contribution.producer,
@@ -88,9 +94,12 @@ def ledger_of(contribution: Contribution, keys: SourceKeys) -> Ledger:
         passes=contribution.passes,
         front_end=by_key(contribution.front_end),
         added=by_key(contribution.added),
-        lost=[structs.replace(lost, file=key_of[lost.file]) for lost in contribution.lost],
+        lost=keyed(contribution.lost),
         drops=[
             drop if drop.file is None else structs.replace(drop, file=key_of[drop.file])
             for drop in contribution.drops
         ],
+        wrong=None if contribution.wrong is None else keyed(contribution.wrong),
+        variables=None if contribution.variables is None else keyed(contribution.variables),
+        marked=keyed(contribution.marked),
     )

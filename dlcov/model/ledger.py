@@ -100,6 +100,9 @@ class Ledger(Struct):
     #: These are None where nothing looked for them: in an old run, or with some compilers.
     wrong: list[WrongLocation] | None = None
     variables: list[LostVariable] | None = None
+    #: Lines that own no code, and take a breakpoint through a statement marker. They are not
+    #: lost. Each names the pass that took its code.
+    marked: list[LostLine] = []
 
     def final_lines(self) -> set[tuple[str, int]]:
         """Return the object's lines, as (source key, line)."""

@@ -20,6 +20,7 @@ class PassFigures:
     wrong_locations: int = 0
     variables_lost: int = 0  # each once in an object, however many records it lost
     annotated: Counter[Reason] = field(default_factory=Counter)  # bytes without a line
+    marker_lines: int = 0  # lines whose code it took, and that a statement marker keeps
 
     @property
     def name(self) -> str:
@@ -39,6 +40,7 @@ class PassFigures:
             total.suspect_drops += row.suspect_drops
             total.wrong_locations += row.wrong_locations
             total.variables_lost += row.variables_lost
+            total.marker_lines += row.marker_lines
             total.annotated += row.annotated
         return total
 
@@ -60,6 +62,8 @@ def sum_by_pass(
         for lost in ledger.lost:
             row_of(lost.pass_name).fates[lost.fate] += 1
             row_of(lost.pass_name).trivial_lines += lost.trivial
+        for marked in ledger.marked:
+            row_of(marked.pass_name).marker_lines += 1
         for drop in ledger.drops:
             row_of(drop.pass_name).suspect_drops += drop.suspect
         for wrong in ledger.wrong or ():

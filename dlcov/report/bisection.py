@@ -28,6 +28,7 @@ _STAGES = {
 
 
 def bisection_json(answer: Bisection) -> dict[str, object]:
+    marked = answer.marked
     copies = [
         {
             "function": demangle(copy.function),
@@ -57,6 +58,7 @@ def bisection_json(answer: Bisection) -> dict[str, object]:
         "before": answer.before,
         "after": answer.after,
         "trivial": answer.trivial,
+        "marker_only": marked and {"pass": marked.pass_name, "fate": marked.fate},
         "kept_in": [demangle(function) for function in answer.kept_in],
         "lost_copies": copies,
         "drops": [drop_json(drop) for drop in answer.drops],
@@ -70,6 +72,9 @@ def bisection_text(answer: Bisection, verbose: bool = False) -> str:
     lines = [_headline(answer), *_source(answer.line, answer.source)]
     if answer.fate is not None:
         lines += _loss(answer, answer.fate, verbose)
+    if (marked := answer.marked) is not None:
+        lines.append("It owns no code: a statement marker keeps it, so a breakpoint still stops.")
+        lines.append(f"{marked.pass_name} took its code ({marked.fate}): {_FATES[marked.fate]}.")
     if answer.reason is not None:
         lines.append(answer.reason)
     lines += _copies(answer, verbose)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from dlcov.binary.demangle import demangle
 from dlcov.blame.results import BuildTrace, LineCounts, RankedDrop, Reproducer, TracedUnit
-from dlcov.model.ledger import Fate, LostVariable, WrongLocation
+from dlcov.model.ledger import Fate, LostLine, LostVariable, WrongLocation
 from dlcov.model.pass_figures import PassFigures
 from dlcov.model.suspects import Site, SuspectGroup, SuspectKind
 from dlcov.text import path_text, plural, safe, share, shorten, some
@@ -63,6 +63,7 @@ def _pass_json(row: PassFigures) -> dict[str, object]:
         "suspect_drops": row.suspect_drops,
         "wrong_locations": row.wrong_locations,
         "variables_lost": row.variables_lost,
+        "marker_lines": row.marker_lines,
     }
 
 
@@ -130,23 +131,24 @@ def _reproducer_json(reproducer: Reproducer) -> dict[str, object]:
 
 def _unit_json(unit: TracedUnit) -> dict[str, object]:
     ledger = unit.ledger
-    lost = [
-        {
-            "file": line.file,
-            "line": line.line,
-            "function": demangle(line.function),
-            "pass": line.pass_name,
-            "fate": line.fate,
-            "trivial": line.trivial,
-        }
-        for line in ledger.lost
-    ]
     return {
         "unit": ledger.unit,
         "output": unit.output,
         "compiler": ledger.compiler,
         **_counts_json(unit.counts()),
-        "lost": lost,
+        "lost": [_line_json(line) for line in ledger.lost],
+        "marker_only": [_line_json(line) for line in ledger.marked],
+    }
+
+
+def _line_json(line: LostLine) -> dict[str, object]:
+    return {
+        "file": line.file,
+        "line": line.line,
+        "function": demangle(line.function),
+        "pass": line.pass_name,
+        "fate": line.fate,
+        "trivial": line.trivial,
     }
 
 
@@ -154,6 +156,7 @@ def passes_text(trace: BuildTrace, verbose: bool = False) -> str:
     parts = [
         _summary(trace),
         _table(trace.figures(), verbose),
+        _marker_lines(trace.figures()),
         _groups(trace, SuspectKind.DROP, verbose),
         _groups(trace, SuspectKind.WRONG, verbose),
         _reproducers(trace),
@@ -164,6 +167,14 @@ def passes_text(trace: BuildTrace, verbose: bool = False) -> str:
     ]
     paragraphs = ("\n".join(safe(line.rstrip()) for line in part) for part in parts)
     return "\n\n".join(filter(None, paragraphs))
+
+
+def _marker_lines(rows: list[PassFigures]) -> Iterator[str]:
+    taken = [f"{row.name} {row.marker_lines:,}" for row in rows if row.marker_lines]
+    if taken:
+        count = plural(PassFigures.total("all", rows).marker_lines, "line")
+        yield f"Not lost, but kept only by a statement marker: {count}."
+        yield f"Their code was taken by {', '.join(taken)}."
 
 
 def _summary(trace: BuildTrace) -> Iterator[str]:

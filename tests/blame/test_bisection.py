@@ -137,7 +137,8 @@ def test_dlcc_objects_answer_without_their_source_or_a_database(here):
     recorded = dlcov.trace_passes("build")
     assert recorded.exact and recorded.counts() == compiled.counts()
     answer = dlcov.bisect(f"a.c:{line_of(LOOP, 'int invariant')}", "build")
-    assert (answer.step.name, answer.fate, answer.exact) == ("licm", "dropped", True)
+    assert (answer.status, answer.step, answer.exact) == ("present", None, True)
+    assert (answer.marked.pass_name, answer.marked.fate) == ("licm", "dropped")
 
 
 @pytest.mark.parametrize(

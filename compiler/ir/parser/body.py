@@ -3,9 +3,10 @@
 from compiler.ir.block import Block
 from compiler.ir.constants import poison
 from compiler.ir.debug_loc import FROM_FRONT_END
-from compiler.ir.debug_records import DECLARE, LABEL, VALUE, DebugRecord, Expression
+from compiler.ir.debug_records import DECLARE, LABEL, STATEMENT, VALUE, DebugRecord, Expression
 from compiler.ir.instruction import Instruction
 from compiler.ir.instructions import Terminator
+from compiler.ir.metadata import TUPLE, Node
 from compiler.ir.parser.instructions import InstructionParser
 from compiler.ir.parser.tokens import name_of
 from compiler.ir.types import I1, VOID
@@ -16,6 +17,7 @@ _RECORD_KINDS = {
     "#dbg_assign": VALUE,
     "#dbg_declare": DECLARE,
     "#dbg_label": LABEL,
+    "#dbg_stmt": STATEMENT,
 }
 
 
@@ -76,6 +78,12 @@ class BodyParser(InstructionParser):
         keyword = self.take()
         kind = _RECORD_KINDS[keyword]
         self.expect("(")
+        if kind == STATEMENT:
+            # Its scope is filled in with its location.
+            marker = DebugRecord(kind, poison(I1), Node(TUPLE), Expression(), FROM_FRONT_END)
+            self.parse_location(marker)
+            self.expect(")")
+            return marker
         value: Value | None = None
         if kind != LABEL:
             value = self._parse_record_value()

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from compiler.ir.debug_loc import FROM_FRONT_END, DebugLoc, InlineSite, Kind
-from compiler.ir.debug_records import DebugRecord, Expression, Fragment, Operation
+from compiler.ir.debug_records import STATEMENT, DebugRecord, Expression, Fragment, Operation
 from compiler.ir.escapes import unquote_string
 from compiler.ir.instruction import Instruction
 from compiler.ir.metadata import LOCAL_SCOPES, TUPLE, Field, Node, Symbol
@@ -163,6 +163,8 @@ class MetadataParser(ConstantParser):
                     raise self.error("a location with a line takes no annotation", position)
                 loc = loc._replace(kind=annotation.kind, pass_name=annotation.pass_name)
             holder.loc = loc
+            if isinstance(holder, DebugRecord) and holder.kind == STATEMENT and loc.scope:
+                holder.variable = loc.scope
             if loc.atom_group and isinstance(holder, Instruction):
                 function = holder.block.function
                 function.last_atom_group = max(function.last_atom_group, loc.atom_group)

@@ -13,7 +13,7 @@ from compiler.mir import opcodes as G
 from compiler.mir.builder import Builder
 from compiler.mir.errors import UnsupportedFeature
 from compiler.mir.function import Block, Function, Instr, Record, Reg, postorder
-from compiler.mir.legalize import floating, integers, memory, wide
+from compiler.mir.legalize import division, floating, integers, memory, wide
 from compiler.mir.legalize.operation import Operation, is_wide
 from compiler.mir.types import S64, LowType
 
@@ -36,13 +36,15 @@ def is_legal(instr: Instr) -> bool:
     if opcode == G.STORE:
         return memory.is_accessible(instr.uses[0].type)
     if opcode in G.PURE:
-        return _rule_for(opcode, instr.defs[0].type, instr.uses) is None
+        return _rule_for(opcode, instr.defs[0].type, instr.uses, instr.detail) is None
     return opcode != G.PHI or not is_wide(instr.defs[0].type)
 
 
-def _rule_for(opcode: str, type: LowType, uses: Sequence[Reg]) -> Rule | None:
-    if not uses or opcode == G.MERGE:
+def _rule_for(opcode: str, type: LowType, uses: Sequence[Reg], detail: Hashable) -> Rule | None:
+    if not uses or opcode in (G.MERGE, G.CROSS_BANK):
         return None
+    if detail == division.BY_CONSTANT:
+        return division.remainder
     source = uses[-1].type
     if type.is_float or source.is_float:
         return floating.rule_for(opcode, type, source)
@@ -64,7 +66,7 @@ class _Legalizer(Builder):
     def substitute(
         self, opcode: str, type: LowType, uses: Sequence[Reg], detail: Hashable
     ) -> Reg | None:
-        rule = _rule_for(opcode, type, uses)
+        rule = _rule_for(opcode, type, uses, detail)
         return None if rule is None else rule(self, Operation(opcode, type, uses, str(detail)))
 
     def load(self, type: LowType, address: Reg, is_volatile: bool = False) -> Reg:

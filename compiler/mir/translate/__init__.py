@@ -13,7 +13,7 @@ from compiler.ir.opcodes import Opcode
 from compiler.mir.errors import UnsupportedFeature
 from compiler.mir.function import Function, Reg, postorder
 from compiler.mir.symbols import Symbols
-from compiler.mir.translate import calls, control, memory, operators
+from compiler.mir.translate import calls, cleanups, control, memory, operators
 from compiler.mir.translate.context import Context
 
 _HANDLERS: dict[str, Callable[[Context, Any], Sequence[Reg] | None]] = {
@@ -21,22 +21,16 @@ _HANDLERS: dict[str, Callable[[Context, Any], Sequence[Reg] | None]] = {
     **memory.HANDLERS,
     **control.HANDLERS,
     **calls.HANDLERS,
+    **cleanups.HANDLERS,
 }
-_EXCEPTIONS = frozenset(
-    [
-        Opcode.INVOKE,
-        Opcode.LANDINGPAD,
-        Opcode.RESUME,
-        Opcode.CATCHSWITCH,
-        Opcode.CATCHPAD,
-        Opcode.CLEANUPPAD,
-        Opcode.CATCHRET,
-    ]
-)
+_FUNCLETS = frozenset([Opcode.CATCHSWITCH, Opcode.CATCHPAD, Opcode.CLEANUPPAD, Opcode.CATCHRET])
 
 
 def translate(source: ir.Function, symbols: Symbols, label: str) -> Function:
-    """Blocks that can't be reached are left out. `label` prefixes the function's local labels."""
+    """Blocks that can't be reached are left out. `label` prefixes the function's local labels.
+
+    The edges of each callbr must be split.
+    """
     context = Context(source, symbols, label, _dispatch)
     try:
         # In this order a value is translated before its uses, except for those of phis.
@@ -63,6 +57,6 @@ def _dispatch(context: Context, inst: Instruction) -> Sequence[Reg] | None:
     handler = _HANDLERS.get(inst.opcode)
     if handler is not None:
         return handler(context, inst)
-    if inst.opcode in _EXCEPTIONS:
-        raise UnsupportedFeature("exception handling")
+    if inst.opcode in _FUNCLETS:
+        raise UnsupportedFeature("exception handling by funclets")
     raise UnsupportedFeature(f"the instruction '{inst.opcode}'")

@@ -80,7 +80,7 @@ def receive_arguments(c: Context) -> None:
         c.values[argument] = _from_pieces(c, argument.type, groups)
 
 
-def _call(c: Context, inst: CallSite) -> Sequence[Reg]:
+def call(c: Context, inst: CallSite) -> Sequence[Reg]:
     if isinstance(inst.callee, InlineAsm):
         return inline_asm.translate(c, inst, inst.callee)
     if inst.intrinsic:
@@ -95,7 +95,8 @@ def _call(c: Context, inst: CallSite) -> Sequence[Reg]:
         pieces = _to_pieces(c, argument.type, c.regs(argument), attributes)
         parameters.append(_parameter(argument.type, attributes, len(pieces)))
         uses += pieces
-    signature = G.Signature(tuple(parameters), inst.function_type.is_vararg)
+    is_invoke = inst.opcode == Opcode.INVOKE
+    signature = G.Signature(tuple(parameters), inst.function_type.is_vararg, is_invoke)
     if "musttail" in inst.flags:
         c.emit(G.TAIL_CALL, (), uses, signature)
         return []
@@ -115,7 +116,7 @@ def _return(c: Context, inst: Terminator) -> None:
 
 
 HANDLERS: dict[str, Callable[[Context, Any], Sequence[Reg] | None]] = {
-    Opcode.CALL: _call,
-    Opcode.CALLBR: _call,
+    Opcode.CALL: call,
+    Opcode.CALLBR: call,
     Opcode.RET: _return,
 }

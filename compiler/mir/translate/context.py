@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from compiler.ir import constants, debug_records
+from compiler.ir import constants, debug_records, step
 from compiler.ir.block import Block as IRBlock
 from compiler.ir.debug_loc import DebugLoc
 from compiler.ir.debug_records import DebugRecord, Operation
@@ -28,10 +28,8 @@ _DEREFERENCE = (Operation("DW_OP_deref"),)
 def _entry_loc(source: IRFunction) -> DebugLoc:
     """The line of the function's opening brace."""
     subprogram = source.subprogram
-    if subprogram is not None:
-        line = subprogram.number("scopeLine") or subprogram.number("line")
-        if line:
-            return DebugLoc.at(line, 0, subprogram)
+    if subprogram is not None and subprogram.opening_line:
+        return DebugLoc.at(subprogram.opening_line, 0, subprogram)
     return DebugLoc.compiler_generated()
 
 
@@ -126,6 +124,10 @@ class Context(Builder):
     def add_records(self, records: list[DebugRecord]) -> None:
         """Translate debug records. That never builds an instruction."""
         for source in records:
+            if source.kind == debug_records.STATEMENT:
+                marker = Record(source.instance, source.expression, None, statement=source.loc)
+                self.records.append(marker)
+                continue
             value = self._debug_value(source.value)
             expression = source.expression
             is_declare = source.kind == debug_records.DECLARE
@@ -163,6 +165,8 @@ class Context(Builder):
         for block in self.source.blocks:
             if block in self._blocks:
                 self.function.blocks += self._blocks[block]
+                for part in self._blocks[block]:
+                    step.current.note_implied(part, block)
             elif block.address is not None:
                 self.function.unreached_labels.append(self.symbols.of_block(block).name)
         return self.function

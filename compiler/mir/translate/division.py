@@ -2,46 +2,26 @@
 
 from compiler.mir import opcodes as G
 from compiler.mir.function import Reg
+from compiler.mir.legalize import division
 from compiler.mir.translate.context import Context, add_incoming
-from compiler.mir.types import S32, S64, scalar
+from compiler.mir.types import S32, scalar
 
 
 def divide(c: Context, opcode: str, left: Reg, right: Reg, is_exact: bool = False) -> Reg:
     """`is_exact` promises that there is no remainder."""
     is_signed = opcode in (G.SDIV, G.SREM)
     type = left.type
-    quotient = None
-    if right.constant is not None and left.constant is None and 1 < right.constant < type.sign_bit:
+    is_remainder = opcode in (G.SREM, G.UREM)
+    if right.constant is not None and left.constant is None and division.is_cheap(right):
         if opcode == G.UREM and right.constant.bit_count() == 1:
             return c.and_(left, right.constant - 1)
-        quotient = _by_constant(c, left, right.constant, is_signed, is_exact)
-    if quotient is None and type.bits > 128:
-        quotient = _signed_loop(c, left, right) if is_signed else _loop(c, left, right)
-    if quotient is None:
+        if is_remainder:
+            return c.build(opcode, type, left, right, detail=division.BY_CONSTANT)
+        return division.quotient(c, left, right.constant, is_signed, is_exact)
+    if type.bits <= 128:
         return c.binary(opcode, left, right)
-    return quotient if opcode in (G.SDIV, G.UDIV) else c.sub(left, c.mul(quotient, right))
-
-
-def _by_constant(
-    c: Context, value: Reg, divisor: int, is_signed: bool, is_exact: bool
-) -> Reg | None:
-    type = value.type
-    shift = (divisor - 1).bit_length()
-    if divisor.bit_count() == 1:
-        if not is_signed:
-            return c.lshr(value, shift)
-        if not is_exact:
-            # Round towards zero: a negative value first gets `divisor - 1` added.
-            value = c.add(value, c.lshr(c.ashr(value, type.bits - 1), type.bits - shift))
-        return c.ashr(value, shift)
-    if type is not S32:
-        return None
-    # The reciprocal, rounded up at 64 bits, is too close for a 32-bit value to show the error.
-    reciprocal = (1 << 64) // divisor + 1
-    if not is_signed:
-        return c.resize(c.binary(G.UMULH, c.resize(value, S64), reciprocal), S32)
-    floor = c.binary(G.SMULH, c.resize(value, S64, G.SEXT), reciprocal)
-    return c.add(c.resize(floor, S32), c.lshr(value, 31))
+    quotient = _signed_loop(c, left, right) if is_signed else _loop(c, left, right)
+    return c.sub(left, c.mul(quotient, right)) if is_remainder else quotient
 
 
 def _signed_loop(c: Context, left: Reg, right: Reg) -> Reg:

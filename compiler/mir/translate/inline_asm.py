@@ -10,12 +10,17 @@ from compiler.mir.errors import UnsupportedFeature
 from compiler.mir.function import Block, Reg
 from compiler.mir.legalize.operation import is_wide
 from compiler.mir.translate.context import Context
-from compiler.mir.translate.control import jump_to
 from compiler.mir.translate.layout import members, register_types
 from compiler.mir.translate.vectors import carrier_type, pack, unpack
-from compiler.mir.types import scalar
+from compiler.mir.types import F32, F64, S32, S64, Bank, BankedType, RegisterClass, scalar
 
 _NO_REGISTER_CODES = frozenset("imoVX|")
+_GENERAL_CODES = frozenset("rqQR")
+_SSE_CODES = frozenset("xv")
+_SSE_CLASSES = {
+    S32: RegisterClass("fr32", Bank.VECTOR, S32),
+    S64: RegisterClass("fr64", Bank.VECTOR, S64),
+}
 
 
 def translate(c: Context, inst: CallSite, source: InlineAsm) -> Sequence[Reg]:
@@ -24,18 +29,18 @@ def translate(c: Context, inst: CallSite, source: InlineAsm) -> Sequence[Reg]:
     if not isinstance(inst, BranchingCall):
         return _Statement(c, inst, source, []).take_results()
 
-    # Each way out gets a block, in which it moves the outputs to registers that all ways share.
-    exits = [c.new_block() for _ in inst.targets]
+    # `split_callbr_edges` gave each way out a block of its own. That starts by moving the outputs
+    # to registers that all ways share.
+    exits = [c.block_for(target) for target in inst.targets]
     statement = _Statement(c, inst, source, exits[1:])
     c.jump(exits[0])
-    c.block.successors = exits
+    c.block.successors = distinct = list(dict.fromkeys(exits))
     shared = c.values[inst] = [c.function.new_register(type) for type in register_types(inst.type)]
-    for block, target in zip(exits, inst.targets, strict=True):
+    for block in distinct:
         c.open(block)
         for reg, value in zip(shared, statement.take_results(), strict=True):
             c.emit(G.COPY, (reg,), (value,))
             reg.definition = None
-        jump_to(c, inst, target)
     return shared
 
 
@@ -55,7 +60,10 @@ class _Statement:
         clobbers = [text[2:-1] for text in constraints if text.startswith("~")]
         operands = _parse_operands([text for text in constraints if text[0] not in "~!"])
         for number, operand in enumerate(operands):
-            if operand.is_output and operand.is_indirect:
+            if not operand.is_output and not operand.is_indirect:
+                position = operand.position
+                self._inputs[position] = _in_bank_of(c, operand.codes, self._inputs[position])
+            elif operand.is_indirect and operand.is_output:
                 is_tied = any(other.codes == str(number) for other in operands)
                 if is_tied or G.MEMORY_CODES.isdisjoint(operand.codes):
                     operands[number] = self._through_register(operand)
@@ -83,6 +91,17 @@ class _Statement:
             c.store(value, address)
         pairs = zip(returned, wholes, strict=False)
         return [lane for member, whole in pairs for lane in unpack(c, member.type, whole)]
+
+
+def _in_bank_of(c: Context, codes: str, value: Reg) -> Reg:
+    """Move an input that its constraint wants in the other bank. Statements can share the move."""
+    if value.is_immediate:
+        return value
+    if value.type in _SSE_CLASSES and _SSE_CODES.issuperset(codes):
+        return c.build(G.CROSS_BANK, _SSE_CLASSES[value.type], value)
+    if value.type in (F32, F64) and _GENERAL_CODES.issuperset(codes):
+        return c.build(G.CROSS_BANK, BankedType(Bank.GENERAL, value.type), value)
+    return value
 
 
 def _parse_operands(constraints: list[str]) -> list[G.AsmOperand]:

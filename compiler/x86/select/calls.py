@@ -10,7 +10,7 @@ from compiler.mir.translate.memory import chunks
 from compiler.mir.types import S32, S64
 from compiler.x86 import abi, registers
 from compiler.x86.machine import Memory
-from compiler.x86.registers import R11, RAX, RBP, RCX, RDI, RSI, RSP, PhysReg
+from compiler.x86.registers import R11, RAX, RBP, RCX, RDI, RDX, RSI, RSP, PhysReg
 from compiler.x86.select.memory import load, store
 from compiler.x86.select.selector import Selector
 
@@ -118,7 +118,10 @@ def _call(s: Selector, instr: Instr) -> None:
     name = _symbol_of(callee)
     target = name or s.use(callee)
     reads = _fill_registers(s, arguments, instr.detail.is_vararg)
-    s.emit("call" if name else "indirect_call", target, reads=reads).is_call = True
+    op = s.emit("call" if name else "indirect_call", target, reads=reads)
+    op.is_call = True
+    if instr.detail.is_invoke:
+        s.machine.landing_pads[op] = s.blocks[s.block.successors[1]]
 
     results = abi.Results(instr.defs)
     _receive(s, results.in_registers)
@@ -126,6 +129,10 @@ def _call(s: Selector, instr: Instr) -> None:
         s.emit("fstpt", value)
     if saved_stack is not None:
         s.emit("movq", saved_stack, RSP)
+
+
+def _landing_pad(s: Selector, instr: Instr) -> None:
+    _receive(s, dict(zip((RAX, RDX), instr.defs, strict=True)))
 
 
 def _tail_call(s: Selector, instr: Instr) -> None:
@@ -170,6 +177,7 @@ PATTERNS: dict[str, Callable[[Selector, Instr], None]] = {
     G.ARGUMENTS: _arguments,
     G.VASTART: _start_va_list,
     G.CALL: _call,
+    G.LANDING_PAD: _landing_pad,
     G.TAIL_CALL: _tail_call,
     G.RETURN: _return,
     G.SETJMP: _builtin_setjmp,

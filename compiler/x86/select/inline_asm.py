@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from compiler.mir import opcodes as G
+from compiler.mir.banks import bank_of
 from compiler.mir.errors import UnsupportedFeature
 from compiler.mir.function import Address, FrameSlot, Instr, Reg, Symbol
 from compiler.mir.types import F80, LowType
@@ -204,12 +205,16 @@ def _statement(s: Selector, instr: Instr) -> None:
     statement = _Statement(s, instr)
     x87_operands.push_inputs(s, instr.detail, instr.uses)
     for reg, value in statement.loads.items():
-        if value.type.is_float == (reg in registers.XMM):
+        if bank_of(value) is reg.bank:
             s.move(value, reg)
         else:
             s.emit("movq_between_banks", s.use(value), reg)
     writes = [*statement.registers.outputs.values(), *statement.registers.clobbered]
     s.emit("asm", reads=list(statement.loads), writes=writes).text = statement.text()
+
+
+def _cross_bank(s: Selector, instr: Instr) -> None:
+    s.emit("movq_between_banks", s.use(instr.uses[0]), instr.defs[0])
 
 
 def _results(s: Selector, instr: Instr) -> None:
@@ -228,6 +233,7 @@ def _results(s: Selector, instr: Instr) -> None:
 
 
 PATTERNS: dict[str, Callable[[Selector, Instr], None]] = {
+    G.CROSS_BANK: _cross_bank,
     G.INLINE_ASM: _statement,
     G.ASM_RESULTS: _results,
 }

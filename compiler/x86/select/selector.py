@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from compiler.ir import step
 from compiler.mir import opcodes as G
 from compiler.mir.banks import bank_for
 from compiler.mir.function import Address, Block, FrameSlot, Function, Instr, Reg, Symbol
@@ -57,6 +58,7 @@ class Selector:
         self.blocks = {block: MachineBlock(block.label, block.is_edge) for block in function.blocks}
         self.machine.blocks = list(self.blocks.values())
         for block, machine_block in self.blocks.items():
+            step.current.note_implied(machine_block, block)
             for successor in block.successors:
                 machine_block.successors.append(self.blocks[successor])
                 self.blocks[successor].predecessors.append(machine_block)

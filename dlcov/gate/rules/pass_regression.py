@@ -1,7 +1,8 @@
 """`pass-regression`: one compiler pass loses more than it did."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from msgspec import structs
 
@@ -12,11 +13,12 @@ from dlcov.gate.ledgers import describe_drop, suspect_drops, with_pass
 from dlcov.gate.rule import Measurement, Rule, Threshold
 from dlcov.gate.rules.lost_lines import describe, only_function
 from dlcov.model.finding import Finding, LineLoss, finding_id
-from dlcov.model.ledger import Drop
+from dlcov.model.ledger import Drop, Fate, LostLine
 from dlcov.text import plural
 
 NAME = "pass-regression"
 LINES = Threshold("pass-regression-lines", 5)
+_STRIPPED = (Fate.DROPPED, Fate.UNEXPLAINED, Fate.UNKNOWN)
 
 
 def pass_regression(comparison: Comparison) -> Iterator[Finding]:
@@ -26,7 +28,8 @@ def pass_regression(comparison: Comparison) -> Iterator[Finding]:
 
 def _newly_lost(comparison: Comparison) -> Iterator[Finding]:
     """A line that the baseline lacked too is no loss, whichever pass takes it now."""
-    if not any(difference.delta.lost for difference in comparison.differences):
+    stripped = _newly_stripped(comparison)
+    if not stripped and not any(difference.delta.lost for difference in comparison.differences):
         return
     lost = lost_by_line(comparison.new)
     by_pass: dict[str, dict[tuple[str, int], LineLoss]] = defaultdict(dict)
@@ -41,6 +44,12 @@ def _newly_lost(comparison: Comparison) -> Iterator[Finding]:
                 marks[key] = loss.mark
                 if difference.artifacts[0] not in artifacts[name]:
                     artifacts[name] += difference.artifacts
+    for line in stripped:
+        key = (line.file, line.line)
+        by_pass[line.pass_name][key] = LineLoss(
+            *key, line.function, None, line.pass_name, line.fate
+        )
+        marks[key] = f"{line.function}:{line.fate}"
     settings = comparison.settings
     for name, losses in by_pass.items():
         if len(losses) < LINES.of(settings):
@@ -64,6 +73,49 @@ def _newly_lost(comparison: Comparison) -> Iterator[Finding]:
             losses=ordered,
             evidence=sorted(marks[key] for key in losses),
         )
+
+
+def _newly_stripped(comparison: Comparison) -> list[LostLine]:
+    """Lines whose code is still there, but without them, while a marker keeps their breakpoint.
+
+    A crash in that code has no line. Lines may have moved, so each function's are only counted.
+    """
+    old, new = comparison.old, comparison.new
+    old_digests, new_digests = ({ref.digest for ref in side.ledgers} for side in (old, new))
+    now = _stripped_lines(
+        new.ledger(ref).marked for ref in new.ledgers if ref.digest not in old_digests
+    )
+    if not now:
+        return []
+    ledgers = [old.ledger(ref) for ref in old.ledgers if ref.digest not in new_digests]
+    before = _stripped_lines(ledger.lost + ledger.marked for ledger in ledgers)
+    known = {file for ledger in ledgers for file in ledger.front_end}
+    unchanged = _UnchangedFunctions(comparison)
+    return [
+        line
+        for (file, function), lines in now.items()
+        if file in known and file in comparison.gated and unchanged.has(function, file, file)
+        for line in _surplus(lines, before.get((file, function), set()))
+    ]
+
+
+def _stripped_lines(lists: Iterable[list[LostLine]]) -> dict[tuple[str, str], set[LostLine]]:
+    by_function: dict[tuple[str, str], set[LostLine]] = defaultdict(set)
+    for line in chain.from_iterable(lists):
+        if line.fate in _STRIPPED:
+            by_function[line.file, line.function].add(line)
+    return by_function
+
+
+def _surplus(now: set[LostLine], before: set[LostLine]) -> list[LostLine]:
+    """The lines of each pass that has more of them than it had."""
+    allowed = Counter(line.pass_name for line in before)
+    surplus = []
+    for line in sorted(now, key=lambda line: (line not in before, line.line)):
+        allowed[line.pass_name] -= 1
+        if allowed[line.pass_name] < 0:
+            surplus.append(line)
+    return surplus
 
 
 def _new_drops(comparison: Comparison) -> Iterator[Finding]:

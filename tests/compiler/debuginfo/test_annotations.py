@@ -20,6 +20,14 @@ int twice(int x) {
 int main(void) { return twice(0); }
 """
 
+SPECULATED = """\
+int at_least(int x) {
+  if (x < 20)
+    x = 20;
+  return x;
+}
+"""
+
 
 def contributions(path):
     return read_annotations(section(path, ".debug_dlcov"), big_endian=False).contributions
@@ -65,10 +73,10 @@ def test_exactly_the_bytes_without_a_line_have_a_reason(program):
 
 
 def test_a_lost_line_names_its_pass_and_fate(tmp_path):
-    (unit,) = contributions(build(tmp_path, SMALL, "-O1", "-g"))
-    (lost,) = [item for item in unit.lost if item.line == 2]
-    assert (lost.function, lost.pass_name, lost.fate) == ("twice", "simplify", "deleted")
-    assert lost.opcodes == ("mul",)
+    (unit,) = contributions(build(tmp_path, SPECULATED, "-O1", "-g", "-c"))
+    (lost,) = unit.lost
+    assert (lost.line, lost.function, lost.pass_name) == (3, "at_least", "simplifycfg")
+    assert (lost.fate, lost.opcodes) == ("merged", ("store", "br"))
     assert [item.name for item in unit.passes][-9:] == list(codegen.MACHINE_PASSES)
 
 

@@ -130,7 +130,7 @@ int main(void) {{
 
 @pytest.mark.parametrize("user", ["if (less) marker();", "global = less ? a : 0;"])
 @pytest.mark.parametrize(
-    ("between", "keeps_line"),
+    ("between", "keeps_address"),
     [
         ("stage = 2;", True),
         ("global = stage = 2;", True),
@@ -138,13 +138,15 @@ int main(void) {{
         ("stage = a * b;", False),
     ],
 )
-def test_a_comparison_is_no_stop_after_later_lines(tmp_path, between, keeps_line, user):
+def test_a_comparison_is_no_stop_after_later_lines(tmp_path, between, keeps_address, user):
     text = COMPARISON.format(between=between, user=user)
     found = rows(program := build(tmp_path, text, "-O2", "-g"))
     lines = [row.line for row in found if row.is_stmt and row.line >= 4]
     assert lines == sorted(lines)
-    assert (5 in lines) == keeps_line
-    if keeps_line:
+    owners = {row.address: row.line for row in found}
+    assert 5 in lines
+    assert (5 in owners.values()) == keeps_address
+    if keeps_address:
         commands = ["print stage", "print global", "continue", "print stage"]
         assert values(gdb(program, "break 5", "break 7", "run", *commands)) == ["1", "0", "2"]
 

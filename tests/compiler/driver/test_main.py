@@ -233,7 +233,9 @@ def test_each_ignored_hardening_flag_gets_a_warning(capfd):
     ]
     dlcc("-DANSWER=1", "-c", "hello.c", *flags)
     warnings = capfd.readouterr().err.splitlines()
-    assert warnings == [f"dlcc: warning: '{flag}' is ignored" for flag in flags]
+    assert warnings == [
+        f"dlcc: warning: the option '{flag}' is not supported, and is ignored" for flag in flags
+    ]
 
 
 def test_turning_hardening_off_gets_no_warning(capfd):

@@ -64,8 +64,30 @@ def test_a_byte_order_mark_and_crlf_change_nothing():
     assert print_module(parse_module(saved)) == print_module(parse_module(text))
 
 
-def test_an_instruction_without_a_location_is_the_front_ends():
-    loc = parse_function("define void @f() !dbg !3 { ret void }").entry.first.loc
+UNLOCATED = """
+define i32 @f(i32 %arg) !dbg !3 {
+  %slot = alloca i32
+  store i32 %arg, ptr %slot
+  br label %next
+next:
+  %value = load i32, ptr %slot
+  %sum = add i32 %value, 1, !dbg compiler_generated(front-end)
+  ret i32 %sum
+}"""
+
+
+@pytest.mark.parametrize(
+    ("is_from_clang", "missing"), [(False, Kind.UNEXPLAINED), (True, Kind.UNKNOWN)]
+)
+def test_only_scaffolding_without_a_location_is_compiler_generated(is_from_clang, missing):
+    module = parse_module(UNLOCATED + DEBUG_INFO, is_from_clang=is_from_clang)
+    generated = Kind.COMPILER_GENERATED
+    kinds = [inst.loc.kind for inst in module.functions[0].instructions()]
+    assert kinds == [generated, generated, generated, missing, generated, missing]
+
+
+def test_without_debug_info_no_location_is_missing():
+    loc = parse_function("define void @f() { ret void }").entry.first.loc
     assert (loc.is_empty, loc.kind, loc.pass_name) == (True, Kind.COMPILER_GENERATED, "front-end")
 
 

@@ -186,8 +186,9 @@ unsigned f(unsigned _BitInt(24) a, unsigned _BitInt(24) b) {
 
 
 def steps(directory):
-    lines = [row.line for row in rows(build(directory, HOISTING, "-O1", "-g", "-c"))]
-    return [number for number, _ in groupby(lines)]
+    """The lines that own code. Of several rows at one address, that is the last."""
+    lines = {row.address: row.line for row in rows(build(directory, HOISTING, "-O1", "-g", "-c"))}
+    return [number for number, _ in groupby(lines.values())]
 
 
 def test_a_hoist_gives_line_zero_in_the_object(tmp_path):

@@ -53,7 +53,7 @@ def findings(output, rule):
 
 def verdict_on_line_3(run):
     answer = json.loads(run("dlcov bisect a.c:3 -p . --format json"))
-    return answer["status"], answer["pass"], answer["fate"]
+    return answer["status"], answer["marker_only"]["pass"], answer["marker_only"]["fate"]
 
 
 def test_a_forgotten_location_fails_the_check_without_a_baseline(run):
@@ -63,7 +63,7 @@ def test_a_forgotten_location_fails_the_check_without_a_baseline(run):
     assert (finding["pass"], finding["function"]) == ("forgetful", "f")
     assert finding["lines"] == [2, 3, 4, 5, 6, 7]
     assert "forgetful.py:6" in output
-    assert verdict_on_line_3(run) == ("lost", "forgetful", "unexplained")
+    assert verdict_on_line_3(run) == ("present", "forgetful", "unexplained")
 
 
 def test_deliberate_drops_are_a_pass_regression(run):
@@ -73,4 +73,4 @@ def test_deliberate_drops_are_a_pass_regression(run):
     output = run("dlcov check a.o --format json", status=1)
     assert [finding["pass"] for finding in findings(output, "pass-regression")] == ["deliberate"]
     assert findings(output, "unexplained") == []
-    assert verdict_on_line_3(run) == ("lost", "deliberate", "dropped")
+    assert verdict_on_line_3(run) == ("present", "deliberate", "dropped")

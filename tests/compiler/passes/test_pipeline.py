@@ -74,7 +74,7 @@ def test_skip_leaves_out_every_run_of_a_pass(source):
 
 
 def test_the_limit_stops_all_but_the_required_passes(source):
-    required = passes_run("-O0", source)
+    required = ["mark-statements", *passes_run("-O0", source)]
     assert passes_run("-O2", "--pass-limit=0", source) == required
     limited = passes_run("-O2", "--pass-limit=2", source)
     assert [name for name in limited if name not in required] == ["mem2reg", "sroa"]

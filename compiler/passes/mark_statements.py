@@ -1,0 +1,60 @@
+"""Put a marker where each source line's work starts, before any pass can remove that work.
+
+A marker is a debug record. It outlives the statement's code, and becomes a row to stop at.
+"""
+
+from compiler.ir.block import Block
+from compiler.ir.debug_loc import DebugLoc, InlineSite
+from compiler.ir.debug_records import STATEMENT, statement_marker
+from compiler.ir.instruction import Instruction
+from compiler.ir.instructions import PADS, CallSite, Terminator
+from compiler.ir.module import Function
+from compiler.ir.opcodes import Opcode
+
+_Line = tuple[str, int, InlineSite | None]
+# Nothing can stand in front of these.
+_BLOCK_HEADS = PADS | {Opcode.PHI}
+
+
+def run(function: Function) -> None:
+    """Leaves a function alone if it has no debug info, or has its markers already."""
+    if function.subprogram is None or _has_markers(function):
+        return
+    located = {block: _located(block) for block in function.blocks}
+    for block, instructions in located.items():
+        lines = [_line_of(inst.loc) for inst in instructions]
+        unmarked = {
+            line
+            for inst, line in zip(instructions, lines, strict=True)
+            if not function.last_atom_group or _is_step(inst)
+        }
+        # The second half of `if (a && b)` is in a block of its own, but starts no statement.
+        arriving = {_last_line(located[source]) for source in block.predecessors}
+        if len(arriving) == 1:
+            unmarked -= arriving
+        for inst, line in zip(instructions, lines, strict=True):
+            if line in unmarked:
+                unmarked.remove(line)
+                block.add_records(inst, [statement_marker(inst.loc)], ahead=False)
+
+
+def _has_markers(function: Function) -> bool:
+    instructions = function.instructions()
+    return any(record.kind == STATEMENT for inst in instructions for record in inst.records or ())
+
+
+def _located(block: Block) -> list[Instruction]:
+    return [inst for inst in block if inst.loc.line and inst.opcode not in _BLOCK_HEADS]
+
+
+def _line_of(loc: DebugLoc) -> _Line:
+    return ("" if loc.scope is None else loc.scope.path, loc.line, loc.inlined_at)
+
+
+def _last_line(located: list[Instruction]) -> _Line | None:
+    return _line_of(located[-1].loc) if located else None
+
+
+def _is_step(inst: Instruction) -> bool:
+    """Where the front end gives atoms, a line that only computes an operand is no statement."""
+    return inst.loc.atom_rank == 1 or isinstance(inst, (CallSite, Terminator))
