@@ -70,6 +70,10 @@ UploadSourceOption = Annotated[
         help="Send the project's source text to the server, for its pages. On by default.",
     ),
 ]
+TraceOption = Annotated[
+    Path | None,
+    Option("--trace", metavar="FILE", help="The JSON of `dlcov trace` on this build."),
+]
 
 
 class ListsRules(TyperCommand):
@@ -101,6 +105,7 @@ def check(
     require_baseline: RequireBaselineOption = None,
     reference: ReferenceOption = None,
     passes: PassesOption = None,
+    trace: TraceOption = None,
     time_limit: TimeLimitOption = None,
     variables: options.VariablesOption = None,
     strict: StrictOption = None,
@@ -125,7 +130,7 @@ def check(
 
     try:
         with open_workers(settings, progress=sys.stderr.isatty()) as workers:
-            result = check(paths, settings, workers=workers)
+            result = check(paths, settings, workers=workers, trace=trace)
     except NotUploadedError as error:
         if error.result is not None:
             show_result(error.result, outputs, settings, verbose)

@@ -39,8 +39,12 @@ def check(
     settings: Settings | None = None,
     *,
     workers: Workers | None = None,
+    trace: PathLike | None = None,
 ) -> Result:
-    """Gate a build. A failed gate is a Result; a build that cannot be measured is a DlcovError."""
+    """Gate a build. A failed gate is a Result; a build that cannot be measured is a DlcovError.
+
+    `trace` is a file with the JSON of `dlcov trace` on this build, to store with the run.
+    """
     settings = settings or load_settings()
     build = as_paths(paths)
     checkout = read_checkout(Path(settings.paths.root), settings.default_branch, settings.project)
@@ -59,7 +63,7 @@ def check(
 
         cache = records.new_cache()
         with open_workers(settings, workers) as chosen:
-            measurer = Measurer(settings, chosen, cache, records.blobs())
+            measurer = Measurer(settings, chosen, cache, records.blobs(), trace=trace)
             snapshot = measurer.measure(build, baseline.snapshot if baseline else None)
         run = new_run(snapshot, query.series, query.scope, checkout)
         if outage is not None and settings.baseline is None:

@@ -43,6 +43,7 @@ class Measurer:
     cache: Cache | None = None
     blobs: Blobs = field(default_factory=Blobs)
     warnings: list[str] = field(default_factory=list)
+    trace: PathLike | None = None  # the JSON of `dlcov trace`, to add to the snapshot
 
     def measure(self, paths: list[Path], baseline: Snapshot | None = None) -> Snapshot:
         skipped = _artifact_globs(self.settings, paths)
@@ -60,6 +61,10 @@ class Measurer:
             add_coverage(snapshot, lines, path_text(self.settings.reference), gated)
         elif snapshot.ledgers:
             add_coverage(snapshot, front_end_lines(snapshot), FRONT_END, gated)
+        if self.trace is not None:
+            from dlcov.runtime.recording import add_trace, read_trace
+
+            self.warnings += add_trace(snapshot, read_trace(Path(self.trace)), paths)
         capture_sources(snapshot, self.settings.paths, gated, self.workers, baseline)
         if not GatedSources([snapshot], paths=self.settings.paths).has_project:
             self.warnings.append(

@@ -22,6 +22,8 @@ _MAX_SETTLED = 200
 
 def new_run(snapshot: Snapshot, series: str, scope: str, checkout: Checkout) -> Run:
     coverage = snapshot.summary.line_coverage
+    stops = snapshot.summary.stops
+    traced = None if stops is None or stops.totals.ran is None else stops.totals
     info = RunInfo(
         uuid=str(uuid.uuid4()),
         created=datetime.now(UTC),
@@ -36,6 +38,8 @@ def new_run(snapshot: Snapshot, series: str, scope: str, checkout: Checkout) -> 
         compilers=sorted({name for artifact in snapshot.artifacts for name in artifact.producers}),
         reference_lines=None if coverage is None else coverage.reference_lines,
         kept_lines=None if coverage is None else coverage.kept_lines,
+        ran_lines=None if traced is None else traced.ran,
+        stopping_lines=None if traced is None else traced.stops,
         project=checkout.project,
         checkout=checkout.identity,
         modified=None if checkout.modified is None else list(checkout.modified),

@@ -62,6 +62,7 @@ CODE_METRICS = (
     Metric(
         "variables", "of scope bytes are covered", "variable_covered_bytes", "variable_scope_bytes"
     ),
+    Metric("stops", "of the lines that ran stop", "stopping_lines", "ran_lines"),
 )
 PASS_METRICS = (
     Metric("lines_lost", "lost their last copy here", "lines_lost", higher_is_better=False),

@@ -63,6 +63,8 @@ class RunInfo(Struct, kw_only=True):
     checkout: str | None = None  # tells the working trees of a team apart, and names none
     modified: list[str] | None = None  # the tracked files that made it dirty, if they are known
     approval: Approval | None = None
+    ran_lines: int | None = None  # with a trace that had a reference
+    stopping_lines: int | None = None  # of those
 
 
 @dataclass

@@ -16,6 +16,7 @@ from dlcov.model.blobs import Blobs
 from dlcov.model.counts import DEFINITIONS, AnnotatedBytes, Totals
 from dlcov.model.ledger import Ledger
 from dlcov.model.paths import is_project
+from dlcov.model.stops import StopSummary
 from dlcov.model.unit import Unit
 
 #: `LineCoverage.reference` where the ledgers' front-end lines serve as the reference.
@@ -125,6 +126,9 @@ class SourceFile(Struct, omit_defaults=True):
     reference: str | None = None  # the digest of the ascending list of the reference's lines
     reference_lines: int = 0
     kept_lines: int = 0  # of the reference's
+    stops: str | None = None  # the digest of its FileStops, if the run has a trace
+    ran_lines: int = 0  # in the trace's reference
+    stopping_lines: int = 0  # of those
 
 
 class LedgerRef(Struct, frozen=True, gc=False):
@@ -162,6 +166,7 @@ class Summary(Struct, omit_defaults=True):
     diagnostic_counts: dict[str, int] = {}  # by Diagnostic.kind
     diagnostics: list[Diagnostic] = []  # the worst few of each kind, worst first
     line_coverage: LineCoverage | None = None
+    stops: StopSummary | None = None  # from `check --trace`
 
 
 @dataclass

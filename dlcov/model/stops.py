@@ -1,8 +1,16 @@
 """What a real run showed: which breakpoints stop. `StopTrace` is the JSON of `dlcov trace`."""
 
+from collections import Counter
 from enum import StrEnum
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+SCHEMA = 1
+
+LineNumber = Annotated[int, Meta(ge=1, lt=2**32)]
+Count = Annotated[int, Meta(ge=0, lt=2**48)]
+SourceKey = Annotated[str, Meta(max_length=2000, pattern=r"^[^\0]+$")]
 
 
 class StopVerdict(StrEnum):
@@ -20,8 +28,8 @@ class TracedProgram(Struct, frozen=True):
 
 
 class TracedLine(Struct, frozen=True, omit_defaults=True, gc=False):
-    file: str  # a source key
-    line: int
+    file: SourceKey
+    line: LineNumber
     ran: bool | None  # None without a reference, or if the reference has no row for the line
     stops: bool
     verdict: StopVerdict | None
@@ -31,8 +39,8 @@ class TracedLine(Struct, frozen=True, omit_defaults=True, gc=False):
 class UnstableLine(Struct, frozen=True, gc=False):
     """A line that stopped in some runs of one program, and not in others."""
 
-    file: str
-    line: int
+    file: SourceKey
+    line: LineNumber
 
 
 class StopTotals(Struct, frozen=True, gc=False):
@@ -48,8 +56,8 @@ class StopTotals(Struct, frozen=True, gc=False):
 class VariablesAtStops(Struct, frozen=True, gc=False):
     """The variables of the innermost frame, summed over the first stop of each line."""
 
-    in_scope: int = 0
-    located: int = 0
+    in_scope: Count = 0
+    located: Count = 0
 
 
 class StopTrace(Struct):
@@ -65,3 +73,42 @@ class StopTrace(Struct):
     complete: bool = True  # no run was ended by the time limit or by Ctrl-C
     interrupted: bool = False  # by Ctrl-C
     warnings: list[str] = []
+
+
+class FileStops(Struct, omit_defaults=True):
+    """What a run stores of its trace for one source. Each list ascends."""
+
+    stops: list[int] = []
+    no_row: list[int] = []
+    never_stops: list[int] = []
+    false_stops: list[int] = []
+    unjudged: list[int] = []  # they stop, and no reference tells whether they ran
+    unstable: list[int] = []
+
+    def lines_with(self, verdict: StopVerdict | None) -> list[int]:
+        return {
+            StopVerdict.STOPS: self.stops,
+            StopVerdict.NO_ROW: self.no_row,
+            StopVerdict.NEVER_STOPS: self.never_stops,
+            StopVerdict.FALSE_STOP: self.false_stops,
+            None: self.unjudged,
+        }[verdict]
+
+
+class StopSummary(Struct, frozen=True):
+    """What a run stores of its trace as a whole."""
+
+    totals: StopTotals
+    variables: VariablesAtStops
+    complete: bool  # the traced run came to its own end
+
+
+def count_lines(lines: list[TracedLine], has_reference: bool) -> StopTotals:
+    verdicts = Counter(line.verdict for line in lines)
+    return StopTotals(
+        ran=sum(bool(line.ran) for line in lines) if has_reference else None,
+        stops=verdicts[StopVerdict.STOPS] if has_reference else len(lines),
+        no_row=verdicts[StopVerdict.NO_ROW],
+        never_stops=verdicts[StopVerdict.NEVER_STOPS],
+        false_stops=verdicts[StopVerdict.FALSE_STOP],
+    )

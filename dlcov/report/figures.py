@@ -40,7 +40,8 @@ def loss_text(mark: LineMark) -> str:
 
 def run_counts(info: RunInfo) -> Counts:
     reference = {"reference_lines": info.reference_lines or 0, "kept_lines": info.kept_lines or 0}
-    return {**structs.asdict(info.totals), **reference}
+    traced = {"ran_lines": info.ran_lines or 0, "stopping_lines": info.stopping_lines or 0}
+    return {**structs.asdict(info.totals), **reference, **traced}
 
 
 def height_in(value: float, low: float, high: float) -> float:

@@ -59,6 +59,8 @@ def _point_json(point: Point, subject: Subject) -> Json:
         known = bool(point.counts.get("reference_lines"))
         for name in ("reference_lines", "kept_lines"):
             entry[name] = point.counts[name] if known else None
+        for name in ("ran_lines", "stopping_lines"):
+            entry[name] = point.counts[name] if point.counts.get("ran_lines") else None
     return entry
 
 

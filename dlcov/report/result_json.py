@@ -33,6 +33,7 @@ def result_json(result: Result) -> Json:
         "compilers": result.run.info.compilers,
         "totals": totals_json(summary.totals, summary.annotated),
         "line_coverage": None if coverage is None else structs.asdict(coverage),
+        "stops": to_builtins(summary.stops),
         "variable_histogram": summary.histogram if summary.has_variables else None,
         "diagnostics": {
             "counts": summary.diagnostic_counts,
@@ -89,6 +90,8 @@ def run_json(info: RunInfo) -> Json:
         "compilers": info.compilers,
         "reference_lines": info.reference_lines,
         "kept_lines": info.kept_lines,
+        "ran_lines": info.ran_lines,
+        "stopping_lines": info.stopping_lines,
         "project": info.project,
         "acceptance": to_builtins(info.approval),
     }

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from dlcov.model.stops import StopTrace, StopVerdict, TracedLine
+from dlcov.model.stops import StopTotals, StopTrace, StopVerdict, TracedLine
 from dlcov.text import plural, safe, share, some
 
 _MOST_LINES = 5
@@ -33,6 +33,16 @@ def stops_text(trace: StopTrace, verbose: bool = False) -> str:
         if problems:
             lines += ["", heading, *_problems(problems, verbose)]
     return "\n".join(map(safe, lines))
+
+
+def stop_figures(totals: StopTotals) -> str:
+    """Sum up a trace in one line."""
+    if totals.ran is None:
+        return f"on {plural(totals.stops, 'line')}"
+    return (
+        f"on {share(totals.stops, totals.ran)} of the {plural(totals.ran, 'line')} that ran;"
+        f" {totals.never_stops:,} with a row never stop; {plural(totals.false_stops, 'false stop')}"
+    )
 
 
 def _summary(trace: StopTrace) -> Iterator[str]:

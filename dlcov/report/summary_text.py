@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dlcov.binary.demangle import demangle
 from dlcov.model.counts import Reason, Totals, percent
 from dlcov.model.snapshot import FRONT_END, Artifact, Kind, Snapshot, Status
+from dlcov.report.stops import stop_figures
 from dlcov.text import plural, share, shorten, some
 
 _BUCKETS = ["0%", "(0%,10%)", *(f"[{low}%,{low + 10}%)" for low in range(10, 100, 10)), "100%"]
@@ -32,6 +33,8 @@ def figures(snapshot: Snapshot, baseline: Snapshot | None) -> Iterator[str]:
         of = f"{coverage.kept_lines:,} of the {coverage.reference_lines:,} lines"
         reference = "the front end" if coverage.reference == FRONT_END else coverage.reference
         yield _row("line coverage", f"{kept}: {of} of {reference}")
+    if summary.stops is not None:
+        yield _row("stops", stop_figures(summary.stops.totals))
 
     located = _moved(now, then, "located_bytes", "code_bytes")
     zero = _moved(now, then, "line_zero_bytes", "code_bytes")

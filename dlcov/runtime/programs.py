@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-import xxhash
 from msgspec import Struct
 
 from dlcov.binary.companions import Companions, CompanionSearch
@@ -15,7 +14,7 @@ from dlcov.binary.containers import open_object
 from dlcov.binary.extent import Extent
 from dlcov.binary.facts import Span, Survey
 from dlcov.binary.objectfile import ObjectFile
-from dlcov.binary.survey import code_hash, survey
+from dlcov.binary.survey import survey
 from dlcov.debugger.landing import Landings
 from dlcov.errors import MeasureError
 from dlcov.measure.breakpoints import read_frames
@@ -26,11 +25,14 @@ from dlcov.measure.units import MeasuredUnit, UnitMeter
 from dlcov.model.paths import is_project, is_system, is_users, matches_any
 from dlcov.model.unit import Unit
 from dlcov.runtime import x86_64 as processor
+from dlcov.runtime.identity import identity_of
 from dlcov.settings import Settings
 from dlcov.text import path_text
 
 #: The dynamic linker calls this empty function whenever it has loaded or unloaded a library.
 _LOADER_HOOK = "_dl_debug_state"
+#: A distribution's programs name debug files that nobody expects to have.
+_INSTALLED = ("/usr/", "/bin/", "/sbin/")
 
 
 class SourceLine(NamedTuple):
@@ -144,7 +146,7 @@ class Programs:
         found = survey(open_object(extent))
         search = CompanionSearch(_look, {}, settings.debug_dirs, settings.paths)
         companions = search.find(extent, found)
-        if path == self._named or is_project(settings.paths.key(path_text(path))):
+        if not path.startswith(_INSTALLED):
             self.warnings += [f"{path_text(path)}: {note}" for note in companions.notes]
         if not found.has_line_section and companions.debug_file is None:
             return None
@@ -160,7 +162,7 @@ class Programs:
             ours = {file for file in files if is_project(file) and self._is_on_disk(file)}
             if not ours and path != self._named:
                 files = set(filter(self._is_on_disk, files))
-            program = Program(extent, companions, identity_of(code.image), modified, bool(ours))
+            program = Program(extent, companions, identity_of(extent), modified, bool(ours))
             _add_lines(program, code.image, units, ours or files)
         return program if program.sites else None
 
@@ -171,13 +173,6 @@ class Programs:
         if file not in self._on_disk:
             self._on_disk[file] = os.path.isfile(self._settings.paths.on_disk(file))
         return self._on_disk[file]
-
-
-def identity_of(image: ObjectFile) -> str:
-    """Return what tells one build of a program from another, stripped or not."""
-    return image.build_id or xxhash.xxh3_128_hexdigest(
-        code_hash(image).encode() + bytes(image.load(".debug_line"))
-    )
 
 
 def _look(extent: Extent) -> Survey | None:

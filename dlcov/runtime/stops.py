@@ -9,16 +9,22 @@ from msgspec import structs
 
 from dlcov.errors import MeasureError
 from dlcov.gate.advice import as_argument, bisect_command
-from dlcov.model.stops import StopTrace, StopVerdict, TracedLine, TracedProgram, UnstableLine
+from dlcov.model.stops import (
+    SCHEMA,
+    StopTrace,
+    StopVerdict,
+    TracedLine,
+    TracedProgram,
+    UnstableLine,
+    count_lines,
+)
 from dlcov.runtime.observation import Observation, observe
 from dlcov.runtime.programs import SourceLine
 from dlcov.runtime.shared_input import SharedInput, shared_input
 from dlcov.runtime.tracer import GRACE_SECONDS, Ending
-from dlcov.runtime.verdicts import Reference, count_lines, judge_lines
+from dlcov.runtime.verdicts import Reference, judge_lines
 from dlcov.settings import Settings
 from dlcov.text import path_text, plural, some
-
-SCHEMA = 1
 
 
 def trace_stops(

@@ -1,11 +1,11 @@
 """Holds the stops of an optimized build against the lines that ran in its reference."""
 
 import posixpath
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 
 from dlcov.model.paths import SourcePaths
-from dlcov.model.stops import StopTotals, StopVerdict, TracedLine
+from dlcov.model.stops import StopVerdict, TracedLine
 from dlcov.runtime.observation import Observation
 from dlcov.runtime.programs import Program, SourceLine
 from dlcov.source.capture import have_same_text
@@ -91,14 +91,3 @@ def judge_lines(seen: Observation, reference: Reference | None) -> list[TracedLi
             verdict = StopVerdict.NEVER_STOPS if line in statements else StopVerdict.NO_ROW
             judged.append(TracedLine(*line, True, stops, verdict))
     return judged
-
-
-def count_lines(lines: list[TracedLine], has_reference: bool) -> StopTotals:
-    verdicts = Counter(line.verdict for line in lines)
-    return StopTotals(
-        ran=sum(bool(line.ran) for line in lines) if has_reference else None,
-        stops=verdicts[StopVerdict.STOPS] if has_reference else len(lines),
-        no_row=verdicts[StopVerdict.NO_ROW],
-        never_stops=verdicts[StopVerdict.NEVER_STOPS],
-        false_stops=verdicts[StopVerdict.FALSE_STOP],
-    )

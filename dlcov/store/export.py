@@ -15,6 +15,7 @@ from dlcov.model.finding import Finding
 from dlcov.model.ledger import Ledger
 from dlcov.model.run import Explanation, Run, RunInfo
 from dlcov.model.snapshot import Artifact, Contents, LedgerRef, Snapshot, SourceFile, Summary
+from dlcov.model.stops import FileStops
 from dlcov.model.unit import Unit
 from dlcov.source.text import SourceText
 
@@ -55,6 +56,8 @@ def referenced(snapshot: Snapshot) -> Iterator[tuple[str, type]]:
             yield file.text, SourceText
         if file.reference is not None:
             yield file.reference, list[int]
+        if file.stops is not None:
+            yield file.stops, FileStops
     yield from ((ref.digest, Ledger) for ref in snapshot.ledgers)
 
 

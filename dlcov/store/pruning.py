@@ -40,7 +40,8 @@ def _distinct(connection: Connection, column: Column[Any]) -> set[str]:
 
 def _live_values(connection: Connection) -> set[str]:
     live: set[str] = set()
-    for column in (runs.c.compilers, files.c.text, files.c.reference, tables.findings.c.finding):
+    of_files = (files.c.text, files.c.reference, files.c.stops)
+    for column in (runs.c.compilers, *of_files, tables.findings.c.finding):
         live |= _distinct(connection, column)
     manifests = _distinct(connection, runs.c.manifest)
     artifact_groups: set[str] = set()

@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 _MEAN_GROUP_SIZE = 16
 _BATCH = 500
+#: The fields of a SourceFile after its path and totals, each of which has a column.
+_FILE_FIELDS: tuple[str, ...] = SourceFile.__struct_fields__[2:]
 
 
 class Manifest(Struct, omit_defaults=True):
@@ -99,6 +101,8 @@ def read_info(row: Row[Any], blobs: Blobs) -> RunInfo:
         compilers=blobs.get(row.compilers, list[str]),
         reference_lines=row.reference_lines,
         kept_lines=row.kept_lines,
+        ran_lines=row.ran_lines,
+        stopping_lines=row.stopping_lines,
         project=row.project,
         checkout=row.checkout,
         modified=row.modified,
@@ -136,13 +140,16 @@ def read_totals(row: Row[Any]) -> Totals:
 
 def read_files(connection: Connection, run: int) -> list[SourceFile]:
     groups, files = tables.run_file_groups, tables.files
-    names = ("path", "text", "reference", "reference_lines", "kept_lines", *tables.TOTALS)
+    names = ("path", *tables.TOTALS, *_FILE_FIELDS)
     query = (
         select(*(files.c[name] for name in names))
         .join(groups, groups.c.file_group == files.c.file_group)
         .where(groups.c.run_id == run)
     )
-    read = [SourceFile(row[0], Totals(*row[5:]), *row[1:5]) for row in connection.execute(query)]
+    split = 1 + len(tables.TOTALS)
+    read = [
+        SourceFile(row[0], Totals(*row[1:split]), *row[split:]) for row in connection.execute(query)
+    ]
     return sorted(read, key=lambda file: file.path)
 
 
@@ -203,6 +210,8 @@ def _run_values(info: RunInfo, summary: Summary) -> dict[str, Any]:
         "dirty",
         "reference_lines",
         "kept_lines",
+        "ran_lines",
+        "stopping_lines",
         "project",
         "checkout",
         "modified",
@@ -233,7 +242,7 @@ def _write_files(connection: Connection, run: int, files: list[SourceFile]) -> N
     }
     links = [{"run_id": run, "file_group": digest} for digest in groups]
     _insert(connection, tables.run_file_groups, links)
-    same = ("path", "text", "reference", "reference_lines", "kept_lines")
+    same = ("path", *_FILE_FIELDS)
     rows = [
         {
             "file_group": digest,

@@ -73,6 +73,8 @@ runs = Table(
     Column("undone_by", Text),
     # It inherits the losses of a run whose acceptance was undone.
     Column("rests_on_undone", Boolean, nullable=False, server_default=false()),
+    Column("ran_lines", BigInteger),
+    Column("stopping_lines", BigInteger),
     Index("runs_by_project", "project", "series", "created"),
     Index("runs_by_commit", "series", "commit_sha"),
     Index("runs_by_time", "series", "created"),
@@ -111,6 +113,9 @@ files = Table(
     *_counts(*TOTALS, "reference_lines", "kept_lines"),
     Column("text", String(32)),  # a blob
     Column("reference", String(32)),  # a blob
+    Column("stops", String(32)),  # a blob
+    Column("ran_lines", BigInteger, nullable=False, server_default="0"),
+    Column("stopping_lines", BigInteger, nullable=False, server_default="0"),
     Index("files_by_path", "path"),
     sqlite_with_rowid=False,
 )

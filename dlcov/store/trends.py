@@ -35,7 +35,7 @@ from dlcov.store.tables import (
     runs,
 )
 
-_CODE_COUNTS = (*TOTALS, "reference_lines", "kept_lines")
+_CODE_COUNTS = (*TOTALS, "reference_lines", "kept_lines", "ran_lines", "stopping_lines")
 _PASS_COUNTS = ("lines_lost", "suspect_drops", *(f"{reason}_bytes" for reason in Reason))
 _RANK_STEP = MAX_RUN_NUMBER + 1
 _SHARE_STEPS = 10**9

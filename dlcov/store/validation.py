@@ -68,7 +68,8 @@ def _check_info(info: RunInfo) -> None:
     _require(0 < len(info.series) <= MAX_SERIES_LENGTH, "its series' name is empty or too long")
     _require(info.created.tzinfo is not None, "its time has no zone")
     _require(_is_plausible(info.created), f"its time, {info.created}, cannot be right")
-    _require(min(info.reference_lines or 0, info.kept_lines or 0) >= 0, "a count is negative")
+    counts = (info.reference_lines, info.kept_lines, info.ran_lines, info.stopping_lines)
+    _require(min(count or 0 for count in counts) >= 0, "a count is negative")
 
 
 def _check_context(run: Run) -> None:
@@ -108,6 +109,7 @@ def _check_tables(run: Run) -> None:
     counts = [count for totals in figures for count in msgspec.structs.astuple(totals)]
     counts += [*summary.histogram, *(entry.size for entry in summary.annotated)]
     counts += [min(file.reference_lines, file.kept_lines) for file in snapshot.files]
+    counts += [min(file.ran_lines, file.stopping_lines) for file in snapshot.files]
     _require(min(counts) >= 0, "a count is negative")
     _require(sum(entry.size for entry in summary.annotated) < MAX_NUMBER, "a sum is out of range")
     _check_keys([file.path for file in snapshot.files])
@@ -128,6 +130,9 @@ def _check_value(value: object) -> None:
     if isinstance(value, Unit):
         check_plain([value.name, value.files, value.origins])
         _check_range([origin.file for origin in value.origins], 0, len(value.files))
+        _check_range([entry.file for entry in value.landings], 0, len(value.files))
+        _check_range([nested.file for nested in value.nested], 0, len(value.files))
+        check_plain([value.landings, value.nested])
         for function in value.functions:
             _check_function(function, value)
     elif isinstance(value, SourceText):

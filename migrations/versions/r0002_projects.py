@@ -1,4 +1,4 @@
-"""Projects, the graph of commits, and who accepted a run."""
+"""Projects, the graph of commits, who accepted a run, and traces."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -17,8 +17,13 @@ def upgrade() -> None:
         sa.Column("accepted_reason", sa.Text),
         sa.Column("undone_by", sa.Text),
         sa.Column("rests_on_undone", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("ran_lines", sa.BigInteger),
+        sa.Column("stopping_lines", sa.BigInteger),
     ):
         op.add_column("runs", column)
+    op.add_column("files", sa.Column("stops", sa.String(32)))
+    for count in ("ran_lines", "stopping_lines"):
+        op.add_column("files", sa.Column(count, sa.BigInteger, nullable=False, server_default="0"))
     op.create_index("runs_by_project", "runs", ["project", "series", "created"])
     op.create_table(
         "commits",

@@ -1,6 +1,7 @@
 """Real gdb: where it puts breakpoints, and which of them stop."""
 
 import json
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -37,12 +38,13 @@ json.dump(said, open(folder + "/said.json", "w"))
 """
 
 
-def _ask(command, places, run, cwd=None):
+def _ask(command, places, run, stdin=os.devnull):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "asked.json").write_text(json.dumps({"places": places, "run": run}))
         Path(folder, "script.py").write_text(f"folder = {folder!r}\n{_SCRIPT}")
         gdb = [need("gdb"), "--batch", "--nx", "-x", f"{folder}/script.py", "--args", *command]
-        subprocess.run(gdb, capture_output=True, stdin=subprocess.DEVNULL, check=True, cwd=cwd)
+        with open(stdin, "rb") as given:
+            subprocess.run(gdb, capture_output=True, stdin=given, check=True)
         return json.loads(Path(folder, "said.json").read_text())
 
 
@@ -72,6 +74,6 @@ def wrong_landings(program, ours):
     return {place: theirs[place] for place in differing if not is_refused_slide(place)}
 
 
-def gdb_stops(command, places, cwd=None):
+def gdb_stops(command, places, stdin=os.devnull):
     """Run a program with a breakpoint on each FILE:LINE. Return those that stopped."""
-    return set(_ask(command, places, run=True, cwd=cwd)["stopped"])
+    return set(_ask(command, places, run=True, stdin=stdin)["stopped"])

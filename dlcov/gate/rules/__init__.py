@@ -14,6 +14,7 @@ _FILES = (
     "fail_under",
     "pass_regression",
     "lost_lines",
+    "lost_stops",
     "variables",
     "line_zero",
 )
