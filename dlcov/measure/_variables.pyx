@@ -22,6 +22,7 @@ cdef class Scope:
     cdef list addresses  # ascending
     cdef dict frames  # by address, the frame that it is part of
     cdef dict located  # by the name of each variable, the addresses at which it has a location
+    cdef dict entry_values  # by name, those of them at which it is an entry value
     cdef dict lines  # by name, where each is declared
 
 
@@ -64,7 +65,9 @@ def frames_at(DwarfUnit unit not None, list addresses):
     for scope in reversed(scopes):
         for address in scope.addresses:
             scope.frames[address].variables += [
-                VariableInScope(name, scope.lines[name], address in located)
+                VariableInScope(
+                    name, scope.lines[name], address in located, address in scope.entry_values[name]
+                )
                 for name, located in scope.located.items()
             ]
     return {address: frames[::-1] for address, frames in found.items()}
@@ -76,7 +79,8 @@ cdef Scope enter(
     """Return the scope of a DIE's children, or None if it holds none of the addresses."""
     cdef Declaration declared
     cdef Scope scope
-    if die.shape.tag == TAG_LEXICAL_BLOCK and not (has(die.shape, LOW_PC) or has(die.shape, RANGES)):
+    cdef bint has_code = has(die.shape, LOW_PC) or has(die.shape, RANGES)
+    if die.shape.tag == TAG_LEXICAL_BLOCK and not has_code:
         return parent
     ranges.count = 0
     read_ranges(unit, die, ranges)
@@ -87,7 +91,7 @@ cdef Scope enter(
     if not inside:
         return None
     scope = Scope()
-    scope.addresses, scope.located, scope.lines = inside, {}, {}
+    scope.addresses, scope.located, scope.entry_values, scope.lines = inside, {}, {}, {}
     if die.shape.tag == TAG_LEXICAL_BLOCK:
         scope.frames = parent.frames
     else:
@@ -103,18 +107,22 @@ cdef Scope enter(
     return scope
 
 
-cdef set within(DwarfUnit unit, Vector ranges, list addresses):
+cdef set within(DwarfUnit unit, Vector ranges, list addresses, bint entry_values=False):
     cdef Range* span
     cdef set inside = set()
     for index in range(ranges.count):
         span = <Range*>item(ranges, index)
+        if entry_values and not span.is_entry_value:
+            continue
         some = addresses[bisect_left(addresses, span.start) : bisect_left(addresses, span.end)]
         spend(unit.owner, len(some) // 8)
         inside.update(some)
     return inside
 
 
-cdef int add_abstract_variables(DwarfUnit unit, const Die* die, Scope scope, Vector ranges) except -1:
+cdef int add_abstract_variables(
+    DwarfUnit unit, const Die* die, Scope scope, Vector ranges
+) except -1:
     """A debugger also shows the variables that an inlined copy leaves out, as optimized out."""
     cdef Cursor cursor
     cdef const Abbreviation* shape
@@ -145,6 +153,7 @@ cdef int add_variable(DwarfUnit unit, const Die* die, Scope scope, Vector ranges
         return 0
     name = name_of(unit, declared.name)
     located = scope.located.setdefault(name, set())
+    entry_values = scope.entry_values.setdefault(name, set())
     scope.lines[name] = declared.line
     ranges.count = 0
     if has(die.shape, CONST_VALUE):
@@ -152,6 +161,7 @@ cdef int add_variable(DwarfUnit unit, const Die* die, Scope scope, Vector ranges
     elif has(die.shape, LOCATION):
         always = read_locations(unit, &die.values[<int>LOCATION], ranges)
         located.update(scope.addresses if always else within(unit, ranges, scope.addresses))
+        entry_values.update(within(unit, ranges, scope.addresses, entry_values=True))
     return 0
 
 

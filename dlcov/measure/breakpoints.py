@@ -19,30 +19,35 @@ from dlcov.model.paths import SourcePaths
 class Breakpoint:
     """One location of a breakpoint on a line."""
 
+    line: int
     address: int
     place: str  # the address as other tools spell it
     frames: list[Frame]  # innermost first; empty if no DIE describes the code
 
 
-def read_breakpoints(path: Path, paths: SourcePaths, file: str, line: int) -> list[Breakpoint]:
-    """Return where gdb puts a breakpoint on a line of an object or a program, by address.
+def read_breakpoints(
+    path: Path, paths: SourcePaths, file: str, line: int | None = None
+) -> list[Breakpoint]:
+    """Return where gdb puts a breakpoint on a line of an object or a program, or on each.
 
     `file` is a source key. A line from which the breakpoint would slide down has none.
     """
     with Code.open(Extent.of_file(path), Companions(), MeasureOptions(paths)) as code:
         meter = UnitMeter(code)
         addresses: dict[int, set[int]] = defaultdict(set)
+        places: set[tuple[int, int]] = set()
         for index in range(len(code.dwarf.units)):
             measured = meter.measure(index, with_locations=True)
             for location in measured.locations:
-                if location.line == line and measured.unit.files[location.file] == file:
+                if line in (None, location.line) and measured.unit.files[location.file] == file:
                     addresses[index].add(location.address)
+                    places.add((location.line, location.address))
         frames: dict[int, list[Frame]] = {}
         for index, in_unit in addresses.items():
             frames = read_frames(code, index, in_unit) | frames
         return [
-            Breakpoint(address, code.place_of(address), frames.get(address, []))
-            for address in sorted(set[int]().union(*addresses.values()))
+            Breakpoint(number, address, code.place_of(address), frames.get(address, []))
+            for number, address in sorted(places)
         ]
 
 

@@ -24,6 +24,7 @@ class VariableInScope(Struct, frozen=True, gc=False):
     name: str
     line: int  # where it is declared
     located: bool  # it has a location or a constant value here
+    entry_value: bool  # that location is an entry value, which a debugger needs the caller for
 
 
 class Frame(Struct):
