@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from dlcov.settings import Settings
 
 _WHEN = "A date, a time, or an age such as 30d."
+_ProjectOption = Annotated[
+    str | None, Option("--project", metavar="NAME", help="Only this project.")
+]
 
 
 class HistoryFormat(StrEnum):
@@ -66,6 +69,7 @@ def history(
         HistoryFormat, Option("--format", help="How to print the result.")
     ] = HistoryFormat.TEXT,
     verbose: options.VerboseOption = False,
+    project: _ProjectOption = None,
     db: options.DbOption = None,
     source_root: options.SourceRootOption = None,
     config: options.ConfigOption = None,
@@ -76,7 +80,9 @@ def history(
     from dlcov.report import history_data, history_text
     from dlcov.trends.moments import parse_moment
 
-    settings = _database_settings(config, db, series=series, source_root=source_root)
+    settings = _database_settings(
+        config, db, project=project, series=series, source_root=source_root
+    )
     which = RunFilter(
         series=_chosen_series(series, settings),
         branches=tuple(branches or ()),
@@ -148,6 +154,7 @@ def prune(
     branch: Annotated[
         str | None, Option("--branch", metavar="NAME", help="Only this branch.")
     ] = None,
+    project: _ProjectOption = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
     output_format: options.FormatOption = TextOrJson.TEXT,
     db: options.DbOption = None,
@@ -158,7 +165,7 @@ def prune(
     from dlcov.text import some
     from dlcov.trends.moments import parse_moment
 
-    settings = _database_settings(config, db, series=series)
+    settings = _database_settings(config, db, project=project, series=series)
     pruned = prune(
         settings,
         keep=keep,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dlcov.commands.records import open_recorded
+from dlcov.commands.records import in_project, open_recorded
 from dlcov.commands.settings import load_settings
 from dlcov.model.history import History, LineHistory, RunFilter, Subject
 from dlcov.settings import Settings
@@ -27,7 +27,9 @@ def history(
     settings = settings or load_settings()
     with open_recorded(settings) as store:
         subject = Subject(file, function, pass_name)
-        return read_history(store, which or RunFilter(), subject, settings.paths)
+        return read_history(
+            store, in_project(which or RunFilter(), store, settings), subject, settings.paths
+        )
 
 
 def describe_contents(settings: Settings) -> str:
@@ -47,8 +49,8 @@ def line_history(
     with open_recorded(settings) as store:
         key = find_file(store, file, settings.paths)
         root = Path(settings.paths.root)
-        checkout = read_checkout(root, settings.default_branch)
+        checkout = read_checkout(root, settings.default_branch, settings.project)
         data = read_source(settings.paths, key)
         today = None if data is None else hash_source(data)
-        which = which or RunFilter(series=settings.series)
-        return track_line(store, key, line, which, checkout, today, checkout.parents)
+        which = in_project(which or RunFilter(series=settings.series), store, settings)
+        return track_line(store, key, line, which, checkout, today)

@@ -6,8 +6,9 @@ from pathlib import Path
 from dlcov.commands.measure import traceable_builds
 from dlcov.errors import MeasureError
 from dlcov.gate.advice import advise
-from dlcov.gate.baselines import projects_of, require_same_coverage
+from dlcov.gate.baselines import require_same_coverage
 from dlcov.gate.outcome import conclude
+from dlcov.model.history import projects_of
 from dlcov.model.result import Result
 from dlcov.model.run import Acceptance, RunStatus
 from dlcov.settings import Settings
@@ -41,7 +42,7 @@ def judge_against_baseline(
 
 def _explain_no_baseline(result: Result, records: Records, settings: Settings) -> None:
     info = result.run.info
-    recent = records.recent(info.series, 50, projects=projects_of(records, info.project))
+    recent = records.recent(info.series, 50, projects=projects_of(info.project, records.private))
     here = [other for other in recent if other.scope == info.scope]
     if not recent:
         reason = f"{records.name} has no run of the series {info.series!r}"

@@ -1,16 +1,18 @@
 """Where runs are recorded: in a database, or on a server."""
 
 from contextlib import AbstractContextManager, closing
+from dataclasses import replace
 from pathlib import Path
 
 from dlcov.commands.settings import load_settings
 from dlcov.errors import StoreError, UsageError
-from dlcov.gate.baselines import choose_baseline, projects_of
-from dlcov.model.history import NO_PROJECT
+from dlcov.gate.baselines import choose_baseline
+from dlcov.model.history import NO_PROJECT, RunFilter, projects_of
 from dlcov.model.run import BaselineQuery, Run, RunInfo
 from dlcov.remote.history import RemoteHistory
 from dlcov.settings import Settings
 from dlcov.source.git import read_project
+from dlcov.source.projects import project_name
 from dlcov.store.history import Store
 from dlcov.store.records import Records
 from dlcov.text import some
@@ -25,7 +27,7 @@ class LocalHistory(Store):
         self._by_origin = settings.project is None
 
     def baseline(self, query: BaselineQuery) -> Run | None:
-        number = choose_baseline(self, query, private=self.private, by_origin=self._by_origin)
+        number = choose_baseline(self, query, by_origin=self._by_origin)
         return None if number is None else self.load(number)
 
     def link(self, number: int) -> None:
@@ -54,9 +56,11 @@ def newest_runs(
     records: Records, settings: Settings, limit: int = 1, *, failed: bool | None = None
 ) -> list[RunInfo]:
     """Return some of the newest runs of this project's series, or say why there is none."""
-    projects = []
+    projects: tuple[str, ...] = ()
     if settings.project is not None or not records.private:
-        projects = projects_of(records, read_project(Path(settings.paths.root), settings.project))
+        projects = projects_of(
+            read_project(Path(settings.paths.root), settings.project), records.private
+        )
     series = settings.series
     found = records.recent(series, limit, failed=failed, projects=projects)
     if not found and projects and settings.project is None:
@@ -78,10 +82,17 @@ def newest_runs(
 
 def open_recorded(settings: Settings) -> Store:
     """Open the database. With a server set, that is where the runs are likely to be."""
-    store = Store(settings.db)
+    store = LocalHistory(settings)
     if settings.server is not None and not store.database.exists():
         raise StoreError(
             f"there is no history at {store.database.name}; runs go to {settings.server},"
             " so open that in a browser, or give its database as --db"
         )
     return store
+
+
+def in_project(which: RunFilter, store: Store, settings: Settings) -> RunFilter:
+    """Narrow a filter to the project that the settings name, if they do."""
+    if which.projects or settings.project is None:
+        return which
+    return replace(which, projects=projects_of(project_name(settings.project), store.private))

@@ -9,7 +9,7 @@ from dlcov.errors import StoreError
 from dlcov.gate.targets import pair_targets, targets
 from dlcov.model.commits import nearest_commits, reachable
 from dlcov.model.counts import DEFINITIONS
-from dlcov.model.history import NO_PROJECT
+from dlcov.model.history import projects_of
 from dlcov.model.run import Acceptance, AcceptanceQuery, BaselineQuery, Run, RunStatus
 from dlcov.model.snapshot import Status
 from dlcov.settings import Settings
@@ -81,33 +81,26 @@ def find_acceptances(
     """Return the accepted runs that can excuse a finding against this baseline."""
     if baseline is None:
         return []
-    projects = tuple(projects_of(records, query.project))
+    projects = projects_of(query.project, records.private)
     settled = settled_by(baseline)
     return records.acceptances(
         AcceptanceQuery(query.series, query.scope, settled, projects, DEFINITIONS)
     )
 
 
-def projects_of(records: Records, project: str | None) -> list[str]:
-    """Return the filter for a project's runs. In a private history, those without one are its."""
-    if project is None:
-        return [] if records.private else [NO_PROJECT]
-    return [project, NO_PROJECT] if records.private else [project]
-
-
-def choose_baseline(
-    store: Store, query: BaselineQuery, *, private: bool = False, by_origin: bool = False
-) -> int | None:
+def choose_baseline(store: Store, query: BaselineQuery, *, by_origin: bool = False) -> int | None:
     """Return the number of the baseline: the run at the nearest ancestor that has one.
 
-    A `private` history is one user's file, whose runs without a project are this project's too.
+    A private history is one user's file, whose runs without a project are this project's too.
     If the project is known only `by_origin`, that history survives a change of the remote's URL.
     """
 
     def runs_at(commits: Sequence[str]) -> list[RunKey]:
         keys = unfailed_runs(store, query, commits)
         return [
-            key for key in keys if key.project in (query.project, None) or (private and by_origin)
+            key
+            for key in keys
+            if key.project in (query.project, None) or (store.private and by_origin)
         ]
 
     if (nearest := nearest_run(query, runs_at)) is not None:
@@ -115,7 +108,7 @@ def choose_baseline(
     keys = [
         key
         for key in unfailed_runs(store, query)
-        if key.project == query.project or (private and None in (key.project, query.project))
+        if key.project == query.project or (store.private and None in (key.project, query.project))
         if stands_for_its_commit(key, query.modified)
     ]
     if query.ancestors and not query.truncated:

@@ -1,5 +1,6 @@
 """The graph of commits, as far as it is known."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
@@ -23,22 +24,28 @@ def first_parents(parents: Parents, commit: str | None) -> Iterator[str]:
         commit = next(iter(parents.get(commit, ())), None)
 
 
-def reachable(parents: Parents, commit: str) -> set[str]:
-    """Return a commit and its ancestors."""
+def reachable(parents: Parents, commit: str, limit: int | None = None) -> set[str]:
+    """Return a commit and its ancestors: all, or about as many of the nearest as the limit."""
     found, pending = {commit}, [commit]
-    while pending:
-        new = [parent for parent in parents.get(pending.pop(), ()) if parent not in found]
+    for child in islice(pending, limit):
+        new = [parent for parent in parents.get(child, ()) if parent not in found]
         found.update(new)
         pending += new
     return found
 
 
-def leading_up_to(parents: Parents, commit: str) -> Parents:
+def descendants(parents: Parents, commit: str) -> set[str]:
+    children: Parents = {}
+    for child, listed in parents.items():
+        for parent in listed:
+            children.setdefault(parent, []).append(child)
+    return reachable(children, commit) - {commit}
+
+
+def leading_up_to(parents: Parents, commit: str, limit: int | None = None) -> Parents:
     """Return the part of a graph, which may be in any order, that is a commit and its ancestors."""
-    children = dict.fromkeys(reachable(parents, commit), 0)
-    for child in children:
-        for parent in parents.get(child, ()):
-            children[parent] += 1
+    parents = {sha: parents[sha] for sha in reachable(parents, commit, limit) if sha in parents}
+    children = Counter(parent for listed in parents.values() for parent in listed)
     ordered: Parents = {}
     ready = [commit]
     for child in ready:

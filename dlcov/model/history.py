@@ -31,6 +31,13 @@ class RunFilter:
     projects: tuple[str, ...] = ()
 
 
+def projects_of(project: str | None, private: bool) -> tuple[str, ...]:
+    """Return the filter for a project's runs. In a private history, those without one are its."""
+    if project is None:
+        return () if private else (NO_PROJECT,)
+    return (project, NO_PROJECT) if private else (project,)
+
+
 @dataclass(frozen=True)
 class Metric:
     """A count, or the share that one count is of another."""

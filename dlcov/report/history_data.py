@@ -67,6 +67,7 @@ def _point_json(point: Point, subject: Subject) -> Json:
 def _trend_json(trend: Trend) -> Json:
     worst = trend.worst_step
     return {
+        "project": trend.project,
         "series": trend.series,
         "paths": trend.scope,
         "drift": {

@@ -58,8 +58,9 @@ def _subject(subject: Subject, trend: Trend) -> str:
 def _trend(trend: Trend, subject: Subject, every_run: bool) -> Iterator[str]:
     points = trend.points
     days = dict.fromkeys(f"{point.run.created:%Y-%m-%d}" for point in (points[0], points[-1]))
+    project = "" if trend.project is None else f" of {trend.project}"
     yield (
-        f"{_subject(subject, trend)}, series {trend.series}:"
+        f"{_subject(subject, trend)}{project}, series {trend.series}:"
         f" {plural(len(points), 'run')}, {' to '.join(days)}"
     )
     yield ""

@@ -29,6 +29,9 @@ HAS_FAILED = (runs.c.status == RunStatus.FAILED.value) | runs.c.rests_on_undone
 class Store:
     """A history. A loaded run fetches its units on demand, also after `close`."""
 
+    #: It is one user's file, rather than a server's database or one that a team shares.
+    private = False
+
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self.database = Database(location)
         self.name = self.database.name

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Column, Connection, delete, select, update
+from sqlalchemy import Column, Connection, delete, func, select, update
 
 from dlcov.model.blobs import Blobs
+from dlcov.model.history import NO_PROJECT
 from dlcov.model.snapshot import Artifact, Contents, LedgerRef
 from dlcov.store import rows, tables
 from dlcov.store.history import Store
@@ -26,6 +27,8 @@ def delete_runs(store: Store, choose: Callable[[], Sequence[int]]) -> list[int]:
         connection.execute(delete(tables.cache))
         groups = select(tables.run_file_groups.c.file_group)
         connection.execute(delete(files).where(files.c.file_group.not_in(groups)))
+        projects = select(func.coalesce(runs.c.project, NO_PROJECT)).distinct()
+        connection.execute(delete(tables.commits).where(tables.commits.c.project.not_in(projects)))
         live = _live_values(connection)
         for key in (tables.blobs.c.digest, tables.sources.c.text):
             for dead in rows.batches(sorted(_distinct(connection, key) - live)):

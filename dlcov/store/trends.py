@@ -20,7 +20,7 @@ from sqlalchemy import (
 
 from dlcov.model.counts import Reason
 from dlcov.model.finding import Finding
-from dlcov.model.history import Metric, Point, RunFilter, Subject
+from dlcov.model.history import Metric, Point, RunFilter, Subject, projects_of
 from dlcov.model.run import RunInfo
 from dlcov.store import rows
 from dlcov.store.filters import conditions
@@ -130,7 +130,11 @@ def branches_behind(store: Store, run: RunInfo) -> tuple[str, ...]:
     """Return a run's branch, the one that it left, and so on. Empty if one has no name."""
     branches: list[str] = []
     branch = run.branch
-    same = conditions(RunFilter(series=run.series, scope=run.scope))
+    same = conditions(
+        RunFilter(
+            series=run.series, scope=run.scope, projects=projects_of(run.project, store.private)
+        )
+    )
     with store.database.reading() as connection:
         while branch is not None and branch not in branches:
             branches.append(branch)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from dlcov.errors import UsageError
 from dlcov.model.finding import Finding
 from dlcov.model.history import (
+    NO_PROJECT,
     Drift,
     History,
     Metric,
@@ -14,6 +15,7 @@ from dlcov.model.history import (
     RunFilter,
     Subject,
     Trend,
+    projects_of,
 )
 from dlcov.model.paths import SourcePaths
 from dlcov.model.run import Run
@@ -38,16 +40,21 @@ def read_history(
     if subject.function is not None and points:
         subject, points = function_points(store, points, subject)
 
-    tracks: dict[tuple[str, str], list[Point]] = defaultdict(list)
-    for point in _with_changes(points[::-1], subject.metrics[0]):
+    # Runs without a project are the earlier runs of the only project there is.
+    several = len({point.run.project for point in points} - {None}) > 1
+    tracks: dict[tuple[str, str, str], list[Point]] = defaultdict(list)
+    for point in _with_changes(points[::-1], subject.metrics[0], several):
         if not any(point.run.id == older.run.id for older in hidden):
-            tracks[point.run.series, point.run.scope].append(point)
+            project = point.run.project if several else None
+            tracks[project or NO_PROJECT, point.run.series, point.run.scope].append(point)
     found = History(subject, more=bool(hidden))
-    for (series, scope), track in sorted(tracks.items()):
+    for (project, series, scope), track in sorted(tracks.items()):
         # What another branch gained or lost is no part of the newest run's drift.
         branches = which.branches or trends.branches_behind(store, track[-1].run)
-        own = replace(which, series=series, scope=scope, branches=branches)
+        projects = which.projects or projects_of(track[-1].run.project, store.private)
+        own = replace(which, series=series, scope=scope, branches=branches, projects=projects)
         found.trends.append(_trend(track, subject, own, figures if hidden else None))
+        found.trends[-1].project = project or None
     found.findings = _past_findings(store, found)
     return found
 
@@ -105,12 +112,13 @@ def _find_pass(store: Store, typed: str) -> str:
     return alike[0]
 
 
-def _with_changes(points: list[Point], headline: Metric) -> list[Point]:
+def _with_changes(points: list[Point], headline: Metric, by_project: bool) -> list[Point]:
     by_number = {point.run.id: point for point in points}
-    previous: dict[tuple[str, str, str | None], Point] = {}
+    previous: dict[tuple[str | None, ...], Point] = {}
     changed = []
     for point in points:
-        line_of_work = (point.run.series, point.run.scope, point.run.branch)
+        project = point.run.project if by_project else None
+        line_of_work = (project, point.run.series, point.run.scope, point.run.branch)
         before = previous.get(line_of_work) or by_number.get(point.run.baseline)
         previous[line_of_work] = point
         if before is not None:
@@ -141,11 +149,16 @@ def _past_findings(store: Store, found: History) -> list[PastFinding]:
     infos = {point.run.id: point.run for point in found.points if point.run.id is not None}
     age = {number: position for position, number in enumerate(infos)}
     listed = trends.findings_of(store, list(infos), found.subject)
-    past: dict[tuple[str, str, bool], PastFinding] = {}
+    trend_of = {
+        point.run.id: (trend.project, trend.series)
+        for trend in found.trends
+        for point in trend.points
+    }
+    past: dict[tuple[object, str, bool], PastFinding] = {}
     for number, finding in sorted(listed, key=lambda entry: age[entry.run]):
         if _concerns(finding, found.subject.function):
             run = infos[number]
-            key = (run.series, finding.id, finding.fails)
+            key = (trend_of[number], finding.id, finding.fails)
             earlier = past.get(key, PastFinding(finding, run, run, 0))
             past[key] = PastFinding(finding, earlier.first, run, earlier.runs + 1)
     return sorted(
@@ -167,7 +180,13 @@ def leading_to(store: Store, run: Run) -> RunFilter:
     """Choose this run and the earlier ones of its branch, and of the branches that it left."""
     info = run.info
     branches = branches_behind(store, info)
-    return RunFilter(series=info.series, scope=info.scope, branches=branches, until=info.created)
+    return RunFilter(
+        series=info.series,
+        scope=info.scope,
+        branches=branches,
+        until=info.created,
+        projects=projects_of(info.project, store.private),
+    )
 
 
 def lead_up(store: Store, run: Run) -> History:

@@ -13,6 +13,7 @@ from dlcov.errors import UsageError
 from dlcov.gate.causes import toolchain_changes
 from dlcov.gate.targets import pair_targets
 from dlcov.model.blobs import inflate
+from dlcov.model.commits import Parents
 from dlcov.model.history import (
     DEFAULT_LIMIT,
     LineHistory,
@@ -20,17 +21,19 @@ from dlcov.model.history import (
     LineStatus,
     RunFilter,
     Subject,
+    projects_of,
 )
 from dlcov.model.ledger import Fate
+from dlcov.model.run import RunInfo
 from dlcov.model.unit import Unit
 from dlcov.source.git import Checkout
 from dlcov.source.moves import are_alike, find_moved_line, follow_line
 from dlcov.source.text import SourceText
 from dlcov.store import trends
 from dlcov.store.history import Store
-from dlcov.store.run_keys import run_keys
+from dlcov.store.run_keys import RunKey, run_keys
 from dlcov.store.walking import RunWalker
-from dlcov.trends.lineage import Ancestry, Parents, by_branch, commits_between
+from dlcov.trends.lineage import Ancestry, by_branch, commits_between, latest_first
 
 
 def track_line(
@@ -40,34 +43,76 @@ def track_line(
     which: RunFilter,
     checkout: Checkout | None = None,
     today: SourceText | None = None,
-    parents: Parents | None = None,
 ) -> LineHistory:
-    """Without `today`, the line is numbered as in the newest run.
+    """Start from what is checked out, or else from the latest run of the default branch.
 
-    Without the `parents` of every commit, runs are related by their branches.
+    Without `today`, the line is numbered as in that run.
     """
     checkout = checkout or Checkout()
-    recent = trends.Figures(store, Subject(file)).newest(replace(which, limit=DEFAULT_LIMIT))
+    figures = trends.Figures(store, Subject(file))
+    ours = replace(which, projects=which.projects or projects_of(checkout.project, private=True))
+    recent = figures.newest(replace(ours, limit=DEFAULT_LIMIT)) or figures.newest(
+        replace(which, limit=DEFAULT_LIMIT)
+    )
     if not recent:
         raise UsageError(f"no run that matches has the source {file}")
     # The paths that are usually checked: one look at a single object has no story to tell.
-    own = [point.run for point in recent if point.run.series == recent[0].run.series]
+    latest = recent[0].run
+    own = [
+        point.run
+        for point in recent
+        if point.run.series == latest.series and point.run.project in (latest.project, None)
+    ]
     scope = statistics.mode(run.scope for run in own)
     newest = next(run for run in own if run.scope == scope)
-    which = replace(which, series=newest.series, scope=scope)
+    projects = which.projects or projects_of(newest.project, store.private)
+    keys = run_keys(store, replace(which, series=newest.series, scope=scope, projects=projects))
+    graph = {**store.parents(newest.project), **checkout.parents}
+    if not which.branches:
+        ancestry = Ancestry(keys, graph, checkout.commit, checkout.modified)
+        if lineage := ancestry.lineage():
+            return _tell(store, ancestry, lineage, file, line, today, which.limit)
+    # In a shared history, the newest run is likely to be of someone else's branch.
+    names = () if which.branches else (checkout.branch, *checkout.default_branches)
+    branch = next(
+        (name for name in filter(None, names) if any(key.branch == name for key in keys)),
+        newest.branch,
+    )
+    tip = latest_first([key for key in keys if key.branch == branch], graph)[0]
+    return _tell(store, *_ending_in(tip, keys, graph), file, line, today, which.limit)
+
+
+def track_line_of_run(store: Store, run: RunInfo, file: str, line: int) -> LineHistory:
+    """Start from one run, in which the line has this number."""
+    which = RunFilter(
+        series=run.series, scope=run.scope, projects=projects_of(run.project, store.private)
+    )
     keys = run_keys(store, which)
-    ancestry = Ancestry(keys, {} if which.branches or checkout.truncated else parents or {})
-    lineage = ancestry.lineage()
-    if not lineage:
-        # In a shared history, the newest run is likely to be of someone else's branch.
-        ours = () if which.branches else (checkout.branch, *checkout.default_branches)
-        tips = (key.id for branch in filter(None, ours) for key in keys if key.branch == branch)
-        lineage = by_branch(keys, next(tips, newest.id or 0))
-        ancestry = Ancestry([], {})
+    tip = next(key for key in keys if key.id == run.id)
+    ancestry, lineage = _ending_in(tip, keys, store.parents(run.project))
+    return _tell(store, ancestry, lineage, file, line, None, which.limit)
+
+
+def _ending_in(tip: RunKey, keys: list[RunKey], graph: Parents) -> tuple[Ancestry, list[int]]:
+    at = keys.index(tip)
+    keys = [*(key for key in keys[:at] if key.commit != tip.commit), *keys[at:]]
+    ancestry = Ancestry(keys, graph, tip.commit, tip.modified)
+    return ancestry, ancestry.lineage() or by_branch(keys, tip.id)
+
+
+def _tell(
+    store: Store,
+    ancestry: Ancestry,
+    lineage: list[int],
+    file: str,
+    line: int,
+    today: SourceText | None,
+    limit: int | None,
+) -> LineHistory:
     tracker = _Tracker(store, lineage)
     tracker.start(file, line, today)
-    tracker.search(which.limit)
-    while (merged := tracker.through_merge(ancestry, which.limit)) is not None:
+    tracker.search(limit)
+    while (merged := tracker.through_merge(ancestry, limit)) is not None:
         tracker = merged
 
     states = tracker.states()
@@ -78,7 +123,7 @@ def track_line(
         if had_it:
             found.status = LineStatus.LOST
             found.last_present, found.lost_in = states[had_it[-1] : had_it[-1] + 2]
-        _explain(found, store, parents or {})
+        _explain(found, store, ancestry.parents)
     return found
 
 

@@ -1,60 +1,96 @@
 """Which runs lead up to which: by git's commits where it knows them, else by branch."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, takewhile
+from typing import TypeVar
 
+from dlcov.gate.baselines import stands_for_its_commit
+from dlcov.model.commits import (
+    NEAR_COMMITS,
+    Parents,
+    by_preference,
+    descendants,
+    first_parents,
+    leading_up_to,
+    reachable,
+)
+from dlcov.model.run import RunInfo
 from dlcov.store.run_keys import RunKey
 
-#: Each commit's parents. No commit comes before its child.
-Parents = Mapping[str, Sequence[str]]
+Recorded = TypeVar("Recorded", RunKey, RunInfo)
 
 
 class Ancestry:
     """The runs at a commit and its ancestors. A lineage lists some of them, newest first."""
 
-    def __init__(self, keys: Sequence[RunKey], parents: Parents) -> None:
-        """`keys` are newest first, and `parents` starts at the commit that is checked out."""
-        self._parents = parents
-        self._commits = {key.id: key.commit or "" for key in keys}
-        self._runs: dict[str, list[int]] = defaultdict(list)
-        head = next(iter(parents), None)
-        at_head = _committed([key for key in keys if key.commit == head])
-        for key in [*at_head, *(key for key in keys if key.commit != head and not key.dirty)]:
-            self._runs[key.commit or ""].append(key.id)
+    def __init__(
+        self, keys: list[RunKey], graph: Parents, head: str | None, modified: Sequence[str] | None
+    ) -> None:
+        """`keys` are newest first. `modified` are the tracked files that are modified at `head`."""
+        self._keys, self._graph = keys, graph
+        self._head = head
+        self.parents = {} if head is None else leading_up_to(graph, head)
+        self._commits = {key.id: key.commit for key in keys}
+        self._runs: dict[str | None, list[int]] = defaultdict(list)
+        has_clean = {key.commit for key in keys if not key.dirty}
+        earlier = (
+            key
+            for key in keys
+            if key.commit != head and stands_for_its_commit(key, modified)
+            if not (key.dirty and key.commit in has_clean)
+        )
+        for key in [*_committed([key for key in keys if key.commit == head]), *earlier]:
+            self._runs[key.commit].append(key.id)
 
     def lineage(self) -> list[int]:
-        """Return the runs at the nearest commit that has any, and at its first parents."""
-        nearest = next((commit for commit in self._parents if commit in self._runs), None)
-        return self._runs_at(self._first_parents(nearest))
+        """Return the runs at the nearest commit that has any, and at its first parents.
+
+        Where the graph ends before the history does, as in a shallow clone, go on by branch.
+        """
+        near = by_preference(self.parents, self._head) if self._head and self.parents else []
+        nearest = next((commit for commit in near if commit in self._runs), None)
+        commits = list(first_parents(self.parents, nearest))
+        lineage = self._runs_at(commits)
+        if lineage and commits[-1] not in self.parents:
+            later = {*commits, *descendants(self._graph, commits[-1])}
+            older = by_branch(self._keys, lineage[-1])
+            lineage += [run for run in older if self._commits[run] not in later]
+        return lineage
 
     def merged_into(self, lineage: list[int], age: int) -> Iterator[list[int]]:
         """Yield the lineage of each checked branch that was merged between a run and the next."""
-        commits = list(self._first_parents(self._commits.get(lineage[age])))
+        commits = list(first_parents(self.parents, self._commits[lineage[age]]))
         known = set(commits)
-        older = self._commits.get(lineage[age + 1]) if age + 1 < len(lineage) else None
+        older = self._commits[lineage[age + 1]] if age + 1 < len(lineage) else None
         for commit in takewhile(lambda commit: commit != older, commits):
-            for tip in self._parents[commit][1:]:
-                if self._runs_at(takewhile(lambda sha: sha not in known, self._first_parents(tip))):
-                    yield self._runs_at(self._first_parents(tip))
-
-    def _first_parents(self, commit: str | None) -> Iterator[str]:
-        while commit is not None and commit in self._parents:
-            yield commit
-            commit = next(iter(self._parents[commit]), None)
+            for tip in self.parents.get(commit, [])[1:]:
+                side = list(first_parents(self.parents, tip))
+                if self._runs_at(takewhile(lambda sha: sha not in known, side)):
+                    yield self._runs_at(side)
 
     def _runs_at(self, commits: Iterable[str]) -> list[int]:
         return [run for commit in commits for run in self._runs.get(commit, ())]
 
 
+def latest_first(runs: Sequence[Recorded], graph: Parents) -> list[Recorded]:
+    """Reorder a branch's runs, which are newest first, so that none precedes a descendant's.
+
+    CI checks commits out of order, and runs old ones again.
+    """
+    superseded: set[str | None] = set()
+    for run in runs:
+        behind = islice(first_parents(graph, run.commit), 1, NEAR_COMMITS)
+        superseded.update(takewhile(lambda commit: commit not in superseded, behind))
+    tip = next((run.commit for run in runs if run.commit not in superseded), None)
+    line = islice(first_parents(graph, tip), NEAR_COMMITS)
+    distance: dict[str | None, int] = {commit: at for at, commit in enumerate(line)}
+    return sorted(runs, key=lambda run: distance.get(run.commit, NEAR_COMMITS))
+
+
 def commits_between(parents: Parents, old: str, new: str) -> int:
     """Count the commits that `git log OLD..NEW` lists."""
-    behind_old, behind_new = {old}, {new}
-    for commit, own in parents.items():
-        for behind in (behind_old, behind_new):
-            if commit in behind:
-                behind.update(own)
-    return len(behind_new - behind_old)
+    return len(reachable(parents, new) - reachable(parents, old))
 
 
 def by_branch(keys: list[RunKey], newest: int) -> list[int]:

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import dlcov
-from dlcov.errors import MeasureError, StoreError
+from dlcov.errors import MeasureError, StoreError, UsageError
 from dlcov.model.run import RunStatus
 from tests.project import Project, failures
 
@@ -133,3 +133,78 @@ def test_diff_knows_that_an_old_build_predates_an_edit(project):
     (project.root / "table.c").write_text(text[:start] + text[end:])
     result = dlcov.diff(old, project.build("-O0").out, project.settings(strict=True))
     assert failures(result) == set()
+
+
+def test_a_merge_is_compared_with_the_branch_that_it_goes_into(project):
+    project.git("checkout", "--orphan", "unchecked")
+    project.commit("from before the first run")
+    assert project.build("-O2").check().status is RunStatus.NO_BASELINE
+    project.git("checkout", "main")
+    project.git("merge", "--allow-unrelated-histories", "unchecked", "-m", "merge")
+    result = project.check()
+    assert (result.status, result.baseline.info.id) == (RunStatus.FAILED, 1)
+
+
+def test_a_build_that_renames_a_tracked_file_gets_a_baseline(tmp_path):
+    project = Project(tmp_path / "project")
+    (project.root / "conf.in").write_text("shipped\n")
+    for level, status in (("-O0", "no-baseline"), ("-O0", "passed"), ("-O2", "failed")):
+        project.commit()
+        (project.root / "conf.in").rename(project.out / "conf.in.included")
+        result = project.build(level).check()
+        assert (result.status, result.run.info.modified) == (status, ["conf.in"])
+        project.git("restore", ".")
+
+
+def test_an_export_must_cover_what_is_checked(project, tmp_path):
+    file = str(tmp_path / "baseline.json")
+    project.check(project.out / "main.o")
+    dlcov.export(file, settings=project.settings())
+    with pytest.raises(StoreError, match=r"a run of build/main\.o, not of build"):
+        project.check(baseline=file)
+    dlcov.export(file, 1, project.settings())
+    with pytest.raises(StoreError, match=r"a run of build, not of build/main\.o"):
+        project.check(project.out / "main.o", baseline=file)
+    elsewhere = shutil.copytree(project.build("-O2").out, project.root / "other")
+    assert project.check(elsewhere, baseline=file).status is RunStatus.FAILED
+
+
+def test_pruning_keeps_the_run_at_an_open_branchs_merge_base(project):
+    project.git("checkout", "-b", "feature")
+    project.commit("never checked")
+    project.git("checkout", "main")
+    for subject in ("second", "third"):
+        project.commit(subject)
+        project.check()
+    assert [info.id for info in dlcov.prune(project.settings(), keep=1)] == [2]
+    project.git("branch", "-D", "feature")
+    assert [info.id for info in dlcov.prune(project.settings(), keep=1)] == [1]
+
+
+def test_a_local_history_keeps_its_baselines_when_the_remote_changes(project):
+    for command in ("add", "set-url"):
+        project.git("remote", command, "origin", f"https://example.invalid/{command}.git")
+        project.commit()
+        result = project.check()
+        assert (result.status, result.run.info.project) == ("passed", f"example.invalid/{command}")
+
+
+def test_undoing_an_acceptance_also_withdraws_the_runs_that_passed_by_it(project):
+    project.commit("optimize")
+    project.build("-O2").check()
+    project.git("config", "user.name", "A Maintainer")
+    approval = dlcov.accept(settings=project.settings(), reason="needs the speed").info.approval
+    assert (approval.by, approval.reason) == ("A Maintainer", "needs the speed")
+    project.commit("later")
+    assert project.check().passed
+
+    undone = dlcov.accept(settings=project.settings(), undo=True, by="someone else").info
+    assert (undone.id, undone.status, undone.approval.undone_by) == (2, "failed", "someone else")
+    result = project.check()
+    assert (result.status, result.baseline.info.id) == (RunStatus.FAILED, 1)
+    assert dlcov.export(project.root / "run.json", settings=project.settings()).id == 1
+    with pytest.raises(UsageError, match="nothing to undo"):
+        dlcov.accept(2, project.settings(), undo=True)
+
+    dlcov.accept(2, project.settings())
+    assert project.check().baseline.info.id == 3

@@ -1,0 +1,49 @@
+"""The state of every branch in a history."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from msgspec import structs
+
+from dlcov.model.commits import Parents
+from dlcov.model.history import Point
+from dlcov.model.overview import BranchOverview, ProjectOverview, SeriesOverview
+from dlcov.store.branches import BranchKey, known_branches, runs_of_branch
+from dlcov.store.history import Store
+from dlcov.store.trends import run_infos
+from dlcov.trends.lineage import latest_first
+
+BRANCHES_SHOWN = 8
+_RUNS_IN_A_TREND = 30
+
+
+def read_overview(
+    store: Store, default_branches: Collection[str], most: int = BRANCHES_SHOWN
+) -> list[ProjectOverview]:
+    """List, for each series, the default branch and the `most` that were checked last."""
+    tree: dict[str | None, dict[tuple[str, str], list[BranchKey]]] = defaultdict(dict)
+    for key in known_branches(store):
+        tree[key.project].setdefault((key.series, key.scope), []).append(key)
+    projects = []
+    for name in sorted(tree, key=lambda name: (name is None, name)):
+        graph = store.parents(name)
+        projects.append(ProjectOverview(name))
+        for (series, scope), keys in sorted(tree[name].items()):
+            keys.sort(key=lambda key: key.branch not in default_branches)
+            branches = [_branch(store, key, graph) for key in keys[:most]]
+            projects[-1].series.append(SeriesOverview(series, scope, branches, len(keys[most:])))
+    return projects
+
+
+def _branch(store: Store, key: BranchKey, graph: Parents) -> BranchOverview:
+    infos = runs_of_branch(store, key, _RUNS_IN_A_TREND)
+    # Somebody's uncommitted experiment is not the state of the branch.
+    has_clean = {info.commit for info in infos if not info.dirty}
+    committed = [info for info in infos if not (info.dirty and info.commit in has_clean)]
+    latest, *earlier = latest_first(committed, graph)
+    baseline = run_infos(store, [latest.baseline or 0]).get(latest.baseline or 0)
+    change = None if baseline is None else latest.totals.lines - baseline.totals.lines
+    points = [Point(info, structs.asdict(info.totals)) for info in reversed(earlier)]
+    return BranchOverview(
+        key.branch, [*points, Point(latest, structs.asdict(latest.totals), change)]
+    )
