@@ -1,6 +1,6 @@
 """`report`: a run as static pages."""
 
-import re
+from dataclasses import replace
 from pathlib import Path
 
 from dlcov.commands.records import open_records
@@ -12,17 +12,20 @@ from dlcov.gate.causes import toolchain_changes
 from dlcov.gate.file_changes import file_rows
 from dlcov.gate.targets import pair_targets
 from dlcov.gate.waterfall import waterfall_of
-from dlcov.model.history import History
+from dlcov.model.history import History, Subject
+from dlcov.model.listing import FileListing, SourceView
 from dlcov.model.report import RunReport
 from dlcov.model.run import Run
 from dlcov.settings import Settings
+from dlcov.source.committed import read_committed_source
 from dlcov.source.files import read_recorded_source, read_source
 from dlcov.store.history import Store
 from dlcov.text import PathLike
-from dlcov.trends.figures import lead_up
+from dlcov.trends.figures import leading_to, read_history
 
 DEFAULT_DIRECTORY = "dlcov-report"
-_SOURCE_PAGE = re.compile(r"source-.*-[0-9a-f]{12}\.html")
+#: The history page lists no more.
+MAX_RUNS = 10_000
 _SIGNATURE = b'<meta name="generator" content="dlcov">'
 
 
@@ -42,46 +45,54 @@ def write_report(
     return write_pages(Path(directory), found, baseline, settings)
 
 
-def write_pages(target: Path, found: Run, baseline: Run | None, settings: Settings) -> Path:
-    from dlcov.report.html.pages import RunPages, assets, source_page_name
+def write_pages(target: Path, run: Run, baseline: Run | None, settings: Settings) -> Path:
+    """Write a run's pages, and remove those of an older report that this one does not have."""
+    from dlcov.report.html.pages import PAGE_NAME, RunPages, assets
 
     _refuse_foreign(target)
     with open_records(settings) as records:
         history = None
-        if isinstance(records, Store) and found.info.id is not None:
-            history = lead_up(records, found)
-        report = report_on(found, baseline, history, settings.exclude)
-    pages = RunPages(report)
+        if isinstance(records, Store) and run.info.id is not None:
+            runs = replace(leading_to(records, run), limit=MAX_RUNS)
+            history = read_history(records, runs, Subject())
+        report = report_on(run, baseline, history, settings.exclude)
+    views = {path: _view(run, listing, settings) for path, listing in report.listings.items()}
+    renumbering = {path: view.renumbering for path, view in views.items() if view.edited}
+    pages = RunPages(report, views.__getitem__, renumbering=renumbering)
 
     if not target.exists():
         target.mkdir(parents=True)
         (target / ".gitignore").write_text("*\n")
-    for old in target.iterdir():
-        if _SOURCE_PAGE.fullmatch(old.name):
-            old.unlink()
-    for name, text in {**pages.overviews(), **assets()}.items():
+    for name, text in assets().items():
         (target / name).write_text(text, encoding="utf-8")
-    for path, listing in report.listings.items():
-        data = read_recorded_source(settings.paths, listing.file) or _edited(report, path, settings)
-        page = pages.source(view_source(found.snapshot, listing, data))
-        (target / source_page_name(path)).write_text(page, encoding="utf-8")
+    for name in pages.names():
+        (target / name).write_text(pages.page(name), encoding="utf-8")
+    for name in {file.name for file in target.iterdir()}.difference(pages.names()):
+        if PAGE_NAME.fullmatch(name) and _is_ours(target / name):
+            (target / name).unlink()
     return target / "index.html"
 
 
-def _edited(report: RunReport, path: str, settings: Settings) -> bytes | None:
-    """Return today's text of a source that was edited, if most of the recorded lines are in it."""
-    listing = report.listings[path]
-    data = None if listing.file.text is None else read_source(settings.paths, path)
-    followed = view_source(report.run.snapshot, listing, data).marks
-    return data if 2 * len(followed) > len(listing.marks) else None
+def _view(run: Run, listing: FileListing, settings: Settings) -> SourceView:
+    """Show the text that the run saw. Failing that, today's, if most of the marks fit it."""
+    data = read_recorded_source(settings.paths, listing.file)
+    data = data or read_committed_source(settings.paths, listing.file, run.info.commit)
+    if data is None and listing.file.text is not None:
+        today = view_source(run.snapshot, listing, read_source(settings.paths, listing.file.path))
+        if 2 * len(today.marks) > len(listing.marks):
+            return today
+    return view_source(run.snapshot, listing, data)
+
+
+def _is_ours(page: Path) -> bool:
+    return page.is_file() and _SIGNATURE in page.read_bytes()
 
 
 def _refuse_foreign(directory: Path) -> None:
     """Never overwrite pages or style sheets that are not ours."""
-    index = directory / "index.html"
     if directory.exists() and not directory.is_dir():
         raise UsageError(f"{directory} is a file; the report needs a directory")
-    if any(directory.glob("*.html")) and not (index.exists() and _SIGNATURE in index.read_bytes()):
+    if any(directory.glob("*.html")) and not _is_ours(directory / "index.html"):
         raise UsageError(f"{directory} holds pages that dlcov did not write; choose another -o")
 
 
@@ -91,16 +102,20 @@ def report_on(
     """Work out everything that a run's pages show."""
     old = None if baseline is None else baseline.snapshot
     listings = list_sources(run, exclude)
-    functions = [function for listing in listings.values() for function in listing.functions]
+    functions = [
+        function
+        for listing in listings.values()
+        for function in listing.functions + listing.nameless
+    ]
     listed_lines = sum(listing.file.totals.lines for listing in listings.values())
     return RunReport(
         run=run,
         baseline=baseline,
         listings=listings,
-        files=file_rows(listings, old),
+        files=file_rows(run, listings, old, exclude),
         functions=sorted(functions, key=lambda function: (-function.lost, -function.totals.lines)),
         foreign_lines=run.snapshot.totals.lines - listed_lines,
         history=history,
-        waterfall=waterfall_of(run.snapshot, old),
+        waterfall=waterfall_of(run.snapshot, old, listings.values()),
         causes=[] if old is None else toolchain_changes(pair_targets(old, run.snapshot)),
     )

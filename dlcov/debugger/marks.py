@@ -1,12 +1,14 @@
 """Mark each source line of a run as breakable or lost, and gather the lines by function."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 from msgspec import structs
 
+from dlcov.debugger.functions import charge_lines
 from dlcov.debugger.landing import Landings
 from dlcov.debugger.layout import Layout, SourceSpan
 from dlcov.debugger.losses import lost_by_line
@@ -40,15 +42,14 @@ def list_sources(run: Run, exclude: tuple[str, ...] = ()) -> dict[str, FileListi
             marks = _marks(
                 spans, reference, by_passes[file.path], partial(landings.lands_on, file.path)
             )
-            own = [functions[span] for span in spans]
-            listings[file.path] = FileListing(file, marks, own, file.path in stale)
+            listings[file.path] = FileListing(file, marks, stale=file.path in stale)
     # A finding is about one artifact, so it stands even where another artifact keeps the line.
     for loss in (loss for finding in run.findings for loss in finding.losses):
         if loss.file in listings:
             mark = LineMark(Mark.LOST, True, loss.pass_name, loss.fate, loss.lands_on)
             listings[loss.file].marks[loss.line] = mark
     for path, listing in listings.items():
-        _count_losses(listing, by_passes[path], layout, functions)
+        charge_lines(listing, layout, functions, by_passes[path])
     return {path: listing for path, listing in listings.items() if listing.marks}
 
 
@@ -95,30 +96,6 @@ def _marks(
     return marks
 
 
-def _count_losses(
-    listing: FileListing,
-    by_passes: Iterable[LostLine],
-    layout: Layout,
-    functions: dict[SourceSpan, SourceFunction],
-) -> None:
-    """Charge each lost line to its function. Only a ledger knows those that left no trace."""
-    named = {name: function for function in listing.functions for name in function.names}
-    owners = {lost.line: lost.function for lost in by_passes}
-    for line in listing.lost:
-        span = layout.span_at(listing.file.path, line)
-        if span is not None and line <= max(span.lines, default=span.start):
-            functions[span].lost += 1
-        elif owner := owners.get(line):
-            if owner not in named:
-                named[owner] = SourceFunction([owner], listing.file.path, line)
-                listing.functions.append(named[owner])
-            named[owner].lost += 1
-    with_lines = (function for function in listing.functions if function.lines or function.lost)
-    listing.functions = sorted(
-        (function for function in with_lines if function.names), key=lambda function: function.line
-    )
-
-
 def view_source(snapshot: Snapshot, listing: FileListing, data: bytes | None) -> SourceView:
     """Put the marks on a text. If it was edited since the run, they follow their lines."""
     exact = any(snapshot.ledger(ref).exact for ref in snapshot.ledgers[:1])
@@ -132,9 +109,20 @@ def view_source(snapshot: Snapshot, listing: FileListing, data: bytes | None) ->
     if recorded.hashes != now.hashes:
         moved = match_lines(recorded, now)
         view.edited = True
+        view.renumbering = _renumbering(moved, max(recorded.numbers, default=0), len(view.text))
         view.marks = {
             moved[line]: replace(mark, lands_on=moved.get(mark.lands_on or 0, mark.lands_on))
             for line, mark in listing.marks.items()
             if line in moved
         }
     return view
+
+
+def _renumbering(moved: dict[int, int], old_length: int, new_length: int) -> dict[int, int]:
+    """Add the lines that were edited away, each between the surviving lines around it."""
+    numbers = {}
+    surviving = [(0, 0), *sorted(moved.items()), (old_length + 1, new_length + 1)]
+    for (old, new), (next_old, next_new) in pairwise(surviving):
+        for offset in range(next_old - old):
+            numbers[old + offset] = max(min(new + offset, next_new - 1), 1)
+    return numbers

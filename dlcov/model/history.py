@@ -118,6 +118,16 @@ class Drift:
         return self.now - self.best
 
 
+@dataclass(frozen=True)
+class Fall:
+    """One step in which a figure got worse."""
+
+    metric: Metric
+    run: RunInfo
+    change: float  # since the run before
+    recovered: bool  # the newest run is as good as any
+
+
 @dataclass
 class Trend:
     """The runs of one series that cover the same paths, and so can be compared."""
@@ -132,6 +142,7 @@ class Trend:
     #: The points that the figures follow: of the newest one's branch, and of those that it left.
     charted: list[Point] = field(default_factory=list)
     project: str | None = None  # set where the runs are of several
+    falls: list[Fall] = field(default_factory=list)  # at most one for each figure
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,8 @@ class FileListing:
     marks: dict[int, LineMark] = field(default_factory=dict)
     functions: list[SourceFunction] = field(default_factory=list)
     stale: bool = False  # its recorded text may not be what was compiled
+    #: Stretches with marked lines that belong to no function that the build names.
+    nameless: list[SourceFunction] = field(default_factory=list)
 
     @property
     def lost(self) -> list[int]:
@@ -62,3 +64,14 @@ class SourceView:
     marks: dict[int, LineMark]
     edited: bool = False  # since the run; marks have followed their lines
     exact: bool = False  # the compiler recorded the fates; otherwise they are inferred
+    #: If it was edited, where each line of the run is now. One that is gone has its former place.
+    renumbering: dict[int, int] = field(default_factory=dict)
+
+    def number_of(self, recorded_line: int) -> int:
+        return self.renumbering.get(recorded_line, recorded_line)
+
+    def code_of(self, recorded_line: int) -> str:
+        """Return the text of a line that the run marked, or "" if that is not to be had."""
+        number = self.number_of(recorded_line)
+        is_there = number in self.marks and number <= len(self.text or ())
+        return self.text[number - 1] if self.text and is_there else ""

@@ -1,20 +1,29 @@
 """What the pages of one run show. Everything is worked out here, so that they only print it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 
 from dlcov.model.history import History
 from dlcov.model.listing import FileListing, SourceFunction
+from dlcov.model.result import Result
 from dlcov.model.run import Run
+from dlcov.model.snapshot import SourceFile
 
 
 @dataclass(frozen=True)
 class PassShare:
-    """What one pass costs a build, summed over the traced units."""
+    """What one pass costs a build."""
 
     name: str
-    lines: int
+    lines: int  # summed over the traced units, so a header's line may count several times
     change: int | None  # in `lines` since the baseline, if that was traced too
     suspect_drops: int
+    #: By file, the project's lines that it lost and that no unit keeps. New losses come first.
+    lost: dict[str, list[int]] = field(default_factory=dict)
+
+    @property
+    def distinct_lines(self) -> int:
+        return sum(map(len, self.lost.values()))
 
 
 @dataclass(frozen=True)
@@ -28,12 +37,34 @@ class Waterfall:
     exact: bool
 
 
+class FileEvent(StrEnum):
+    """What happened to a source as a whole since the baseline."""
+
+    NO_DEBUG_INFO = "no debug info"  # it is still built, and has no rows
+    GONE = "no longer built"
+    RENAMED = "renamed"
+    NEW = "new"
+
+
 @dataclass(frozen=True)
 class FileRow:
     """One source in the table of files."""
 
-    listing: FileListing
-    change: int | None  # in its lines since the baseline, if there is one
+    path: str
+    listing: FileListing | None  # None if this build has no line of it
+    change: int | None = None  # in its lines since the baseline, if there is one
+    event: FileEvent | None = None
+    old_path: str | None = None  # before it was renamed
+
+    @property
+    def file(self) -> SourceFile:
+        return self.listing.file if self.listing else SourceFile(self.path)
+
+    @property
+    def lost(self) -> int:
+        """Without debug info, every line that it had is lost."""
+        lost = len(self.listing.lost) if self.listing else 0
+        return max(lost, -(self.change or 0)) if self.event is FileEvent.NO_DEBUG_INFO else lost
 
 
 @dataclass
@@ -49,3 +80,7 @@ class RunReport:
     history: History | None  # the runs that lead up to it
     waterfall: Waterfall | None
     causes: list[str]
+
+    @property
+    def result(self) -> Result:
+        return Result(self.run, "", self.baseline, causes=self.causes)

@@ -11,8 +11,10 @@ from dlcov.debugger.marks import view_source
 from dlcov.errors import UsageError
 from dlcov.model.counts import Totals
 from dlcov.model.history import History, Subject
-from dlcov.report.html.pages import ASSET_TYPES, RunPages, assets, render_page, source_page_name
-from dlcov.server.service import Served, reader, run_filter
+from dlcov.model.listing import SourceView
+from dlcov.model.report import RunReport
+from dlcov.report.html.pages import ASSET_TYPES, RunPages, assets, render_page
+from dlcov.server.service import Served, Service, reader, run_filter
 from dlcov.source.git import Checkout
 from dlcov.source.scope import GatedSources
 from dlcov.store.trends import known_series
@@ -61,12 +63,7 @@ def run_directory(number: int) -> Response:
 def summary(service: Served, number: int) -> Response:
     report = service.report(number)
     report = replace(report, history=lead_up(service.store, report.run))
-    return HTMLResponse(RunPages(report, _RUN_TO_ROOT).summary())
-
-
-@router.get("/runs/{number}/functions.html")
-def functions(service: Served, number: int) -> Response:
-    return HTMLResponse(RunPages(service.report(number), _RUN_TO_ROOT).functions())
+    return HTMLResponse(_run_pages(service, report).page("index.html"))
 
 
 @router.get("/runs/{number}/line.html")
@@ -81,13 +78,19 @@ def line_story(service: Served, number: int, file: str, line: int) -> Response:
 
 
 @router.get("/runs/{number}/{page}")
-def source(service: Served, number: int, page: str) -> Response:
-    report = service.report(number)
-    for path, listing in report.listings.items():
-        if source_page_name(path) == page:
-            view = view_source(report.run.snapshot, listing, service.source(listing.file))
-            return HTMLResponse(RunPages(report, _RUN_TO_ROOT).source(view))
-    raise HTTPException(HTTPStatus.NOT_FOUND, f"run {number} has no such source")
+def run_page(service: Served, number: int, page: str) -> Response:
+    pages = _run_pages(service, service.report(number))
+    if page not in pages.names():
+        raise HTTPException(HTTPStatus.NOT_FOUND, f"run {number} has no such page")
+    return HTMLResponse(pages.page(page))
+
+
+def _run_pages(service: Service, report: RunReport) -> RunPages:
+    def view(path: str) -> SourceView:
+        listing = report.listings[path]
+        return view_source(report.run.snapshot, listing, service.source(listing.file))
+
+    return RunPages(report, view, _RUN_TO_ROOT)
 
 
 @router.get("/compare")

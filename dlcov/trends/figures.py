@@ -24,6 +24,7 @@ from dlcov.store import trends
 from dlcov.store.history import Store
 from dlcov.store.trends import branches_behind
 from dlcov.text import suggestion
+from dlcov.trends.falls import steepest_falls
 from dlcov.trends.function import function_points
 
 
@@ -73,6 +74,7 @@ def _trend(
     drifts = [_drift(metric, newest, point) for metric, point in best.items()]
     trend = Trend(newest.run.series, newest.run.scope, listed, drifts, charted=points)
     trend.worst_step = _worst_step(points, headline)
+    trend.falls = steepest_falls(points, drifts)
     peak = best[headline].run
     if older is not None and peak.created < points[0].run.created:
         trend.worse_since = older.after(which, peak)

@@ -9,7 +9,10 @@ from dlcov.report.figures import figure, height_in, value_text
 WIDTH, HEIGHT, MARGIN = 300, 72, 6
 #: With more runs than this, only the failed ones and the last get a visible dot.
 _MOST_DOTS = 20
-_MOST_PASSES = 14
+#: With more than this, the other runs cannot be pointed at either.
+_MOST_TARGETS = 200
+#: The waterfall names the passes that lose most, and those that got worse by most.
+_LARGEST, _MOST_WORSENED = 10, 5
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Chart:
     dots: list[Dot]
     low: str
     high: str
+
+    @property
+    def targets(self) -> list[Dot]:
+        return [dot for dot in self.dots if dot.marked or len(self.dots) <= _MOST_TARGETS]
 
     @property
     def line(self) -> str:
@@ -77,11 +84,11 @@ def waterfall_steps(waterfall: Waterfall) -> list[Step]:
     The bars span the lost lines only: against all lines, most would be too thin to see.
     """
     passes = waterfall.passes
-    # A pass that got worse is what the reader came for, however little it loses.
-    ranked = sorted(
-        passes, key=lambda share: ((share.change or 0) <= 0, -share.lines - share.suspect_drops)
-    )
-    rest = ranked[_MOST_PASSES:] if len(ranked) > _MOST_PASSES + 1 else []
+    largest = sorted(passes, key=lambda share: (-share.lines, -share.suspect_drops))
+    worsened = sorted(passes, key=lambda share: -(share.change or 0))[:_MOST_WORSENED]
+    named = largest[:_LARGEST] + [share for share in worsened if (share.change or 0) > 0]
+    rest = [share for share in passes if share not in named]
+    rest = rest if len(rest) > 1 else []
     groups = [[share] for share in passes if share not in rest] + ([rest] if rest else [])
     total = max(sum(share.lines for share in passes), 1)
     steps = []

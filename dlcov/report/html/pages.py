@@ -4,33 +4,65 @@ import functools
 import posixpath
 import re
 import shlex
+from collections.abc import Callable, Mapping
 from importlib import resources
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from dlcov.binary.demangle import demangle
+from dlcov.gate.advice import next_steps
 from dlcov.gate.rules import describe_rule
 from dlcov.model.blobs import digest_of
 from dlcov.model.counts import percent
 from dlcov.model.history import CODE_METRICS
-from dlcov.model.listing import SourceView
-from dlcov.model.report import RunReport
+from dlcov.model.ledger import Fate
+from dlcov.model.listing import SourceFunction, SourceView
+from dlcov.model.report import PassShare, RunReport
 from dlcov.report import figures
 from dlcov.report.html import charts
 from dlcov.report.html.highlight import highlight
+from dlcov.report.html.names import short_name
 from dlcov.report.source_text import source_notes
 from dlcov.text import plural, safe, share, shorten, some
 
 ASSET_TYPES = {"dlcov.css": "text/css", "dlcov.js": "text/javascript"}
-#: A browser sorts a longer table too slowly.
-MAX_FUNCTIONS = 5000
+#: Every page that a report may have.
+PAGE_NAME = re.compile(r"(index|functions|passes|history|(source|pass)-.*-[0-9a-f]{12})\.html")
+#: A browser takes many seconds to load a longer table.
+MAX_ROWS = 50_000
+
+_FATES = {
+    Fate.DELETED: "Its code is gone.",
+    Fate.MERGED: "Its code is shared with another line.",
+    Fate.DROPPED: "Its code moved, and gave up the line on purpose.",
+    Fate.UNEXPLAINED: "Its code stayed or was replaced, and has no location for no known reason.",
+    Fate.NOT_STATEMENT: "It still has code, but no row marked is_stmt, so debuggers pass over it.",
+    Fate.UNKNOWN: "Its code could not be followed.",
+}
+
+#: For each source that is shown as it is today, the number there of each line of the run.
+Renumbering = Mapping[str, Mapping[int, int]]
 
 
 def source_page_name(path: str) -> str:
-    """Name a source's page. Whatever the path holds, this is a plain file name."""
-    readable = re.sub(r"[^A-Za-z0-9_]", "_", posixpath.basename(path))[:60]
-    return f"source-{readable}-{digest_of(path.encode())[:12]}.html"
+    return _page_name("source", posixpath.basename(path), path)
+
+
+def pass_page_name(name: str) -> str:
+    return _page_name("pass", name, name)
+
+
+def _page_name(kind: str, label: str, identity: str) -> str:
+    """Whatever the label holds, this is a plain file name."""
+    readable = re.sub(r"[^A-Za-z0-9_]", "_", label)[:60]
+    return f"{kind}-{readable}-{digest_of(identity.encode())[:12]}.html"
+
+
+def _source_link(renumbering: Renumbering, path: str, line: int | None = None) -> str:
+    if not line:
+        return source_page_name(path)
+    return f"{source_page_name(path)}#L{renumbering.get(path, {}).get(line, line)}"
 
 
 @functools.cache
@@ -67,23 +99,28 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters.update(
-        describe_rule=describe_rule,
         number="{:,}".format,
         signed=lambda change: f"{change:+,}".replace("-", "\N{MINUS SIGN}"),
         command=shlex.join,
         demangle=demangle,
-        page=source_page_name,
+        describe_rule=describe_rule,
+        page=functools.lru_cache(1024)(source_page_name),
+        pass_page=functools.lru_cache(1024)(pass_page_name),
         shorten=shorten,
         with_code=_with_code,
         wrappable=_wrappable,
     )
     environment.globals.update(
         CODE_METRICS=CODE_METRICS,
+        FATES=_FATES,
+        MAX_ROWS=MAX_ROWS,
         charts=charts,
         figures=figures,
+        next_steps=next_steps,
         percent=percent,
         plural=plural,
         share=share,
+        short_name=short_name,
         some=some,
     )
     return environment
@@ -91,32 +128,63 @@ def _environment() -> Environment:
 
 def render_page(template: str, *, root: str | None = None, **values: object) -> str:
     """`root` is the way from this page to a server's first one, and None in a static report."""
+    link = functools.partial(_source_link, {})
+    defaults: dict[str, object] = {"report": None, "passes": {}, "link": link}
     page = _environment().get_template(template)
-    return page.render({"report": None, **values}, live=root is not None, root=root or "")
+    return page.render({**defaults, **values}, live=root is not None, root=root or "")
 
 
 class RunPages:
     """The pages of one run. They link to each other by name, in one directory."""
 
-    def __init__(self, report: RunReport, root: str | None = None) -> None:
-        self.report = report
-        self._render = functools.partial(render_page, root=root, report=report)
+    def __init__(
+        self,
+        report: RunReport,
+        view: Callable[[str], SourceView],
+        root: str | None = None,
+        renumbering: Renumbering | None = None,
+    ) -> None:
+        """`view` returns one of the report's sources with its text."""
+        self._view = view
+        shares = report.waterfall.passes if report.waterfall else []
+        self._render = render = functools.partial(
+            render_page,
+            root=root,
+            report=report,
+            passes={share.name: share for share in shares},
+            link=functools.partial(_source_link, renumbering or {}),
+        )
+        self._pages: dict[str, Callable[[], str]] = {
+            "index.html": functools.partial(render, "summary.html"),
+            "functions.html": functools.partial(render, "functions.html"),
+        }
+        if report.history is not None:
+            history = functools.partial(render, "history.html", history=report.history)
+            self._pages["history.html"] = history
+        if report.waterfall is not None:
+            self._pages["passes.html"] = functools.partial(render, "passes.html")
+        for step in shares:
+            self._pages[pass_page_name(step.name)] = functools.partial(self._pass, step)
+        for path in report.listings:
+            self._pages[source_page_name(path)] = functools.partial(self._source, path)
 
-    def overviews(self) -> dict[str, str]:
-        pages = {"index.html": self.summary(), "functions.html": self.functions()}
-        if self.report.history is not None:
-            pages["history.html"] = self._render("history.html", history=self.report.history)
-        return pages
+    def names(self) -> list[str]:
+        return list(self._pages)
 
-    def summary(self) -> str:
-        return self._render("summary.html")
+    def page(self, name: str) -> str:
+        return self._pages[name]()
 
-    def functions(self) -> str:
-        return self._render("functions.html", functions=self.report.functions[:MAX_FUNCTIONS])
+    def _pass(self, step: PassShare) -> str:
+        return self._render("pass.html", step=step, view=self._view)
 
-    def source(self, view: SourceView) -> str:
+    def _source(self, path: str) -> str:
+        view = self._view(path)
+        starts: dict[int, list[SourceFunction]] = {}
+        for function in view.listing.functions + view.listing.nameless:
+            starts.setdefault(view.number_of(function.line), []).append(function)
         if view.text is None:
-            lines = dict.fromkeys(sorted(view.marks), Markup())
+            lines = dict.fromkeys(sorted({*view.marks, *starts}), Markup())
         else:
             lines = dict(enumerate(highlight(view.path, view.text), 1))
-        return self._render("source.html", view=view, lines=lines, notes=list(source_notes(view)))
+        notes = list(source_notes(view))
+        return self._render("source.html", view=view, lines=lines, starts=starts, notes=notes)
