@@ -116,6 +116,6 @@ def report_on(
         functions=sorted(functions, key=lambda function: (-function.lost, -function.totals.lines)),
         foreign_lines=run.snapshot.totals.lines - listed_lines,
         history=history,
-        waterfall=waterfall_of(run.snapshot, old, listings.values()),
+        waterfall=waterfall_of(run.snapshot, old, listings),
         causes=[] if old is None else toolchain_changes(pair_targets(old, run.snapshot)),
     )

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from dlcov.model.history import History
+from dlcov.model.ledger import LostVariable
 from dlcov.model.listing import FileListing, SourceFunction
 from dlcov.model.result import Result
 from dlcov.model.run import Run
 from dlcov.model.snapshot import SourceFile
+from dlcov.model.suspects import SuspectGroup
 
 
 @dataclass(frozen=True)
@@ -18,12 +20,22 @@ class PassShare:
     lines: int  # summed over the traced units, so a header's line may count several times
     change: int | None  # in `lines` since the baseline, if that was traced too
     suspect_drops: int
+    wrong_locations: int = 0
+    variables: list[LostVariable] = field(default_factory=list)  # by file and line
     #: By file, the project's lines that it lost and that no unit keeps. New losses come first.
     lost: dict[str, list[int]] = field(default_factory=dict)
 
     @property
     def distinct_lines(self) -> int:
         return sum(map(len, self.lost.values()))
+
+
+@dataclass
+class LineNotes:
+    """What the passes did at one line, besides losing it."""
+
+    suspects: list[SuspectGroup] = field(default_factory=list)
+    variables: list[LostVariable] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,10 @@ class Waterfall:
     final_lines: int
     passes: list[PassShare]  # in pipeline order
     exact: bool
+    suspects: list[SuspectGroup]  # worst first
+    has_variables: bool  # the trace looked for lost variables
+    has_wrong_locations: bool  # it looked for these
+    notes: dict[str, dict[int, LineNotes]]  # by file and line
 
 
 class FileEvent(StrEnum):

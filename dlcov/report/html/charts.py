@@ -66,7 +66,6 @@ class Step:
     name: str
     lines: int
     change: int | None  # since the baseline
-    suspect_drops: int
     left: float
     width: float
     is_pass: bool = True
@@ -83,8 +82,8 @@ def waterfall_steps(waterfall: Waterfall) -> list[Step]:
 
     The bars span the lost lines only: against all lines, most would be too thin to see.
     """
-    passes = waterfall.passes
-    largest = sorted(passes, key=lambda share: (-share.lines, -share.suspect_drops))
+    passes = [share for share in waterfall.passes if share.lines]
+    largest = sorted(passes, key=lambda share: -share.lines)
     worsened = sorted(passes, key=lambda share: -(share.change or 0))[:_MOST_WORSENED]
     named = largest[:_LARGEST] + [share for share in worsened if (share.change or 0) > 0]
     rest = [share for share in passes if share not in named]
@@ -101,7 +100,6 @@ def waterfall_steps(waterfall: Waterfall) -> list[Step]:
                 name=f"{len(rest)} other passes" if group is rest else group[0].name,
                 lines=lines,
                 change=sum(share.change or 0 for share in group),
-                suspect_drops=sum(share.suspect_drops for share in group),
                 left=round(100 * remaining / total, 2),
                 width=round(100 * lines / total, 2),
                 is_pass=group is not rest,

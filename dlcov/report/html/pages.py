@@ -147,6 +147,7 @@ class RunPages:
         """`view` returns one of the report's sources with its text."""
         self._view = view
         shares = report.waterfall.passes if report.waterfall else []
+        self._notes = report.waterfall.notes if report.waterfall else {}
         self._render = render = functools.partial(
             render_page,
             root=root,
@@ -186,5 +187,6 @@ class RunPages:
             lines = dict.fromkeys(sorted({*view.marks, *starts}), Markup())
         else:
             lines = dict(enumerate(highlight(view.path, view.text), 1))
-        notes = list(source_notes(view))
-        return self._render("source.html", view=view, lines=lines, starts=starts, notes=notes)
+        remarks = {view.number_of(line): own for line, own in self._notes.get(path, {}).items()}
+        values = {"lines": lines, "starts": starts, "remarks": remarks}
+        return self._render("source.html", view=view, notes=list(source_notes(view)), **values)
