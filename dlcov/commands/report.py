@@ -16,6 +16,7 @@ from dlcov.model.history import History, Subject
 from dlcov.model.listing import FileListing, SourceView
 from dlcov.model.report import RunReport
 from dlcov.model.run import Run
+from dlcov.model.snapshot import Snapshot
 from dlcov.settings import Settings
 from dlcov.source.committed import read_committed_source
 from dlcov.source.files import read_recorded_source, read_source
@@ -117,5 +118,12 @@ def report_on(
         foreign_lines=run.snapshot.totals.lines - listed_lines,
         history=history,
         waterfall=waterfall_of(run.snapshot, old, listings),
-        causes=[] if old is None else toolchain_changes(pair_targets(old, run.snapshot)),
+        causes=_causes(run, old),
     )
+
+
+def _causes(run: Run, baseline: Snapshot | None) -> list[str]:
+    """dlcov 0.1.0 did not store them."""
+    if run.explanation is not None:
+        return run.explanation.causes
+    return [] if baseline is None else toolchain_changes(pair_targets(baseline, run.snapshot))

@@ -1,6 +1,6 @@
 """What the pages of one run show. Everything is worked out here, so that they only print it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from dlcov.model.history import History
@@ -99,4 +99,4 @@ class RunReport:
 
     @property
     def result(self) -> Result:
-        return Result(self.run, "", self.baseline, causes=self.causes)
+        return replace(Result.of_recorded(self.run, self.baseline), causes=self.causes)

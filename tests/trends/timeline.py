@@ -43,6 +43,7 @@ class Timeline:
         result = Result(run, "this build", baseline, "its baseline")
         conclude(result, self.settings, [])
         advise(result, self.settings, [], [])
+        run.explanation = result.explanation({})
         if result.passed:
             self._baselines[series, scope, branch] = run
         self.runs.append(run)

@@ -188,5 +188,7 @@ class RunPages:
         else:
             lines = dict(enumerate(highlight(view.path, view.text), 1))
         remarks = {view.number_of(line): own for line, own in self._notes.get(path, {}).items()}
-        values = {"lines": lines, "starts": starts, "remarks": remarks}
-        return self._render("source.html", view=view, notes=list(source_notes(view)), **values)
+        notes = list(source_notes(view))
+        return self._render(
+            "source.html", view=view, notes=notes, lines=lines, starts=starts, remarks=remarks
+        )
