@@ -6,8 +6,9 @@ from pathlib import Path
 
 from dlcov.binary import elf
 from dlcov.binary.annotations import SECTION
-from dlcov.binary.containers import open_bytes
+from dlcov.binary.containers import open_files
 from dlcov.binary.magic import ARCHIVE_PREFIXES
+from dlcov.binary.objectfile import FileSet
 from dlcov.errors import MeasureError
 from fuzz.targets import DIE_SECTIONS, LINE_SECTIONS, SEPARATOR
 
@@ -28,7 +29,7 @@ def _seeds_in(target: str, file: Path) -> Iterator[bytes]:
         yield data
     elif target in _SECTIONS and is_elf:
         with suppress(MeasureError):
-            image = open_bytes(memoryview(data))
+            image = open_files(FileSet(memoryview(data)))
             sections = [image.load(name) for name in _SECTIONS[target]]
             if sections[0]:
                 yield SEPARATOR.join(sections)

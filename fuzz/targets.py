@@ -12,12 +12,13 @@ from compiler.ir.verifier import verify_module
 from dlcov.binary.annotations import read_annotations
 from dlcov.binary.archive import members
 from dlcov.binary.companions import Companions
-from dlcov.binary.containers import container_of, open_bytes
+from dlcov.binary.containers import container_of, open_files
 from dlcov.binary.dwarf._dies import DebugInfo, DwarfUnit
 from dlcov.binary.dwarf._lines import LineSection
 from dlcov.binary.dwarf._ranges import subprograms
 from dlcov.binary.dwarf.split import read_index
 from dlcov.binary.facts import Binding, Span, Symbol
+from dlcov.binary.objectfile import FileSet
 from dlcov.binary.survey import survey
 from dlcov.errors import MeasureError
 from dlcov.measure._code import CodeMap
@@ -68,7 +69,7 @@ _SOME_FUNCTIONS = _pieces([Span(start, start + 40) for start in range(4, 8192, 4
 def elf(data: bytes) -> None:
     """Headers, symbols, relocations and compression, and then all that measuring does."""
     with suppress(MeasureError):
-        image = open_bytes(memoryview(data))
+        image = open_files(FileSet(memoryview(data)))
         msgspec.msgpack.encode(survey(image))
         if ".debug_cu_index" in image.section_sizes():
             read_index(image.load(".debug_cu_index"), image.processor.byte_order)

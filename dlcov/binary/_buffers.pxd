@@ -97,6 +97,13 @@ cdef inline uint64_t read_uint(Cursor* cursor, size_t size) noexcept:
     return value
 
 
+cdef inline void write_uint(uint8_t* place, size_t size, uint64_t value, bint big_endian) noexcept:
+    cdef size_t index
+    for index in range(size):
+        place[size - 1 - index if big_endian else index] = value & 0xFF
+        value >>= 8
+
+
 cdef inline uint64_t read_leb(Cursor* cursor, bint is_signed) noexcept:
     cdef uint64_t value = 0, shift = 0
     cdef uint8_t byte = 0x80

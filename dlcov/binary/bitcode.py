@@ -12,6 +12,7 @@ _PREFIXES = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 
 class Bitcode(ObjectFile):
+    container = "LLVM bitcode"
     processor = Processor("llvm")
     kind = Kind.OBJECT
     is_lto = True
@@ -40,5 +41,5 @@ class Bitcode(ObjectFile):
 
 
 CONTAINER = Container(
-    "LLVM bitcode", lambda head: head.startswith(_PREFIXES), lambda data, debug_file: Bitcode()
+    Bitcode.container, lambda head: head.startswith(_PREFIXES), lambda files: Bitcode()
 )

@@ -5,7 +5,7 @@ import re
 import stat
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dlcov.binary import archive
@@ -30,7 +30,8 @@ _STRAY = re.compile(
 )
 _CARGO_HASHED = re.compile(r"(?P<profile>.*)/deps/(?P<name>[^/]+)-[0-9a-f]{16}(?P<suffix>\.so)?")
 #: A tool that is interrupted leaves these empty, or zeroed after a crash.
-_OUTPUT_SUFFIXES = (".o", ".a", ".so", ".ko", ".rlib")
+_OUTPUT_SUFFIXES = (".o", ".a", ".so", ".ko", ".rlib", ".obj", ".exe", ".dll", ".dylib", ".wasm")
+_MAGIC_NUMBERS = (b"\x7fELF", b"!<arch>\n", b"\xcf\xfa\xed\xfe", b"\0asm", b"MZ\x90\0", b"MZx\0")
 
 
 @dataclass(frozen=True)
@@ -40,15 +41,17 @@ class Candidate:
     path: str  # as reports show it
     extent: Extent
     modified: int  # in nanoseconds
-    is_member: bool = False
+    member: str | None = None  # its name in its archive
     problem: MeasureError | None = None
+
+    @property
+    def is_member(self) -> bool:
+        return self.member is not None
 
     @property
     def name(self) -> str:
         """The last component of its path, or a member's own name."""
-        if self.is_member:
-            return self.path.removesuffix(")").rpartition("(")[2]
-        return self.path.rpartition("/")[2]
+        return self.path.rpartition("/")[2] if self.member is None else self.member
 
 
 def discover(paths: Sequence[Path], exclude: tuple[str, ...] = ()) -> list[Candidate]:
@@ -135,13 +138,13 @@ class _Search:
         if candidates:
             self.files.add(path)
         for candidate in candidates:
-            if not (candidate.is_member and self.is_member_excluded(candidate.path)):
+            if not (self.exclude and self.is_part_excluded(candidate)):
                 self.found[candidate.path] = candidate
 
-    def is_member_excluded(self, path: str) -> bool:
+    def is_part_excluded(self, candidate: Candidate) -> bool:
         """A member answers to its own name too, so that excluding an object excludes its copies."""
-        name = path.removesuffix(")").rpartition("(")[2]
-        return matches_any(path, self.exclude) or matches_any(name, self.exclude)
+        names = [candidate.path, candidate.name] if candidate.is_member else [candidate.path]
+        return any(matches_any(name, self.exclude) for name in names)
 
 
 def _is_superseded(path: str) -> bool:
@@ -155,24 +158,51 @@ def _is_superseded(path: str) -> bool:
     )
 
 
+def unpack(path: str) -> list[Candidate]:
+    """Return the readable object files in one file: itself, or its members or slices."""
+    try:
+        found = _in_file(os.path.abspath(path), "", named=False)
+    except OSError:
+        return []
+    return [candidate for candidate in found if candidate.problem is None]
+
+
 def _in_file(path: str, shown: str, named: bool) -> list[Candidate]:
     status = os.stat(path)
-    extent = Extent(path, 0, status.st_size, status.st_mtime_ns)
-    head = extent.head(HEAD_BYTES) if stat.S_ISREG(status.st_mode) else b"?"
+    whole = Candidate(
+        shown, Extent(path, 0, status.st_size, status.st_mtime_ns), status.st_mtime_ns
+    )
+    head = whole.extent.head(HEAD_BYTES) if stat.S_ISREG(status.st_mode) else b"?"
     try:
-        is_archive = head.startswith(ARCHIVE_PREFIXES)
-        if not is_archive and not _holds_code(head, path):
+        if not head.startswith(ARCHIVE_PREFIXES) and not _holds_code(head, path):
             if not named:
                 return []
             raise UnsupportedError("not a program, a library, an object or an archive")
-        if extent.size > MAX_FILE_BYTES:
+        if status.st_size > MAX_FILE_BYTES:
             raise DamagedError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
-        if is_archive:
-            with unchanged([extent]):
-                return list(_in_archive(extent, shown, status.st_mtime_ns))
+        return _inside(whole, head)
     except MeasureError as problem:
-        return [Candidate(shown, extent, status.st_mtime_ns, problem=problem)]
-    return [Candidate(shown, extent, status.st_mtime_ns)]
+        return [replace(whole, problem=problem)]
+
+
+def _inside(whole: Candidate, head: bytes) -> list[Candidate]:
+    """Return an archive's members, a fat file's architectures, or else the file itself."""
+    if head.startswith(ARCHIVE_PREFIXES):
+        with unchanged([whole.extent]):
+            return list(_in_archive(whole.extent, whole.path, whole.modified))
+    container = container_of(head)
+    if container is None or not container.is_sliced(head):
+        return [whole]
+    with unchanged([whole.extent]):
+        slices = container.slices(whole.extent.map())
+    found = []
+    for part in slices:
+        extent = whole.extent.part(part.offset, part.size)
+        inner = replace(whole, path=f"{whole.path}({part.name})", extent=extent)
+        inner_head = extent.head(HEAD_BYTES)
+        is_library = inner_head.startswith(ARCHIVE_PREFIXES) and not whole.is_member
+        found += _inside(inner, inner_head) if is_library else [inner]
+    return found
 
 
 def _holds_code(head: bytes, name: str) -> bool:
@@ -184,7 +214,7 @@ def _holds_code(head: bytes, name: str) -> bool:
     if name.endswith(_OUTPUT_SUFFIXES):
         if not head:
             raise DamagedError("truncated: the file is empty")
-        if b"\x7fELF".startswith(head) or b"!<arch>\n".startswith(head):
+        if any(magic.startswith(head) for magic in _MAGIC_NUMBERS):
             raise DamagedError("truncated: the file ends in its magic number")
         if not any(head):
             raise DamagedError("the file starts with zeros where its header should be")
@@ -205,9 +235,9 @@ def _in_archive(whole: Extent, shown: str, modified: int) -> Iterator[Candidate]
             head = extent.head(HEAD_BYTES)
             if _holds_code(head, name):
                 changed = modified if member.offset else os.stat(extent.file).st_mtime_ns
-                yield Candidate(path, extent, changed, is_member=True)
+                yield from _inside(Candidate(path, extent, changed, member=name), head)
         except MeasureError as problem:
-            yield Candidate(path, whole, modified, is_member=True, problem=problem)
+            yield Candidate(path, whole, modified, member=name, problem=problem)
 
 
 def _extent_of(member: archive.Member, whole: Extent) -> Extent:

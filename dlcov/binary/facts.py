@@ -3,7 +3,7 @@
 from enum import IntEnum, IntFlag
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from dlcov.model.snapshot import Kind
 
@@ -23,6 +23,21 @@ class Span(Struct, frozen=True, order=True, gc=False):
 
     start: int
     end: int
+
+
+class Move(Struct, frozen=True, order=True, gc=False):
+    """Some addresses of an object's DWARF, and where the code at them starts now."""
+
+    span: Span
+    destination: int
+
+
+class Slice(Struct, frozen=True, gc=False):
+    """A file inside another, such as one architecture of a fat file."""
+
+    name: str
+    offset: int
+    size: int
 
 
 class Segment(Struct, frozen=True, gc=False):
@@ -99,16 +114,19 @@ class DebugLinks(Struct, frozen=True, omit_defaults=True):
     """How a file names the others that hold its debug info."""
 
     debug_file: bytes = b""
-    debug_file_crc: int = 0
+    debug_file_crc: int | None = 0  # None in a container that records no checksum
     #: Where dwz moved what several files share.
     supplement: bytes = b""
     supplement_id: str = ""
+    #: The objects in which the linker left the DWARF, each as "path" or "archive(member)".
+    objects: list[bytes] = []
 
 
 class Survey(Struct, frozen=True, omit_defaults=True):
     """What a look at a file's headers tells. It depends on the file's bytes alone."""
 
     kind: Kind
+    container: str
     build_id: str = ""
     #: A hash of the machine code, or "" if the file holds none.
     code_hash: str = ""
@@ -118,7 +136,7 @@ class Survey(Struct, frozen=True, omit_defaults=True):
     is_debug_file: bool = False
     #: The inflated size of its debug sections: roughly what measuring it costs.
     weight: int = 0
-    links: DebugLinks = DebugLinks()
+    links: DebugLinks = field(default_factory=DebugLinks)
     split_links: list[SplitLink] = []
 
     @property

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from dlcov.binary.facts import Bytes, DebugLinks, Segment, Span, Symbol
+from dlcov.binary.facts import Bytes, DebugLinks, Move, Segment, Slice, Span, Symbol
 from dlcov.model.snapshot import Kind
 
 
@@ -38,6 +39,15 @@ class Region(Struct, frozen=True):
     code: memoryview  # empty in a debug file
 
 
+@dataclass(frozen=True)
+class DebugSource:
+    """One set of DWARF sections."""
+
+    load: Callable[[str], Bytes]
+    #: None if its addresses are the file's own. Otherwise, code that is in no move was discarded.
+    moves: list[Move] | None = None
+
+
 class ObjectFile(ABC):
     """A program, a library or an object, with one address space for its code.
 
@@ -48,7 +58,15 @@ class ObjectFile(ABC):
     Any method raises DamagedError or UnsupportedError for a file that it cannot read.
     """
 
+    #: The name of its row in the table of containers.
+    container: str
     processor: Processor
+    #: If not, a function's symbol runs up to the next one, and its DIE tells where it really ends.
+    has_symbol_sizes = True
+    #: If not, a function's DIE has a better name for it than its symbol has.
+    has_linkage_names = True
+    #: If not, linking drops and rearranges the rows of a unit, function by function.
+    link_keeps_line_tables = True
 
     @property
     @abstractmethod
@@ -67,6 +85,19 @@ class ObjectFile(ABC):
     @abstractmethod
     def load(self, name: str) -> Bytes:
         """Return the sections of one name, inflated, joined and relocated. Empty if none."""
+
+    def debug_sources(self) -> list[DebugSource]:
+        """Return its DWARF: its own sections, unless the linker left them in its objects."""
+        return [DebugSource(self.load)]
+
+    def notes(self) -> list[str]:
+        """Return what the user should know of DWARF that could not be reached."""
+        return []
+
+    @property
+    def other_debug_format(self) -> str:
+        """Describes any debug info that it has in a format other than DWARF."""
+        return ""
 
     # Code ranges
 
@@ -148,12 +179,36 @@ class ObjectFile(ABC):
         return None
 
 
+#: Given an entry of DebugLinks.objects, yields the files that it may mean, the likeliest first.
+ObjectFinder = Callable[[bytes], Iterable[memoryview]]
+
+
+@dataclass(frozen=True)
+class FileSet:
+    """A file's bytes, and those of the files that hold its debug info."""
+
+    data: memoryview
+    debug_file: memoryview | None = None
+    objects: ObjectFinder = lambda name: ()
+
+
+class DebugPlace(NamedTuple):
+    """Where a debug file may be."""
+
+    path: str
+    label: str  # as messages call it, such as "dSYM prog.dSYM"
+
+
 @dataclass(frozen=True)
 class Container:
-    """A format's row in the table of containers. It imports its parser only in `open`."""
+    """A format's row in the table of containers. It imports its parser only when that is needed."""
 
     name: str
     #: Given a file's first bytes, tells whether it is of this format and can hold code.
     recognizes: Callable[[bytes], bool]
-    #: Given a file's bytes, and those of its separate debug file if it has one.
-    open: Callable[[memoryview, memoryview | None], ObjectFile]
+    open: Callable[[FileSet], ObjectFile]
+    #: Tells the same of a file that wraps several others, and then finds those in its bytes.
+    is_sliced: Callable[[bytes], bool] = lambda head: False
+    slices: Callable[[memoryview], list[Slice]] = lambda data: []
+    #: Given a file and the debug directories, yields where to look besides where gdb does.
+    debug_places: Callable[[str, Sequence[str]], Iterable[DebugPlace]] = lambda file, roots: ()

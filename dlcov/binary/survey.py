@@ -1,6 +1,7 @@
 """A first look at a file: what it is, and which other files its debug info needs."""
 
 import re
+from contextlib import closing
 
 import xxhash
 
@@ -19,6 +20,7 @@ def survey(image: ObjectFile) -> Survey:
     code = [region for region in image.regions if region.span.end > region.span.start]
     return Survey(
         kind=image.kind,
+        container=image.container,
         build_id=image.build_id,
         code_hash=code_hash(image),
         line_bytes=sizes.get(".debug_line", 0),
@@ -41,7 +43,5 @@ def code_hash(image: ObjectFile) -> str:
 def _split_links(image: ObjectFile) -> list[SplitLink]:
     if not _DWO_NAME.search(image.load(".debug_abbrev")):
         return []
-    dwarf = Dwarf(image, Companions(), open_object, locations=False)
-    links = [SplitLink(unit.directory, unit.dwo_name) for unit in dwarf.info.units if unit.dwo_name]
-    dwarf.close()
-    return list(dict.fromkeys(links))
+    with closing(Dwarf(image, Companions(), open_object, locations=False)) as dwarf:
+        return dwarf.split_links()

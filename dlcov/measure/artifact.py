@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from dlcov.binary.annotations import SECTION
-from dlcov.binary.demangle import demangle
+from dlcov.binary.demangle import demangle, plain_name
 from dlcov.binary.facts import Binding, Symbol
 from dlcov.measure.bare_sources import is_startup_code, undescribed_names
 from dlcov.measure.code import Code
 from dlcov.measure.explain import ledger_of
+from dlcov.measure.pieces import unversioned
 from dlcov.measure.results import (
     Identity,
     Measurement,
@@ -26,7 +27,16 @@ from dlcov.measure.shards import Job, Shard
 from dlcov.measure.units import MeasuredUnit, UnitMeter, hash_of
 from dlcov.model.blobs import Blobs
 from dlcov.model.counts import AnnotatedBytes, Totals
-from dlcov.model.snapshot import Contents, Diagnostic, LedgerRef, Readiness, Status, UnitRef, Unwind
+from dlcov.model.snapshot import (
+    Contents,
+    Defect,
+    Diagnostic,
+    LedgerRef,
+    Readiness,
+    Status,
+    UnitRef,
+    Unwind,
+)
 from dlcov.model.unit import Function, Unit
 from dlcov.text import some, text_of
 
@@ -54,9 +64,9 @@ def measure_shard(code: Code, shard: int = 0, shards: int = 1) -> Shard:
 
 def _units_of(code: Code, shard: int, shards: int) -> Iterator[int]:
     """Yield a run of units that has about an equal share of the line tables."""
-    size = len(code.image.load(".debug_line"))
+    size = code.dwarf.line_bytes
     for index, unit in enumerate(code.dwarf.units):
-        own = shards - 1 if unit.line_offset is None else unit.line_offset * shards // size
+        own = shards - 1 if unit.line_offset is None else unit.position * shards // size
         if own == shard:
             yield index
 
@@ -85,6 +95,8 @@ class _Sums:
             result.identity.units.add(
                 hash_of(unit.name) if self.code.image.is_lto else measured.fingerprint
             )
+        if unit.name and not self.code.image.link_keeps_line_tables:
+            self._add_function_marks(unit)
         totals = totals_of(measured)
         self.totals.append(totals)
         self._add_ref(measured, totals)
@@ -101,6 +113,19 @@ class _Sums:
                 self._add_diagnostic(LINE_ZERO_CALLS, function.line_zero_calls, unit, function)
             if function.backward_steps and function.name:
                 self._add_diagnostic(BACKWARD_STEPS, function.backward_steps, unit, function)
+
+    def _add_function_marks(self, unit: Unit) -> None:
+        """Where no fingerprint of a unit survives linking, an object is known by its functions."""
+        identity, processor = self.out.measurement.identity, self.code.image.processor.name
+        marks = [
+            hash_of(
+                f"{processor} {unit.name} {function.name} {function.code_bytes} {function.lines}"
+            )
+            for function in unit.functions
+        ]
+        identity.held_functions.update(marks)
+        if not self.code.image.linked:
+            identity.functions.update(marks)
 
     def _add_ref(self, measured: MeasuredUnit, totals: Totals) -> None:
         unit = measured.unit
@@ -137,12 +162,15 @@ class _Sums:
             strong = [symbol for symbol in code.image.functions if symbol.binding == Binding.GLOBAL]
             weak = [symbol for symbol in code.image.functions if symbol.binding == Binding.WEAK]
             result.identity.functions.update(map(self._hash_symbol, strong or weak))
+        if code.companions.has_stale_debug_file and code.dwarf.units:
+            # Its objects serve for now, but the debug file is what gets shipped or archived.
+            result.defects.append(Defect("stale-debug-file", "", 1, code.companions.notes[0]))
         for contribution in code.annotations.contributions:
             ledger = ledger_of(contribution, code.keys)
             result.ledgers.append(LedgerRef(ledger.unit, self.out.blobs.add(ledger)))
         for version in sorted(code.annotations.unsupported_versions):
             self.out.notes.append(f"version {version} of {SECTION} is not supported")
-        if code.image.load(".debug_line") and len(code.pieces_by_unit) == 1:
+        if code.dwarf.line_bytes and len(code.pieces_by_unit) == 1:
             self.out.has_only_dead_rows = None in code.pieces_by_unit
         if self.code.image.is_lto and not code.pieces:
             self.out.notes.append("an object for LTO: its code is made at link time")
@@ -150,8 +178,10 @@ class _Sums:
             self.out.notes.append("it has no function symbol with a size")
 
     def _hash_symbol(self, symbol: Symbol) -> int:
-        size = symbol.size if self.code.image.link_keeps_sizes else 0
-        return hash_of(f"{symbol.name.partition('@')[0]} {size}")
+        image = self.code.image
+        size = symbol.size if image.link_keeps_sizes else 0
+        name = symbol.name if image.has_linkage_names else plain_name(symbol.name)
+        return hash_of(f"{image.processor.name} {unversioned(name)} {size}")
 
     def finish(self) -> Shard:
         result = self.out.measurement
@@ -263,7 +293,7 @@ def _join_contents(shards: list[Shard]) -> Contents:
 def _join_identities(parts: list[Identity]) -> Identity:
     return Identity(
         units=set().union(*(part.units for part in parts)),
-        functions=parts[-1].functions,
+        functions=set().union(*(part.functions for part in parts)),
         held_units=set().union(*(part.held_units for part in parts)),
-        held_functions=parts[-1].held_functions,
+        held_functions=set().union(*(part.held_functions for part in parts)),
     )

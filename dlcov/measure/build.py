@@ -7,11 +7,12 @@ from pathlib import Path
 
 from msgspec import structs
 
-from dlcov.binary.companions import Companions, CompanionSearch
+from dlcov.binary.companions import Companions
 from dlcov.binary.discover import Candidate, discover
 from dlcov.binary.errors import UnsupportedError
 from dlcov.binary.extent import Extent
 from dlcov.binary.facts import Survey
+from dlcov.binary.search import CompanionSearch
 from dlcov.errors import MeasureError
 from dlcov.measure.bare_sources import BareSourceFinder
 from dlcov.measure.counting import BuildEntry, count_once
@@ -99,16 +100,18 @@ def _programs_by_debug_file(
     work: dict[Extent, Companions], surveys: dict[Extent, Survey]
 ) -> dict[Extent, Extent]:
     """Return the build's debug files that are measured as part of a program, with that program."""
+
+    def place(extent: Extent) -> tuple[str, int]:
+        return os.path.realpath(extent.file), extent.offset
+
     wanted = {
-        os.path.realpath(companions.debug_file.file): program
+        place(companions.debug_file): program
         for program, companions in reversed(work.items())
         if companions.debug_file is not None
     }
-    whole_files = (extent for extent, found in surveys.items() if wanted and found.has_line_section)
-    real_paths = {
-        extent: os.path.realpath(extent.file) for extent in whole_files if extent.offset == 0
-    }
-    return {extent: wanted[path] for extent, path in real_paths.items() if path in wanted}
+    with_lines = (extent for extent, found in surveys.items() if wanted and found.has_line_section)
+    places = {extent: place(extent) for extent in with_lines}
+    return {extent: wanted[found] for extent, found in places.items() if found in wanted}
 
 
 def failure_of(candidate: Candidate, kind: Kind, problem: MeasureError) -> Artifact:

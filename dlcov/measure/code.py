@@ -8,6 +8,7 @@ from dlcov.binary import annotations
 from dlcov.binary.companions import Companions
 from dlcov.binary.containers import open_object
 from dlcov.binary.dwarf.units import Dwarf
+from dlcov.binary.errors import UnsupportedError
 from dlcov.binary.extent import Extent, unchanged
 from dlcov.binary.objectfile import ObjectFile
 from dlcov.measure._code import CodeMap
@@ -18,6 +19,7 @@ from dlcov.measure.pieces import find_pieces, merge_spans
 from dlcov.measure.prefix_maps import find_prefix_maps
 from dlcov.measure.sources import SourceKeys
 from dlcov.measure.unwinding import pieces_without_unwind
+from dlcov.model.paths import is_users
 
 
 class Code:
@@ -30,12 +32,15 @@ class Code:
     ) -> None:
         self.image = image
         self.options = options
-        self.notes = companions.notes
+        self.companions = companions
+        self.notes = [*companions.notes, *image.notes()]
         self.dwarf = Dwarf(
             image, companions, open_object, options.reader, locations=options.variables
         )
         maps = find_prefix_maps(self.dwarf, options.paths, file)
         self.keys = SourceKeys.under(options.paths, maps)
+        if image.other_debug_format:
+            self._require_own_dwarf(image.other_debug_format)
         regions = merge_spans(region.span for region in image.regions)
         self.pieces = find_pieces(self.dwarf, regions)
         self.map = CodeMap(regions, self.pieces, image.linked)
@@ -47,6 +52,14 @@ class Code:
         #: By unit, the addresses at which its live sequences run into others.
         self.overlaps = self.map.settle()
         self.pieces_by_unit = self.map.pieces_by_unit()
+
+    def _require_own_dwarf(self, other_format: str) -> None:
+        """Refuse a file whose only DWARF is what the toolchain's libraries brought along."""
+        roots = (root for unit in self.dwarf.units for root in unit.roots)
+        if not any(is_users(self.keys.of_unit(root.directory, root.name)) for root in roots):
+            raise UnsupportedError(
+                f"its debug info is {other_format}, and only DWARF is read: build with -gdwarf"
+            )
 
     @classmethod
     @contextmanager

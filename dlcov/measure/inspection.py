@@ -6,12 +6,13 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from dlcov.binary.companions import Companions, CompanionSearch
+from dlcov.binary.companions import Companions
 from dlcov.binary.demangle import demangle
 from dlcov.binary.discover import Candidate, discover
 from dlcov.binary.errors import UnsupportedError
 from dlcov.binary.facts import RowFlag, Span, Survey
 from dlcov.binary.instructions import Disassembler, can_disassemble
+from dlcov.binary.search import CompanionSearch
 from dlcov.errors import MeasureError, UsageError
 from dlcov.measure.artifact import join_shards, measure_shard
 from dlcov.measure.build import failure_of

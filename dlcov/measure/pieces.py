@@ -1,9 +1,10 @@
 """Code bytes: the functions' ranges, with each byte in exactly one."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from dlcov.binary.dwarf.units import Dwarf
 from dlcov.binary.facts import Binding, Span, Symbol
@@ -33,9 +34,14 @@ class Piece(Struct, frozen=True, gc=False):
     symbol: Symbol
 
 
+def unversioned(symbol: str) -> str:
+    """Drop @VERSION, or stdcall's @SIZE. In Microsoft's mangling, @ starts no suffix."""
+    return symbol if symbol.startswith("?") else symbol.partition("@")[0] or symbol
+
+
 def base_name(symbol: str) -> str:
     """Return a symbol's name less its version and its clone and part suffixes."""
-    name = symbol.partition("@")[0] or symbol
+    name = unversioned(symbol)
     if "." not in name:
         return name
     for _ in range(_MAX_SUFFIXES):
@@ -60,10 +66,35 @@ def merge_spans(spans: Iterable[Span]) -> list[Span]:
 def find_pieces(dwarf: Dwarf, regions: list[Span]) -> list[Piece]:
     """Return the pieces, ascending: from symbols, else from subprograms, else from sections."""
     return (
-        _disjoint(dwarf.image.functions, regions)
+        _disjoint(_function_symbols(dwarf), regions)
         or _disjoint(_subprogram_symbols(dwarf), regions)
         or _disjoint(_section_symbols(dwarf), regions)
     )
+
+
+def _function_symbols(dwarf: Dwarf) -> list[Symbol]:
+    """Return the function symbols, with the sizes or names that their container lacks from DIEs."""
+    image = dwarf.image
+    if image.has_symbol_sizes and image.has_linkage_names:
+        return image.functions
+    described = {symbol.address: symbol for symbol in _one_per_address(_subprogram_symbols(dwarf))}
+    if not image.has_linkage_names:
+        return [_named_as(symbol, described.get(symbol.address)) for symbol in image.functions]
+    # A function whose symbol was stripped would count as a part of the one before it.
+    starts = sorted(described)
+    symbols = []
+    for symbol in image.functions:
+        index = bisect_right(starts, symbol.address)
+        size = described.get(symbol.address, symbol).size
+        if index < len(starts):
+            size = min(size, starts[index] - symbol.address)
+        symbols.append(structs.replace(symbol, size=min(size, symbol.size)))
+    named = {symbol.address for symbol in symbols}
+    return symbols + [described[start] for start in starts if start not in named]
+
+
+def _named_as(symbol: Symbol, described: Symbol | None) -> Symbol:
+    return structs.replace(symbol, name=described.name) if described and described.name else symbol
 
 
 def _subprogram_symbols(dwarf: Dwarf) -> list[Symbol]:

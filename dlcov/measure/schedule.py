@@ -23,7 +23,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 #: Raise it when the same file would give another survey or measurement.
-READER_VERSION = 2
+READER_VERSION = 3
 
 #: Opening a file costs about as much as reading this many bytes of it.
 _FILE_COST = 2**15
@@ -135,7 +135,8 @@ class Scheduler:
 
     def _weight(self, job: Job) -> int:
         found = self.look(job.companions.debug_file or job.extent)
-        split = (job.companions.package, *job.companions.split.values())
+        objects = (candidates[0] for candidates in job.companions.objects.values() if candidates)
+        split = (job.companions.package, *job.companions.split.values(), *objects)
         return (found.weight if found else 0) + sum(file.size for file in split if file is not None)
 
     def _load(self, keys: Iterable[str]) -> dict[str, bytes]:

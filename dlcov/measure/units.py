@@ -167,7 +167,7 @@ class UnitMeter:
             Defect(
                 "missing-line-table",
                 name,
-                int(is_lost and bool(self._code.image.load(".debug_line"))),
+                int(is_lost and bool(source.sections.line_bytes)),
                 "DW_AT_stmt_list points at no table",
             ),
         ]

@@ -54,19 +54,13 @@ class Llvm:
         return output_of("llvm-dwarfdump-22", "--debug-line", self.path).split("debug_line[")[1:]
 
     @cached_property
+    def sequences_by_table(self):
+        """For the tables that have rows."""
+        return [sequences_in(table) for table in self.tables if ROW.search(table)]
+
+    @property
     def sequences(self):
-        found, current = [], []
-        for table in self.tables:
-            for address, line, column, file, flags in ROW.findall(table):
-                end = "end_sequence" in flags
-                is_stmt = "is_stmt" in flags and not end
-                current.append(
-                    Row(int(address, 16), int(line), int(column), int(file), is_stmt, end)
-                )
-                if end:
-                    found.append(current)
-                    current = []
-        return found
+        return [rows for table in self.sequences_by_table for rows in table]
 
     def file_names(self):
         """The last part of each file's name, table by table, for tables that have rows."""
@@ -114,6 +108,18 @@ class Llvm:
                         lines.setdefault(address, row.line)
         located = sum(1 for address in code if lines.get(address))
         return len(code), located, sum(1 for address in code if lines.get(address) == 0)
+
+
+def sequences_in(table):
+    found, current = [], []
+    for address, line, column, file, flags in ROW.findall(table):
+        end = "end_sequence" in flags
+        is_stmt = "is_stmt" in flags and not end
+        current.append(Row(int(address, 16), int(line), int(column), int(file), is_stmt, end))
+        if end:
+            found.append(current)
+            current = []
+    return found
 
 
 def unescape(name):

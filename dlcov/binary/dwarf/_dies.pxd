@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from dlcov.binary.dwarf._abbreviations cimport SLOT_COUNT, Abbreviation, Abbreviations, Attribute
 from dlcov.binary._buffers cimport Cursor, Vector, item, lookup, read_uint, read_uleb, take
 from dlcov.binary.dwarf._forms cimport Encoding, Value
+from dlcov.binary.dwarf._moves cimport Moves
 
 
 cdef struct Die:
@@ -21,6 +22,7 @@ cdef struct Declaration:
 @cython.final
 cdef class DebugInfo:
     cdef readonly list units
+    cdef public Moves moves  # None if the addresses need no translating
     cdef DebugInfo supplement
     cdef list views
     cdef dict abbreviations

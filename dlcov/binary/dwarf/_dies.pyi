@@ -1,9 +1,11 @@
 from collections.abc import Callable
 
+from dlcov.binary.dwarf._moves import Moves
 from dlcov.binary.facts import Bytes
 
 class DebugInfo:
     units: list[DwarfUnit]
+    moves: Moves | None
     def __init__(
         self,
         load: Callable[[str], Bytes],

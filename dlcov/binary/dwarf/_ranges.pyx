@@ -11,6 +11,7 @@ from dlcov.binary.dwarf._dies cimport (
     spend,
 )
 from dlcov.binary.dwarf._forms cimport *
+from dlcov.binary.dwarf._moves cimport Move, first_move_after
 
 from dlcov.binary.errors import DamagedError
 from dlcov.binary.facts import Span, Subprogram
@@ -86,8 +87,28 @@ cdef bint uses_entry_value(Cursor expression, Encoding encoding) noexcept:
 cdef inline int add(DwarfUnit unit, Range found, Vector out) except -1:
     found.start &= unit.owner.address_mask
     found.end &= unit.owner.address_mask
-    if found.start < found.end:
-        (<Range*>push(out))[0] = found
+    if found.start >= found.end:
+        return 0
+    if unit.owner.moves is not None:
+        return add_moved(unit, found, out)
+    (<Range*>push(out))[0] = found
+    return 0
+
+
+cdef int add_moved(DwarfUnit unit, Range found, Vector out) except -1:
+    """Add the parts of a range that the linker kept, each where it went."""
+    cdef Vector moves = unit.owner.moves.moves
+    cdef const Move* move
+    for index in range(first_move_after(unit.owner.moves, found.start), moves.count):
+        move = <Move*>item(moves, index)
+        if move.start >= found.end:
+            break
+        spend(unit.owner, ENTRY_COST)
+        (<Range*>push(out))[0] = Range(
+            max(found.start, move.start) + move.shift,
+            min(found.end, move.end) + move.shift,
+            found.is_entry_value,
+        )
     return 0
 
 

@@ -5,6 +5,7 @@ misses tables and misreads many objects. This module alone depends on its parts 
 """
 
 import io
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -14,8 +15,8 @@ from elftools.dwarf.structs import DWARFStructs
 
 from dlcov.binary.dwarf._lines import LineSection, LineTable
 from dlcov.binary.errors import DamagedError, UnsupportedError
-from dlcov.binary.facts import Row, RowFlag
-from dlcov.binary.objectfile import ObjectFile
+from dlcov.binary.facts import Bytes, Row, RowFlag
+from dlcov.binary.objectfile import Processor
 from dlcov.errors import MeasureError
 
 _STRING_SECTIONS = {"DW_FORM_strp": ".debug_str", "DW_FORM_line_strp": ".debug_line_str"}
@@ -49,10 +50,13 @@ class _ProgramStructs:
 class ReferenceDecoder:
     """pyelftools has no limits, so it sees only tables that `guard` has found to be sound."""
 
-    def __init__(self, image: ObjectFile, guard: LineSection) -> None:
-        self._image = image
+    def __init__(
+        self, load: Callable[[str], Bytes], processor: Processor, guard: LineSection
+    ) -> None:
+        self._load = load
+        self._processor = processor
         self._guard = guard
-        self._data = bytes(image.load(".debug_line"))
+        self._data = bytes(load(".debug_line"))
         self._tables: dict[tuple[int, bytes], LineTable] = {}
 
     def read(
@@ -73,7 +77,7 @@ class ReferenceDecoder:
 
     def _decode(self, offset: int, directory: bytes) -> LineTable:
         is_64_bit = self._data.startswith(b"\xff\xff\xff\xff", offset)
-        structs = _structs(not self._image.processor.big_endian, 64 if is_64_bit else 32)
+        structs = _structs(not self._processor.big_endian, 64 if is_64_bit else 32)
         stream = io.BytesIO(self._data)
         stream.seek(offset)
         header = structs.Dwarf_lineprog_header.parse_stream(stream)
@@ -83,7 +87,7 @@ class ReferenceDecoder:
         start = after_header_length + header.header_length
         end = after_length + header.unit_length
         entries = LineProgram(header, stream, program_structs, start, end).get_entries()
-        table = LineTable(header.version, directory, self._image.processor.address_mask)
+        table = LineTable(header.version, directory, self._processor.address_mask)
         self._add_names(header, table)
         base = 0
         for entry in entries:
@@ -118,7 +122,7 @@ class ReferenceDecoder:
             return bytes(value)
         if form not in _STRING_SECTIONS:
             raise UnsupportedError(f"file names of form {form} are not supported")
-        strings = self._image.load(_STRING_SECTIONS[form])
+        strings = self._load(_STRING_SECTIONS[form])
         path, end, _ = bytes(strings[value : value + _MAX_PATH_BYTES]).partition(b"\0")
         if not end:
             raise DamagedError("a line table's file name is outside its string section")

@@ -1,18 +1,19 @@
 """A file's compilation units, each with its line table and its DIEs, wherever those are kept."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
 from dlcov.binary.companions import Companions
 from dlcov.binary.dwarf._dies import DebugInfo, DwarfUnit
 from dlcov.binary.dwarf._lines import LineSection, LineTable
+from dlcov.binary.dwarf._moves import Moves
 from dlcov.binary.dwarf._ranges import subprograms
 from dlcov.binary.dwarf.split import SplitFile
 from dlcov.binary.extent import Extent
 from dlcov.binary.facts import Bytes, Reader, SplitLink, Subprogram
-from dlcov.binary.objectfile import ObjectFile
+from dlcov.binary.objectfile import DebugSource, ObjectFile, Processor
 
 _LOCATION_SECTIONS = (".debug_loc", ".debug_loclists")
 
@@ -23,13 +24,81 @@ class LineDecoder(Protocol):
     ) -> LineTable: ...
 
 
+class _SectionSet:
+    """The line tables and the DIEs of one set of sections, at the addresses that the code has."""
+
+    def __init__(
+        self,
+        source: DebugSource,
+        processor: Processor,
+        reader: Reader,
+        locations: bool,
+        supplement: DebugInfo | None,
+    ) -> None:
+        def load(name: str) -> Bytes:
+            return b"" if name in _LOCATION_SECTIONS and not locations else source.load(name)
+
+        self._load = source.load
+        self._processor = processor
+        self._reader = reader
+        self.info = DebugInfo(load, processor.big_endian, processor.address_mask, supplement, None)
+        self.info.moves = None if source.moves is None else Moves(source.moves)
+
+    @property
+    def line_bytes(self) -> int:
+        return len(self._load(".debug_line"))
+
+    @cached_property
+    def _line_section(self) -> LineSection:
+        names = (".debug_line", ".debug_str", ".debug_line_str")
+        data, strings, line_strings = map(self._load, names)
+        processor = self._processor
+        return LineSection(
+            data, strings, line_strings, processor.big_endian, processor.address_mask
+        )
+
+    @cached_property
+    def _decoder(self) -> LineDecoder:
+        if self._reader == "fast":
+            return self._line_section
+        from dlcov.binary.dwarf.reference import ReferenceDecoder
+
+        return ReferenceDecoder(self._load, self._processor, self._line_section)
+
+    @cached_property
+    def roots(self) -> dict[int | None, list[DwarfUnit]]:
+        """The units that point to each line table, in order. Under None, those without one."""
+        found: dict[int | None, list[DwarfUnit]] = {at: [] for at in self._line_section.offsets()}
+        for root in self.info.units:
+            if root.has_code:
+                found.setdefault(
+                    root.line_offset if root.line_offset in found else None, []
+                ).append(root)
+        return found
+
+    def table(self, offset: int, directory: bytes, files: bool) -> LineTable:
+        table = self._decoder.read(offset, directory, files=files)
+        return table if self.info.moves is None else self.info.moves.apply(table)
+
+    def paths_of(self, unit: DwarfUnit) -> list[bytes | None]:
+        if unit.line_offset is None or unit.line_offset not in self.roots:
+            return []
+        # The partial units that dwz makes share a table but name no directory.
+        roots = self.roots[unit.line_offset]
+        directory = unit.directory or (roots[0].directory if roots else b"")
+        return self._decoder.read(unit.line_offset, directory, rows=False).paths
+
+
 @dataclass
 class CompilationUnit:
     """A line table and the units that point to it. Either may be missing."""
 
+    sections: _SectionSet
     line_offset: int | None
     #: Nearly always one. Old compilers made the units of an LTO link share a table.
-    roots: list[DwarfUnit] = field(default_factory=list)
+    roots: list[DwarfUnit]
+    #: How many bytes of line tables come before its own.
+    position: int = 0
 
     @property
     def directory(self) -> bytes:
@@ -51,79 +120,61 @@ class Dwarf:
         locations: bool = True,
     ) -> None:
         self.image = image
-        self._reader = reader
-        self._locations = locations
         self._companions = companions
         self._open_object = open_object
         self._split_files: dict[Extent, SplitFile] = {}
         self._completed: dict[DwarfUnit, DwarfUnit] = {}
         #: The .dwo files that are missing, or that are from another build.
         self.lost_split_files: list[bytes] = []
-        self._supplement: Dwarf | None = None
+        self._by_info: dict[DebugInfo, _SectionSet] = {}
+        shared = None
         if companions.supplement is not None:
-            supplement = open_object(companions.supplement)
-            self._supplement = Dwarf(supplement, Companions(), open_object, reader, locations=False)
-        shared = None if self._supplement is None else self._supplement.info
-        mask = image.processor.address_mask
-        self.info: DebugInfo = DebugInfo(self._load, image.processor.big_endian, mask, shared, None)
+            file = open_object(companions.supplement)
+            supplement = _SectionSet(DebugSource(file.load), file.processor, reader, False, None)
+            shared = supplement.info
+            self._by_info[shared] = supplement
+        self._sets = [
+            _SectionSet(source, image.processor, reader, locations, shared)
+            for source in image.debug_sources()
+        ]
+        self._by_info.update({sections.info: sections for sections in self._sets})
 
     def close(self) -> None:
-        self.info.close()
-        for unit in self._completed.values():
-            unit.owner.close()
-        if self._supplement is not None:
-            self._supplement.close()
-
-    def _load(self, name: str) -> Bytes:
-        return b"" if name in _LOCATION_SECTIONS and not self._locations else self.image.load(name)
+        for info in (*self._by_info, *(unit.owner for unit in self._completed.values())):
+            info.close()
 
     @cached_property
-    def _line_section(self) -> LineSection:
-        names = (".debug_line", ".debug_str", ".debug_line_str")
-        data, strings, line_strings = map(self.image.load, names)
-        mask = self.image.processor.address_mask
-        return LineSection(data, strings, line_strings, self.image.processor.big_endian, mask)
+    def line_bytes(self) -> int:
+        return sum(sections.line_bytes for sections in self._sets)
 
-    @cached_property
-    def _decoder(self) -> LineDecoder:
-        if self._reader == "fast":
-            return self._line_section
-        from dlcov.binary.dwarf.reference import ReferenceDecoder
-
-        return ReferenceDecoder(self.image, self._line_section)
+    def split_links(self) -> list[SplitLink]:
+        units = (unit for sections in self._sets for unit in sections.info.units)
+        links = (SplitLink(unit.directory, unit.dwo_name) for unit in units if unit.dwo_name)
+        return list(dict.fromkeys(links))
 
     @cached_property
     def units(self) -> list[CompilationUnit]:
         """Every line table in order, then the units that have none."""
-        tables = {offset: CompilationUnit(offset) for offset in self._line_section.offsets()}
-        bare = []
-        for root in self.info.units:
-            if root.has_code and root.line_offset in tables:
-                tables[root.line_offset].roots.append(root)
-            elif root.has_code:
-                bare.append(CompilationUnit(None, [root]))
-        return [*tables.values(), *bare]
+        with_tables, bare = [], []
+        before = 0
+        for sections in self._sets:
+            for offset, roots in sections.roots.items():
+                if offset is None:
+                    bare += [CompilationUnit(sections, None, [root]) for root in roots]
+                else:
+                    with_tables.append(CompilationUnit(sections, offset, roots, before + offset))
+            before += sections.line_bytes
+        return [*with_tables, *bare]
 
     def table(self, unit: CompilationUnit, files: bool = True) -> LineTable:
         if unit.line_offset is None:
             return LineTable(5, b"", 0)
-        return self._decoder.read(unit.line_offset, unit.directory, files=files)
+        return unit.sections.table(unit.line_offset, unit.directory, files)
 
     def paths_of(self, unit: DwarfUnit) -> list[bytes | None]:
         """Return the files that a unit's DIEs refer to by number."""
         unit = unit.skeleton or unit
-        if self._supplement is not None and unit.owner is self._supplement.info:
-            return self._supplement.paths_of(unit)
-        if unit.line_offset not in self._directories:
-            return []
-        directory = unit.directory or self._directories[unit.line_offset]
-        return self._decoder.read(unit.line_offset, directory, rows=False).paths
-
-    @cached_property
-    def _directories(self) -> dict[int, bytes]:
-        """By line table. The partial units that dwz makes share a table but name no directory."""
-        with_tables = (unit for unit in self.units if unit.line_offset is not None)
-        return {unit.line_offset or 0: unit.directory for unit in with_tables}
+        return self._by_info[unit.owner].paths_of(unit)
 
     def subprograms(self, unit: CompilationUnit) -> list[Subprogram]:
         found = []

@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from dlcov.binary._buffers cimport (
     Cursor, IntMap, Vector, View, item, lookup, push, read_byte, read_sleb, read_string, read_uint,
-    read_uleb, remaining, seek, take, text,
+    read_uleb, remaining, seek, take, text, write_uint,
 )
 
 import re
@@ -242,13 +242,6 @@ cdef class SymbolTable:
         else:
             write_uint(place, field.at - place, value, self.big_endian)
         return 0
-
-
-cdef inline void write_uint(uint8_t* place, size_t size, uint64_t value, bint big_endian) noexcept:
-    cdef size_t index
-    for index in range(size):
-        place[size - 1 - index if big_endian else index] = value & 0xFF
-        value >>= 8
 
 
 cdef inline void write_uleb(uint8_t* place, size_t size, uint64_t value) noexcept:

@@ -7,18 +7,23 @@ library's section headers than measuring the library does, so those are read by 
 import struct
 from collections.abc import Iterator
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-import deflate
-import zstandard
 from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
 from elftools.elf.constants import P_FLAGS, SH_FLAGS, SHN_INDICES
 from elftools.elf.structs import ELFStructs
 
-from dlcov.binary import limits
+from dlcov.binary.contents import (
+    Inflater,
+    StoredSection,
+    check_section_count,
+    compressed_section,
+    part_of,
+    stored_section,
+)
 from dlcov.binary.elf._sections import Section, check_sections, read_sections
-from dlcov.binary.errors import DamagedError, UnsupportedError
+from dlcov.binary.errors import DamagedError
 from dlcov.binary.facts import Bytes, Segment, Span
 from dlcov.text import text_of
 
@@ -37,18 +42,10 @@ _SECTION_HEADER_SIZES = {32: 40, 64: 64}
 _KINDS_NOT_NAMED = frozenset((SHT_NULL, SHT_RELA, SHT_REL, SHT_GROUP, SHT_CREL))
 #: Of the sections that a program loads, we look up only these by name.
 _LOADED_NAMES = (b".interp\0", b".opd\0", b".eh_frame\0")
-_ZLIB, _ZSTD = 1, 2
 _COMPRESSION_HEADERS = {32: "II4x", 64: "I4xQ8x"}
-_LEGACY_HEADER = struct.Struct(">4xQ")
 #: No name that we look for is longer, and showing more of a name helps no one.
 _MAX_NAME_BYTES = 512
 _ADDRESS_SPACE = 2**64
-
-
-class _Packing(NamedTuple):
-    method: int
-    size: int  # once inflated
-    packed: memoryview
 
 
 @cache
@@ -76,21 +73,13 @@ class ElfFile:
         self.machine = str(self.header.e_machine)
         self.relocatable: bool = self.header.e_type == "ET_REL"
         self.sections = self._read_sections()
-        self._allowed = limits.expansion_limit(len(data))
+        self._inflater = Inflater(len(data))
 
     def _parse(self, layout: Any, offset: int, what: str) -> Any:
         try:
-            return layout.parse(bytes(self._slice(offset, layout.sizeof(), what)))
+            return layout.parse(bytes(part_of(self.data, offset, layout.sizeof(), what)))
         except (ConstructError, ELFError) as error:
             raise DamagedError(f"its {what} is invalid") from error
-
-    def _slice(self, offset: int, size: int, what: str) -> memoryview:
-        if offset + size > len(self.data):
-            raise DamagedError(
-                f"truncated: its {what} should end at byte {offset + size:,}, "
-                f"but the file has {len(self.data):,}"
-            )
-        return self.data[offset : offset + size]
 
     def _read_sections(self) -> list[Section]:
         start = self.header.e_shoff
@@ -103,15 +92,12 @@ class ElfFile:
             raise DamagedError(f"its section headers are {self.header.e_shentsize} bytes each")
 
         def read(count: int) -> list[Section]:
-            table = self._slice(start, count * entry_size, "section table")
+            table = part_of(self.data, start, count * entry_size, "section table")
             return read_sections(table, self.big_endian, self.bits // 8)
 
         # A count that the ELF header has no room for is in the first section's header.
         count = self.header.e_shnum or read(1)[0].size
-        if count > limits.MAX_SECTIONS:
-            raise DamagedError(
-                f"it claims {count:,} sections; the limit is {limits.MAX_SECTIONS:,}"
-            )
+        check_section_count(count)
         sections = read(count)
         check_sections(sections, len(self.data))
         return sections
@@ -167,7 +153,7 @@ class ElfFile:
         """Yield the addresses and the bytes of each executable segment."""
         for segment in self._loads():
             if segment.p_flags & P_FLAGS.PF_X:
-                code = self._slice(segment.p_offset, segment.p_filesz, "code segment")
+                code = part_of(self.data, segment.p_offset, segment.p_filesz, "code segment")
                 end = min(segment.p_vaddr + len(code), _ADDRESS_SPACE - 1)
                 yield Span(segment.p_vaddr, end), code
 
@@ -177,58 +163,21 @@ class ElfFile:
         return self.data[section.offset : section.offset + size]
 
     def inflated_size(self, section: Section) -> int:
-        packing = self._packing(section)
-        return len(self.raw(section)) if packing is None else packing.size
+        return self._stored(section).size
 
     def contents(self, section: Section) -> Bytes:
         """Return a section, inflated if it is compressed."""
-        packing = self._packing(section)
-        if packing is None:
-            return self.raw(section)
-        name = self.name_of(section)
-        if packing.size > self._allowed:
-            raise DamagedError(
-                f"{name} claims to inflate to {packing.size:,} bytes, "
-                f"over the limit for a file of {len(self.data):,}"
-            )
-        self._allowed -= packing.size
-        return _inflate(packing, name)
+        return self._inflater.contents(self._stored(section))
 
-    def _packing(self, section: Section) -> _Packing | None:
+    def _stored(self, section: Section) -> StoredSection:
         data = self.raw(section)
-        try:
-            if data and section.flags & SH_FLAGS.SHF_COMPRESSED:
-                layout = struct.Struct(self.byte_order + _COMPRESSION_HEADERS[self.bits])
-                method, size = layout.unpack_from(data)
-            elif bytes(data[:4]) == b"ZLIB" and self.name_of(section).startswith(".zdebug"):
-                layout = _LEGACY_HEADER
-                method, size = _ZLIB, layout.unpack_from(data)[0]
-            else:
-                return None
-        except struct.error as error:
-            raise DamagedError(f"{self.name_of(section)} ends in its header") from error
-        if size > limits.MAX_SECTION_BYTES:
-            raise DamagedError(
-                f"{self.name_of(section)} claims to inflate to {size:,} bytes; "
-                f"the limit is {limits.MAX_SECTION_BYTES >> 30} GiB"
-            )
-        return _Packing(method, size, data[layout.size :])
-
-
-def _inflate(packing: _Packing, name: str) -> Bytes:
-    method, size, packed = packing
-    if method not in (_ZLIB, _ZSTD):
-        raise UnsupportedError(f"{name} uses compression method {method}, which is not supported")
-    data: Bytes
-    try:
-        if method == _ZLIB:
-            data = deflate.zlib_decompress(packed, size) if size else b""
-        else:
-            # lld writes a frame for each piece that it compressed in parallel.
-            stream = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
-            data = stream.read(size + 1)
-    except (deflate.DeflateError, zstandard.ZstdError) as error:
-        raise DamagedError(f"{name} cannot be inflated") from error
-    if len(data) != size:
-        raise DamagedError(f"{name} does not inflate to the {size:,} bytes that it claims")
-    return data
+        if not (data and section.flags & SH_FLAGS.SHF_COMPRESSED):
+            # Looking up a name takes time, and only a compressed section needs one.
+            name = self.name_of(section) if bytes(data[:4]) == b"ZLIB" else ""
+            return stored_section(name, data)
+        name = self.name_of(section)
+        layout = struct.Struct(self.byte_order + _COMPRESSION_HEADERS[self.bits])
+        if len(data) < layout.size:
+            raise DamagedError(f"{name} ends in its header")
+        method, size = layout.unpack_from(data)
+        return compressed_section(name, data[layout.size :], size, method)

@@ -35,6 +35,8 @@ _UNPLACED = SectionPlacement(0, False, False)
 class ElfImage(ObjectFile):
     """`elf` has the symbols and the DWARF. If it is a debug file, `program` may have the code."""
 
+    container = "ELF"
+
     def __init__(self, elf: ElfFile, program: ElfFile | None = None) -> None:
         self.elf = elf
         self.program = program or elf

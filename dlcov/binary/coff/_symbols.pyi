@@ -1,0 +1,16 @@
+from dlcov.binary.facts import Bytes, Symbol
+
+class SymbolTable:
+    def __init__(
+        self,
+        table: Bytes,
+        strings: Bytes,
+        record_size: int,
+        bases: list[int],
+        code_sizes: list[int],
+        processor: str,
+    ) -> None: ...
+    def functions(self) -> list[Symbol]: ...
+    def boundaries(self) -> list[int]: ...
+    def source_names(self) -> list[str]: ...
+    def relocate(self, target: bytearray, relocations: Bytes, base: int) -> None: ...
