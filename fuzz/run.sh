@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # fuzz/run.sh WORK TARGET [SECONDS]: fuzz one parser, 20 minutes by default.
 #
-# TARGET is elf, archive, lines, dies, annotations or ir. WORK keeps a copy of the project built
-# with AddressSanitizer, the corpora and any crashing input; delete WORK/tree after changing the
-# code. Needs `pip install atheris` and what tests/measure/forms.sh needs.
+# TARGET is elf, macho, coff, wasm, archive, lines, dies, annotations or ir.
+# WORK keeps a copy of the project built with AddressSanitizer, the corpora and any crashing input;
+# delete WORK/tree after changing the code. Needs `pip install atheris` and what
+# tests/measure/forms.sh needs.
 set -euo pipefail
 project=$(cd "$(dirname "$0")/.." && pwd)
 work=$(realpath -m "${1:?usage: fuzz/run.sh WORK TARGET [SECONDS]}")

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from dlcov.binary import elf
 from dlcov.binary.annotations import SECTION
 from dlcov.binary.containers import open_files
 from dlcov.binary.magic import ARCHIVE_PREFIXES
 from dlcov.binary.objectfile import FileSet
 from dlcov.errors import MeasureError
-from fuzz.targets import DIE_SECTIONS, LINE_SECTIONS, SEPARATOR
+from fuzz.targets import CONTAINERS, DIE_SECTIONS, LINE_SECTIONS, SEPARATOR
 
 MAX_SEED_BYTES = 24_000
 _SECTIONS = {"lines": LINE_SECTIONS, "dies": DIE_SECTIONS, "annotations": (SECTION,)}
@@ -23,11 +22,15 @@ def seeds(target: str, files: Iterable[Path]) -> list[bytes]:
 
 def _seeds_in(target: str, file: Path) -> Iterator[bytes]:
     data = file.read_bytes()
-    is_elf = elf.CONTAINER.recognizes(data)
-    whole = {"elf": is_elf, "archive": data.startswith(ARCHIVE_PREFIXES)}
-    if whole.get(target) or (target == "ir" and file.suffix == ".ll"):
+    container = CONTAINERS.get(target)
+    if container is not None and (container.recognizes(data) or container.is_sliced(data)):
         yield data
-    elif target in _SECTIONS and is_elf:
+        companion = file.with_name("m.o")
+        if file.suffix != ".o" and target != "elf" and companion.exists():
+            yield data + SEPARATOR + companion.read_bytes()
+    elif {"archive": data.startswith(ARCHIVE_PREFIXES), "ir": file.suffix == ".ll"}.get(target):
+        yield data
+    elif target in _SECTIONS and CONTAINERS["elf"].recognizes(data):
         with suppress(MeasureError):
             image = open_files(FileSet(memoryview(data)))
             sections = [image.load(name) for name in _SECTIONS[target]]

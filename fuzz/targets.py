@@ -12,13 +12,14 @@ from compiler.ir.verifier import verify_module
 from dlcov.binary.annotations import read_annotations
 from dlcov.binary.archive import members
 from dlcov.binary.companions import Companions
-from dlcov.binary.containers import container_of, open_files
+from dlcov.binary.containers import container_named, container_of, open_files
 from dlcov.binary.dwarf._dies import DebugInfo, DwarfUnit
 from dlcov.binary.dwarf._lines import LineSection
 from dlcov.binary.dwarf._ranges import subprograms
 from dlcov.binary.dwarf.split import read_index
 from dlcov.binary.facts import Binding, Span, Symbol
-from dlcov.binary.objectfile import FileSet
+from dlcov.binary.magic import HEAD_BYTES
+from dlcov.binary.objectfile import Container, FileSet
 from dlcov.binary.survey import survey
 from dlcov.errors import MeasureError
 from dlcov.measure._code import CodeMap
@@ -32,8 +33,14 @@ from dlcov.measure.pieces import Piece, merge_spans
 from dlcov.measure.sources import SourceKeys
 from dlcov.model.paths import SourcePaths
 
-#: An input for the DWARF targets is several sections with this between them.
+#: An input is several sections, or several files, with this between them.
 SEPARATOR = b"<|section|>"
+CONTAINERS = {
+    "elf": container_named("ELF"),
+    "macho": container_named("Mach-O"),
+    "coff": container_named("COFF"),
+    "wasm": container_named("wasm"),
+}
 LINE_SECTIONS = (".debug_line", ".debug_str", ".debug_line_str")
 DIE_SECTIONS = (
     ".debug_info",
@@ -66,18 +73,54 @@ def _pieces(spans: list[Span]) -> list[Piece]:
 _SOME_FUNCTIONS = _pieces([Span(start, start + 40) for start in range(4, 8192, 48)])
 
 
+def _measure(files: FileSet) -> None:
+    image = open_files(files)
+    msgspec.msgpack.encode(survey(image))
+    if ".debug_cu_index" in image.section_sizes():
+        read_index(image.load(".debug_cu_index"), image.processor.byte_order)
+    image.source_names()
+    code = Code(image, Companions(), MeasureOptions(_PATHS))
+    with closing(code.dwarf):
+        measurement = join_shards([measure_shard(code)]).measurement
+        measurement.pack()
+        assert measurement.totals.code_bytes == sum(p.end - p.start for p in code.pieces)
+
+
+def _measure_as(container: Container, data: bytes) -> None:
+    """A second part serves as the debug file, and then as each object of a debug map."""
+    parts = [memoryview(part) for part in data.split(SEPARATOR, 1)]
+    if container.is_sliced(data):
+        with suppress(MeasureError):
+            for found in container.slices(parts[0]):
+                assert found.offset + found.size <= len(parts[0])
+                _measure(FileSet(parts[0][found.offset : found.offset + found.size]))
+    if not all(container.recognizes(bytes(part[:HEAD_BYTES])) for part in parts):
+        return
+    with suppress(MeasureError):
+        _measure(FileSet(parts[0], objects=lambda name: parts[1:]))
+    with suppress(MeasureError):
+        for debug_file in parts[1:]:
+            _measure(FileSet(parts[0], debug_file))
+
+
 def elf(data: bytes) -> None:
     """Headers, symbols, relocations and compression, and then all that measuring does."""
-    with suppress(MeasureError):
-        image = open_files(FileSet(memoryview(data)))
-        msgspec.msgpack.encode(survey(image))
-        if ".debug_cu_index" in image.section_sizes():
-            read_index(image.load(".debug_cu_index"), image.processor.byte_order)
-        code = Code(image, Companions(), MeasureOptions(_PATHS))
-        with closing(code.dwarf):
-            measurement = join_shards([measure_shard(code)]).measurement
-            measurement.pack()
-            assert measurement.totals.code_bytes == sum(p.end - p.start for p in code.pieces)
+    _measure_as(CONTAINERS["elf"], data)
+
+
+def macho(data: bytes) -> None:
+    """The same, with fat headers, the debug map and compact unwind."""
+    _measure_as(CONTAINERS["macho"], data)
+
+
+def coff(data: bytes) -> None:
+    """The same for objects and PE images, with .pdata and the debug directory."""
+    _measure_as(CONTAINERS["coff"], data)
+
+
+def wasm(data: bytes) -> None:
+    """The same for modules and components, with their imports, symbols and names."""
+    _measure_as(CONTAINERS["wasm"], data)
 
 
 def archive(data: bytes) -> None:
@@ -146,4 +189,7 @@ def ir(data: bytes) -> None:
         print_module(module)
 
 
-TARGETS = {target.__name__: target for target in (elf, archive, lines, dies, annotations, ir)}
+TARGETS = {
+    target.__name__: target
+    for target in (elf, macho, coff, wasm, archive, lines, dies, annotations, ir)
+}

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from dlcov.binary.companions import Companions, CompanionSearch
+from dlcov.binary.companions import Companions
 from dlcov.binary.containers import open_object
 from dlcov.binary.extent import Extent
 from dlcov.binary.facts import Span, Survey
 from dlcov.binary.objectfile import ObjectFile
+from dlcov.binary.search import CompanionSearch
 from dlcov.binary.survey import survey
 from dlcov.debugger.landing import Landings
 from dlcov.errors import MeasureError

@@ -180,7 +180,7 @@ def test_a_line_is_found_by_the_name_that_a_directive_gives(here, program, writt
 
 @pytest.mark.parametrize(
     ("option", "message"),
-    [("-gcodeview", "no DWARF line table"), ("--target=wasm32", "wasm.* is not supported")],
+    [("-gcodeview", "no DWARF line table"), ("--target=x86_64-windows-msvc", "is CodeView")],
 )
 def test_an_object_whose_lines_cannot_be_read_is_an_error(here, option, message):
     (here / "a.c").write_text(LOOP)

@@ -2,7 +2,7 @@
 # forms.sh OUTDIR [REGEX]: build one tiny program in many forms, one subfolder each.
 # Self-contained (sources are below). A form that cannot be built is logged in
 # OUTDIR/_log/NAME.log and listed in OUTDIR/_log/status.tsv; the rest carry on.
-# Debian packages: clang-19 clang-22 llvm-22 lld-22 elfutils dwz; and rustc.
+# Debian packages: clang-19 clang-22 llvm-22 lld-22 elfutils dwz gcc-mingw-w64-x86-64-win32; and rustc.
 set -u
 export DEBUGINFOD_URLS=
 OUT=$(realpath -m "${1:?usage: forms.sh OUTDIR [REGEX]}"); ONLY=${2:-.}
@@ -277,6 +277,18 @@ form gz-lld-zstd-large '{ echo ".file 1 \"big.c\""; echo ".globl _start"; echo _
 # an interrupted build
 form partial 'gcc -O2 -g -c $S/a.c; : > empty.o; head -c 3000 a.o > cut.o; head -c -300 a.o > tail.o; rm a.o'
 # not ELF
-form macho 'objs $CL -target arm64-apple-macos12 -O2 -g'
+MACOS='-platform_version macos 13 13 -undefined dynamic_lookup'
+form macho 'objs $CL -target arm64-apple-macos13 -O2 -g; ld64.lld-22 -arch arm64 $MACOS -dead_strip a.o m.o -o prog'
+form macho-dsym 'objs $CL -target x86_64-apple-macos13 -O2 -g -gdwarf-5; ld64.lld-22 -arch x86_64 $MACOS a.o m.o -o prog; dsymutil-22 prog'
+form macho-dylib 'objs $CL -target x86_64-apple-macos13 -O2 -g; llvm-ar-22 --format=darwin rc lib.a a.o; ld64.lld-22 -arch x86_64 $MACOS -dylib -dead_strip -exported_symbol _main m.o lib.a -o lib.dylib; rm a.o'
+form macho-fat 'for t in i386-apple-macos10.12 armv7-apple-ios9 arm64_32-apple-watchos6; do $CL -target $t -O2 -g -c $S/m.c -o ${t%%-*}.o; done; llvm-lipo-22 -create *.o -segalign i386 10 -segalign armv7 10 -segalign arm64_32 10 -output fat; rm *.o'
 form coff  '$CL -target x86_64-w64-mingw32 -O2 -g -c $S/a.c -o dwarf.o; $CL -target x86_64-pc-windows-msvc -O2 -g -gcodeview -c $S/a.c -o codeview.obj'
-form wasm  'objs $CL -target wasm32 -O2 -g'
+form coff-arm 'for t in aarch64 armv7; do $CL -target $t-w64-mingw32 -O2 -g -c $S/m.c -o $t.o; done'
+form coff-bigobj 'x86_64-w64-mingw32-gcc -O2 -g -Wa,-mbig-obj -c $S/a.c'
+form pe-gnu 'objs x86_64-w64-mingw32-gcc -O2 -g -Dmain=start; x86_64-w64-mingw32-ld --build-id -e start a.o m.o -o prog.exe'
+form pe-lld-i386 'objs $CL -target i686-w64-mingw32 -O2 -g -Dmain=start -ffunction-sections; ld.lld-22 -m i386pe --gc-sections -e _start a.o m.o -o prog.exe'
+form pe-lld-arm64 'objs $CL -target aarch64-w64-mingw32 -O2 -g -Dmain=start; ld.lld-22 -m arm64pe --shared -e start a.o m.o -o lib.dll'
+form pe-zdebug 'objs x86_64-w64-mingw32-gcc -O2 -g -Dmain=start; x86_64-w64-mingw32-ld -e start a.o m.o -o prog.exe; x86_64-w64-mingw32-objcopy --compress-debug-sections prog.exe; rm *.o'
+form wasm  'objs $CL -target wasm32 -O2 -g; wasm-ld-22 --no-entry --export=__main_argc_argv --build-id a.o m.o -o prog.wasm'
+form wasm64 'objs $CL -target wasm64 -O2 -g -gdwarf-5; wasm-ld-22 -mwasm64 --no-entry --export=__main_argc_argv --emit-relocs a.o m.o -o prog.wasm'
+form wasm-partial 'objs $CL -target wasm32 -O2 -g; wasm-ld-22 -r a.o m.o -o both.o'

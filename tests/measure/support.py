@@ -13,6 +13,7 @@ from tests.tools import need
 
 FORMS_SCRIPT = Path(__file__).with_name("forms.sh")
 FORM_TOOLS = ("gcc", "g++", "clang-19", "clang-22", "ld.lld-22", "llvm-ar-22", "dwz", "eu-strip")
+WINDOWS_GCC = "x86_64-w64-mingw32-gcc"
 
 
 def measure(*paths, cache=None, workers=None, **settings):
@@ -70,6 +71,8 @@ class Forms:
                 pytest.skip("binutils stopped including gold in 2.44")
             for tool in (*FORM_TOOLS, *["rustc"] * name.startswith("rust")):
                 need(tool)
+            if name in ("coff-bigobj", "pe-gnu", "pe-zdebug"):
+                need(WINDOWS_GCC)
             command = [FORMS_SCRIPT, self.directory, f"^{name}$"]
             done = subprocess.run(command, check=True, capture_output=True, text=True)
             assert done.stdout == ""

@@ -29,7 +29,7 @@ OTHER_STATUSES = {
     "asm": {"nog.o": Status.NO_DEBUG_INFO},
     # lld puts its code above 64 KiB, where the table's 16-bit addresses cannot point.
     "avr-linked": {"prog": Status.NO_DEBUG_INFO},
-    "coff": dict.fromkeys(["codeview.obj", "dwarf.o"], Status.UNSUPPORTED),
+    "coff": {"codeview.obj": Status.UNSUPPORTED},
     "data-only": dict.fromkeys(["clang.o", "gcc.o"], Status.NO_CODE),
     "mixed-nodebug": {"a.o": Status.NO_DEBUG_INFO},
     "partial": dict.fromkeys(["cut.o", "empty.o", "tail.o"], Status.DAMAGED),
@@ -43,7 +43,6 @@ OTHER_STATUSES = {
         form: dict.fromkeys(["a.o", "m.o", "prog"], Status.NO_DEBUG_INFO)
         for form in ("no-g", "strip-debug")
     },
-    **{form: dict.fromkeys(["a.o", "m.o"], Status.UNSUPPORTED) for form in ("macho", "wasm")},
     **{
         form: dict.fromkeys(["a.o", "m.o"], Status.NO_CODE)
         for form in ("lto-gcc-slim", "lto-clang", "lto-clang-thin")
@@ -184,12 +183,6 @@ def test_rusts_standard_library_is_apart_from_the_project(forms):
 
     assert [file for file in own_files("rust") if file in ("l.rs", "r.rs")] == ["l.rs", "r.rs"]
     assert not {"l.rs", "r.rs"} & set(own_files("rust-nog"))
-
-
-def test_each_format_that_cannot_be_read_is_named(forms):
-    names = {"macho": "Mach-O", "coff": "COFF", "wasm": "wasm"}
-    for form, name in names.items():
-        assert name in forms.measure(form).artifacts[0].detail
 
 
 def test_a_missing_debug_file_is_told_from_a_stale_one(forms):

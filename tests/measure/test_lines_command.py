@@ -193,7 +193,7 @@ def test_sources_that_are_missing_or_changed(forms, tmp_path):
     [
         ("stripped", ["prog"], MeasureError, "prog: its code has no line table"),
         ("partial", ["cut.o"], MeasureError, "cut.o: truncated"),
-        ("macho", ["a.o"], MeasureError, "a.o: Mach-O is not supported"),
+        ("coff", ["codeview.obj"], MeasureError, "codeview.obj: its debug info is CodeView"),
         ("hexagon", ["a.o", "-d"], MeasureError, "cannot disassemble"),
         ("pie", ["prog", "-f", "mix"], UsageError, "has no function mix"),
         ("pie", ["."], UsageError, "is a directory"),

@@ -11,7 +11,12 @@ from fuzz.targets import TARGETS
 from tests.binary.writer import TEXT, archive_member
 from tests.measure.test_annotations import code, record, section
 
-FORMS = ("gcc-dwarf4", "crel", "gz-clang-zstd", "riscv32", "split-clang5")
+ELF_FORMS = ("gcc-dwarf4", "crel", "gz-clang-zstd", "riscv32", "split-clang5")
+FORMS = {
+    "macho": ("macho-dsym", "macho-fat"),
+    "coff": ("coff", "pe-lld-i386", "pe-lld-arm64"),
+    "wasm": ("wasm",),
+}
 WRITTEN = {
     "archive": [
         b"!<arch>\n" + archive_member("//", b"long.o/\n") + archive_member("/0", b"x"),
@@ -29,9 +34,8 @@ BYTES = st.binary(min_size=1, max_size=2) | st.sampled_from(EXTREMES)
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_mutated_input_is_read_or_refused(forms, target):
-    inputs = WRITTEN.get(target) or seeds(
-        target, (f for form in FORMS for f in forms(form).iterdir())
-    )
+    files = (file for form in FORMS.get(target, ELF_FORMS) for file in forms(form).rglob("*"))
+    inputs = WRITTEN.get(target) or seeds(target, files)
     assert inputs
 
     @settings(derandomize=True, database=None, deadline=None, max_examples=150)

@@ -54,8 +54,8 @@ class WasmFile:
                 self.code_offset = span.start
         self.code = self._known.get(_CODE, _EMPTY)
         self.imported_functions, memory = _tables.imports(self._known.get(_IMPORT, _EMPTY))
-        # A linked module may keep its symbols (--emit-relocs), but it has a memory of its own.
-        is_linked = _MEMORY in self._known or memory == b"memory"
+        # A linked module may keep its symbols (--emit-relocs), but shares its memory with a host.
+        is_linked = memory == b"memory" or {_MEMORY, _EXPORT} <= self._known.keys()
         self.is_object = "linking" in self.custom and not is_linked
 
     @property
