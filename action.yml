@@ -22,6 +22,12 @@ inputs:
   accept:
     description: Whether to make this commit the baseline even if it fails.
     default: "false"
+  reason:
+    description: Why it is accepted, for the history.
+    default: ""
+  trace:
+    description: A file to which the build commands write the JSON of `dlcov trace`.
+    default: ""
   require-baseline:
     description: Whether a pull request fails if it has no baseline and its base does not build.
     default: "true"
@@ -122,6 +128,8 @@ runs:
         DLCOV_CI_PATHS: ${{ inputs.path }}
         DLCOV_CI_SERIES: ${{ inputs.series }}
         DLCOV_CI_ACCEPT: ${{ inputs.accept }}
+        DLCOV_CI_REASON: ${{ inputs.reason }}
+        DLCOV_CI_TRACE: ${{ inputs.trace }}
         DLCOV_CI_REQUIRE: ${{ inputs.require-baseline }}
         DLCOV_CI_TARGET: ${{ github.base_ref || github.event.merge_group.base_ref || github.event.repository.default_branch || github.ref_name }}
         DLCOV_CI_PREVIOUS: ${{ github.event.before }}
@@ -132,13 +140,14 @@ runs:
         options+=(--format text --format github --format markdown="$GITHUB_STEP_SUMMARY")
         options+=(--format json="$out/dlcov.json" --format sarif="$out/dlcov.sarif")
         [ -z "$DLCOV_CI_SERIES" ] || options+=(--series "$DLCOV_CI_SERIES")
-        [ "$DLCOV_CI_ACCEPT" != true ] || options+=(--accept)
+        [ "$DLCOV_CI_ACCEPT" != true ] || options+=(--accept --reason "$DLCOV_CI_REASON")
+        [ -z "$DLCOV_CI_TRACE" ] || options+=(--trace "$DLCOV_CI_TRACE")
         [ "$DLCOV_CI_REQUIRE" != false ] || options+=(--no-require-baseline)
         options+=(--)
         while read -r path; do [ -z "$path" ] || options+=("$path"); done <<<"$DLCOV_CI_PATHS"
 
         code=0
-        "$DLCOV_CI_PROGRAM/bin/dlcov" ci "${options[@]}" || code=$?
+        PATH=$PATH:$DLCOV_CI_PROGRAM/bin "$DLCOV_CI_PROGRAM/bin/dlcov" ci "${options[@]}" || code=$?
         {
           if [ -f "$out/dlcov.json" ]; then
             status='import json, sys; print("status=" + json.load(sys.stdin)["status"])'

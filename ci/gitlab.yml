@@ -16,6 +16,9 @@ spec:
     series:
       description: A name for this build configuration.
       default: ""
+    trace:
+      description: A file to which the build commands write the JSON of `dlcov trace`.
+      default: ""
     job-name:
       description: To check several configurations, include this file with a name for each.
       default: dlcov
@@ -44,6 +47,7 @@ spec:
     DLCOV_CI_BUILD: {value: "$[[ inputs.build ]]", expand: false}
     DLCOV_CI_PATHS: $[[ inputs.path ]]
     DLCOV_CI_SERIES: $[[ inputs.series ]]
+    DLCOV_CI_TRACE: $[[ inputs.trace ]]
     DLCOV_CI_REQUIRE: require-$[[ inputs.require-baseline ]]
   cache:
     key: $[[ inputs.job-name ]]-history
@@ -61,10 +65,11 @@ spec:
       options+=(--report dlcov-report --format gitlab=dlcov-code-quality.json)
       [ -z "$DLCOV_CI_SERIES" ] || options+=(--series "$DLCOV_CI_SERIES")
       [ "$DLCOV_CI_ACCEPT" != true ] || options+=(--accept)
+      [ -z "$DLCOV_CI_TRACE" ] || options+=(--trace "$DLCOV_CI_TRACE")
       [ "$DLCOV_CI_REQUIRE" != require-false ] || options+=(--no-require-baseline)
       options+=(--)
       while read -r path; do [ -z "$path" ] || options+=("$path"); done <<<"$DLCOV_CI_PATHS"
-    - '"$program/bin/dlcov" ci "${options[@]}"'
+    - PATH=$PATH:$program/bin "$program/bin/dlcov" ci "${options[@]}"
   artifacts:
     when: always
     paths: [dlcov-report]

@@ -1,13 +1,19 @@
 """`dlcov ci`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from dlcov.cli import options
-from dlcov.cli.gate import settings_from, show_result
+from dlcov.cli.gate import TraceOption, settings_from, show_result
 from dlcov.cli.outputs import FormatsOption, parse_outputs
+
+_HOW_TO_ACCEPT = (
+    "dlcov: to let an intended loss pass, list it under [ignore] in dlcov.toml."
+    " On the default branch, you can instead run this job by hand with `accept`."
+)
 
 
 def ci(
@@ -35,6 +41,10 @@ def ci(
         ),
     ] = True,
     accept: Annotated[bool, Option("--accept", help="If the check fails, accept it.")] = False,
+    reason: Annotated[
+        str | None, Option("--reason", metavar="TEXT", help="Why it is accepted.")
+    ] = None,
+    trace: TraceOption = None,
     report: Annotated[
         Path | None, Option("--report", metavar="DIR", help="Write the HTML report here.")
     ] = None,
@@ -63,13 +73,17 @@ def ci(
             target=target,
             previous=previous,
             require_baseline=must_compare,
+            trace=trace,
             accept=accept,
+            reason=reason,
         )
     except NotUploadedError as error:
         if error.result is not None:
             show_result(error.result, outputs, settings, verbose)
         raise
     show_result(result, outputs, settings, verbose)
+    if not result.passed and not result.recorded:
+        print(_HOW_TO_ACCEPT, file=sys.stderr)
     if report is not None:
         write_pages(report, result.run, result.baseline, settings)
     raise Exit(0 if result.passed else 1)

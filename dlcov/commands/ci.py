@@ -41,16 +41,19 @@ def ci(
     target: str | None = None,
     previous: str | None = None,
     require_baseline: bool = True,
+    trace: PathLike | None = None,
     accept: bool = False,
+    reason: str | None = None,
 ) -> Result:
     """Run the bash script `build`, and check the paths that it makes.
 
     `target` is the branch that the change goes to, and `previous` that branch's commit before a
     push. With `require_baseline`, a change that is not merged yet must be compared with something.
-    With `accept`, a run that fails is accepted.
+    `trace` is a file to which the script writes the JSON of `dlcov trace`. With `accept`, a run
+    that fails is accepted, for this `reason`.
     """
     settings = settings or load_settings()
-    job = _Job(_checkout_holding(as_paths(paths)), as_paths(paths), build, settings)
+    job = _Job(_checkout_holding(as_paths(paths)), as_paths(paths), build, trace, settings)
     named = target or next(filter(None, map(os.environ.get, _TARGET_VARIABLES)), None)
     targets = [named] if named else job.checkout().default_branches
     base = find_base(job.top, targets, previous)
@@ -59,7 +62,7 @@ def ci(
         try:
             stored = job.stored_baseline()
             if settings.baseline is None and not _fits(stored, base, job.top):
-                settings = job.provide_baseline(base, stored, Path(scratch).resolve())
+                settings = job.provide_baseline(base, Path(scratch).resolve())
         except ServerError:
             pass  # `check` keeps the run for later, and reports the outage.
         except MeasureError as error:
@@ -68,12 +71,14 @@ def ci(
                 raise MeasureError(f"{problem}\n--no-require-baseline lets it pass") from error
             warnings.append(problem)
         _run(build, Path.cwd(), dict(os.environ))
-        result = check(job.paths, settings)
+        result = check(job.paths, settings, trace=trace)
     if settings is not job.settings:
         result.baseline_name = "the base of this change"
+    # A cached history is out of the user's reach, so `dlcov accept` must not be suggested for it.
+    result.recorded = settings.server is not None
     result.warnings += warnings
     if accept and not result.passed:
-        result.run.info = accept_run(result.run.info.id, settings).info
+        result.run.info = accept_run(result.run.info.id, settings, reason=reason).info
     return result
 
 
@@ -104,6 +109,7 @@ class _Job:
     top: Path
     paths: list[Path]
     script: str
+    trace: PathLike | None
     settings: Settings
 
     def checkout(self) -> Checkout:
@@ -116,7 +122,7 @@ class _Job:
         with open_records(self.settings) as records:
             return records.baseline(query)
 
-    def provide_baseline(self, base: Base, stored: Run | None, scratch: Path) -> Settings:
+    def provide_baseline(self, base: Base, scratch: Path) -> Settings:
         """Build the base, and return the settings under which `check` compares with it."""
         assert base.commit is not None
         print(f"dlcov: no run at {base.commit[:8]} to compare with; building it", file=sys.stderr)
@@ -124,13 +130,15 @@ class _Job:
         with checked_out(self.top, base.commit, copy):
             job = self._moved_to(copy)
             run = job._build_and_measure(self.top, base.branch)
-            if stored is None:
+            if base.is_merged:
                 with open_records(job.settings) as records:
                     records.record(run)
                 return self.settings
-        # The base may have failed against the older run. Recording it would accept that loss.
-        write_export(run, scratch / "base.json")
-        return structs.replace(self.settings, baseline=str(scratch / "base.json"))
+        # A pull request must not make baselines: it may have changed the script, or its base may
+        # have failed against an older run.
+        export = scratch / f"base-{base.commit[:8]}.json"
+        write_export(run, export)
+        return structs.replace(self.settings, baseline=str(export))
 
     def _moved_to(self, copy: Path) -> "_Job":
         def moved(path: PathLike) -> str:
@@ -143,7 +151,8 @@ class _Job:
             reference=reference and moved(reference),
         )
         paths = [Path(moved(path)) for path in self.paths]
-        return _Job(copy, paths, _renamed(self.script, self.top, copy), settings)
+        script = _renamed(self.script, self.top, copy)
+        return _Job(copy, paths, script, self.trace and moved(self.trace), settings)
 
     def _build_and_measure(self, original: Path, branch: str) -> Run:
         # Each CI service has its own variable for where the checkout is.
@@ -154,7 +163,7 @@ class _Job:
         checkout = replace(self.checkout(), branch=branch)
         _run(self.script, self.top / Path.cwd().relative_to(original), environment)
         with open_workers(self.settings) as workers:
-            snapshot = Measurer(self.settings, workers).measure(self.paths)
+            snapshot = Measurer(self.settings, workers, trace=self.trace).measure(self.paths)
         require_debug_info(snapshot, self.paths)
         return new_run(snapshot, self.settings.series, self._scope(), checkout)
 

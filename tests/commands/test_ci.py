@@ -1,5 +1,7 @@
 """What `ci` compares a change with."""
 
+import sys
+
 import pytest
 
 import dlcov
@@ -78,6 +80,14 @@ def test_a_shallow_clone_is_deepened_to_the_merge_base(repository, ci, monkeypat
     repository.branch("old", HARMLESS)
     repository.commit("harm", HARMFUL)
     assert ci("old").baseline.info.subject == "start"
+
+
+def test_both_sides_get_their_own_trace(repository, ci):
+    repository.branch("harmless", HARMLESS)
+    trace = f"{sys.executable} -m dlcov trace --format json -- build/program </dev/null"
+    result = ci("harmless", f"{BUILD}{trace} >build/trace.json", trace="build/trace.json")
+    stops = [run.snapshot.summary.stops.totals.stops for run in (result.baseline, result.run)]
+    assert stops[0] == stops[1] > 0
 
 
 def test_mistakes_are_named_before_anything_is_built(repository, ci, tmp_path):
