@@ -25,7 +25,7 @@ def show(
     run: Annotated[
         int | None, Option("--run", metavar="N", help="By default, the newest of the series.")
     ] = None,
-    only_lost: Annotated[bool, Option("--lost", help="Only lost lines, with context.")] = False,
+    only_lost: Annotated[bool, Option("--lost", help="Only problems, with context.")] = False,
     build: BuildOption = None,
     reference: ReferenceOption = None,
     passes: PassesOption = None,

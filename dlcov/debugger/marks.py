@@ -1,9 +1,7 @@
 """Mark each source line of a run as breakable or lost, and gather the lines by function."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 
 from msgspec import structs
@@ -12,11 +10,13 @@ from dlcov.debugger.functions import charge_lines
 from dlcov.debugger.landing import Landings
 from dlcov.debugger.layout import Layout, SourceSpan
 from dlcov.debugger.losses import lost_by_line
+from dlcov.debugger.stops import stops_by_file
 from dlcov.model.counts import Totals
 from dlcov.model.ledger import Fate, LostLine
 from dlcov.model.listing import FileListing, LineMark, Mark, SourceFunction, SourceView
 from dlcov.model.run import Run
 from dlcov.model.snapshot import Snapshot
+from dlcov.model.stops import FileStops, StopVerdict
 from dlcov.source.files import display_lines
 from dlcov.source.scope import GatedSources
 from dlcov.source.text import SourceText, hash_source, match_lines
@@ -34,14 +34,15 @@ def list_sources(run: Run, exclude: tuple[str, ...] = ()) -> dict[str, FileListi
     for lost in lost_by_line(snapshot).values():
         by_passes[lost.file].append(lost)
 
+    traced = stops_by_file(snapshot)
+
     listings = {}
     for file in snapshot.files:
         if file.path in gated:
             spans = layout.spans.get(file.path, [])
             reference = snapshot.blobs.get(file.reference, list[int]) if file.reference else []
-            marks = _marks(
-                spans, reference, by_passes[file.path], partial(landings.lands_on, file.path)
-            )
+            reference += traced.get(file.path, FileStops()).no_row
+            marks = _marks(file.path, spans, reference, by_passes[file.path], landings)
             listings[file.path] = FileListing(file, marks, stale=file.path in stale)
     # A finding is about one artifact, so it stands even where another artifact keeps the line.
     for loss in (loss for finding in run.findings for loss in finding.losses):
@@ -49,6 +50,7 @@ def list_sources(run: Run, exclude: tuple[str, ...] = ()) -> dict[str, FileListi
             mark = LineMark(Mark.LOST, True, loss.pass_name, loss.fate, loss.lands_on)
             listings[loss.file].marks[loss.line] = mark
     for path, listing in listings.items():
+        _add_stops(listing.marks, traced.get(path, FileStops()))
         charge_lines(listing, layout, functions, by_passes[path])
     return {path: listing for path, listing in listings.items() if listing.marks}
 
@@ -78,13 +80,14 @@ def source_functions(layout: Layout) -> dict[SourceSpan, SourceFunction]:
 
 
 def _marks(
+    file: str,
     spans: list[SourceSpan],
     reference: list[int],
     by_passes: list[LostLine],
-    lands_on: Callable[[int], int | None],
+    landings: Landings,
 ) -> dict[int, LineMark]:
     def loss(line: int, pass_name: str | None = None, fate: Fate | None = None) -> LineMark:
-        return LineMark(Mark.LOST, False, pass_name, fate, lands_on(line))
+        return LineMark(Mark.LOST, False, pass_name, fate, landings.lands_on(file, line))
 
     marks = {line: loss(line) for line in reference}
     for span in spans:
@@ -92,8 +95,18 @@ def _marks(
     for lost in by_passes:
         marks[lost.line] = replace(loss(lost.line, lost.pass_name, lost.fate), trivial=lost.trivial)
     for line in sorted(line for span in spans for line in span.lines):
-        marks[line] = LineMark(Mark.BREAKABLE, lands_on=lands_on(line))
+        marks[line] = LineMark(
+            Mark.BREAKABLE,
+            lands_on=landings.lands_on(file, line),
+            slides=landings.slides_to(file, line) != line,
+        )
     return marks
+
+
+def _add_stops(marks: dict[int, LineMark], stops: FileStops) -> None:
+    for verdict in StopVerdict:
+        for line in marks.keys() & stops.lines_with(verdict):
+            marks[line] = replace(marks[line], stop=verdict)
 
 
 def view_source(snapshot: Snapshot, listing: FileListing, data: bytes | None) -> SourceView:

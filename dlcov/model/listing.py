@@ -6,6 +6,7 @@ from enum import StrEnum
 from dlcov.model.counts import Totals
 from dlcov.model.ledger import Fate
 from dlcov.model.snapshot import SourceFile
+from dlcov.model.stops import StopVerdict
 
 
 class Mark(StrEnum):
@@ -21,6 +22,8 @@ class LineMark:
     fate: Fate | None = None
     lands_on: int | None = None
     trivial: bool = False  # it only ever held a branch or a lifetime marker
+    slides: bool = False  # it has a statement, but gdb ignores that and goes to a later line
+    stop: StopVerdict | None = None  # what the run's trace showed
 
 
 @dataclass

@@ -5,6 +5,7 @@ from msgspec import structs
 from dlcov.model.history import Counts, Metric, Trend
 from dlcov.model.listing import LineMark
 from dlcov.model.run import RunInfo
+from dlcov.model.stops import StopVerdict
 from dlcov.text import plural, share, some
 
 
@@ -34,8 +35,20 @@ def commit_text(info: RunInfo) -> str:
 
 def loss_text(mark: LineMark) -> str:
     cause = ", ".join(filter(None, (mark.pass_name, mark.fate)))
-    landing = "no breakpoint" if mark.lands_on is None else f"breakpoint lands on {mark.lands_on}"
-    return f"{cause}; {landing}" if cause else landing
+    return f"{cause}; {_landing(mark)}" if cause else _landing(mark)
+
+
+def stop_text(mark: LineMark) -> str | None:
+    """Say why a breakpoint on a line that has a statement misleads, if it does."""
+    if mark.stop is StopVerdict.NEVER_STOPS:
+        return "never stops: the line ran, but not where its breakpoint is"
+    if mark.stop is StopVerdict.FALSE_STOP:
+        return "false stop: the line did not run, yet its breakpoint stops"
+    return f"gdb ignores its rows; {_landing(mark)}" if mark.slides else None
+
+
+def _landing(mark: LineMark) -> str:
+    return "no breakpoint" if mark.lands_on is None else f"breakpoint lands on {mark.lands_on}"
 
 
 def run_counts(info: RunInfo) -> Counts:

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from dlcov.model.listing import LineMark, Mark, SourceView
-from dlcov.report.figures import loss_text
+from dlcov.model.stops import StopVerdict
+from dlcov.report.figures import loss_text, stop_text
 from dlcov.report.result_json import SCHEMA, Json
 from dlcov.text import plural, safe, share, some
 
 _CONTEXT = 2
-_GREEN, _RED, _BOLD_RED, _DIM = "32", "31", "1;31", "2"
+_GREEN, _YELLOW, _RED, _BOLD_RED, _DIM = "32", "33", "31", "1;31", "2"
+_STOP_SIGNS = {StopVerdict.NEVER_STOPS: "~", StopVerdict.FALSE_STOP: "?"}
 
 
 def source_text(view: SourceView, *, color: bool = False, only_lost: bool = False) -> str:
@@ -28,6 +30,8 @@ def source_text(view: SourceView, *, color: bool = False, only_lost: bool = Fals
         if mark is not None and mark.mark is Mark.LOST:
             note = f"<- {'newly lost' if mark.new else 'lost'}: {safe(loss_text(mark))}"
             code = f"{paint(code, style)}  {paint(note, _DIM)}"
+        elif mark is not None and (problem := stop_text(mark)):
+            code = f"{code}  {paint(f'<- {problem}', _DIM)}"
         lines.append(f"{paint(f'{number:>{width}}', _DIM)} {paint(sign, style)} {code}".rstrip())
     return "\n".join(lines)
 
@@ -36,12 +40,16 @@ def _sign(mark: LineMark | None) -> tuple[str, str]:
     if mark is None:
         return " ", ""
     if mark.mark is Mark.BREAKABLE:
-        return "+", _GREEN
+        return (_STOP_SIGNS[mark.stop], _YELLOW) if mark.stop in _STOP_SIGNS else ("+", _GREEN)
     return ("!", _BOLD_RED) if mark.new else ("-", _RED)
 
 
 def _numbers(view: SourceView, only_lost: bool) -> list[int]:
-    lost = [line for line, mark in view.marks.items() if mark.mark is Mark.LOST]
+    lost = [
+        line
+        for line, mark in view.marks.items()
+        if mark.mark is Mark.LOST or mark.stop in _STOP_SIGNS
+    ]
     if not view.text:
         return sorted(lost if only_lost else view.marks)
     near = {line + offset for line in lost for offset in range(-_CONTEXT, _CONTEXT + 1)}
@@ -57,6 +65,14 @@ def _heading(view: SourceView) -> Iterator[str]:
     if file.reference_lines:
         counts += f"; line coverage {share(file.kept_lines, file.reference_lines)}"
     yield f"{view.path}: {counts}"
+    if file.ran_lines:
+        verdicts = Counter(mark.stop for mark in listing.marks.values())
+        yield (
+            f"Traced: a breakpoint stops on {share(file.stopping_lines, file.ran_lines)} of the"
+            f" {plural(file.ran_lines, 'line')} that ran;"
+            f" {verdicts[StopVerdict.NEVER_STOPS]:,} with a row never stop (~),"
+            f" {plural(verdicts[StopVerdict.FALSE_STOP], 'false stop')} (?)"
+        )
     passes = Counter(mark.pass_name for mark in listing.marks.values() if mark.pass_name)
     if passes:
         worst = some((f"{name} {count:,}" for name, count in passes.most_common()), 4)
@@ -93,6 +109,7 @@ def source_json(view: SourceView) -> Json:
                 "pass": mark.pass_name,
                 "fate": mark.fate,
                 "lands_on": mark.lands_on,
+                "verdict": mark.stop,
             }
             for line, mark in sorted(view.marks.items())
         ],
