@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from dlcov.commands.accept import accept as accept
+    from dlcov.commands.advise import advise as advise
     from dlcov.commands.bisect import bisect as bisect
     from dlcov.commands.check import check as check
     from dlcov.commands.ci import ci as ci
@@ -46,6 +47,7 @@ _MODULES = {
     "Settings": "dlcov.commands.settings",
     "Snapshot": "dlcov.model.snapshot",
     "accept": "dlcov.commands.accept",
+    "advise": "dlcov.commands.advise",
     "bisect": "dlcov.commands.bisect",
     "check": "dlcov.commands.check",
     "ci": "dlcov.commands.ci",

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dlcov.blame import cache
-from dlcov.blame.commands import CompileCommand, load_commands
+from dlcov.blame.commands import CompileCommand
 from dlcov.blame.compilers import open_driver
 from dlcov.blame.driver import Driver
 from dlcov.blame.errors import TraceError, Untraceable
+from dlcov.blame.inputs import Build
 from dlcov.blame.results import BuildTrace, Skipped, TracedUnit
 from dlcov.blame.trace import TraceRequest
 from dlcov.errors import DlcovError
@@ -19,8 +20,6 @@ from dlcov.model.paths import matches_any
 from dlcov.settings import Settings
 from dlcov.text import text_of
 from dlcov.workers import Workers
-
-__all__ = ["BuildTrace", "Skipped", "TracedUnit", "trace_build", "trace_commands"]
 
 _MOST_LISTED = 8
 _NO_LINES = (
@@ -50,10 +49,15 @@ class _Outcome:
 
 
 def trace_build(
-    build: Path, settings: Settings, workers: Workers, options: TraceOptions | None = None
+    build: Build, settings: Settings, workers: Workers, options: TraceOptions | None = None
 ) -> BuildTrace:
-    """Run the compiles that a build's compile_commands.json lists. The build is not written to."""
-    return trace_commands(load_commands(build), build, settings, workers, options or TraceOptions())
+    """Run a build's compiles again, traced. The build is not written to."""
+    if not build.commands:
+        return BuildTrace(build.recorded)
+    trace = trace_commands(build.commands, build.path, settings, workers, options or TraceOptions())
+    trace.ledgers += build.recorded
+    trace.notes += build.notes
+    return trace
 
 
 def trace_commands(
@@ -67,7 +71,7 @@ def trace_commands(
     kept = [
         command
         for command in commands
-        if not matches_any(_name(command, settings), settings.exclude)
+        if not matches_any(source_name(command, settings), settings.exclude)
     ]
     build = build and build.absolute()
     # Largest first, so that no core is left with a long compile at the end.
@@ -87,34 +91,34 @@ def trace_commands(
     trace.skipped.sort(key=lambda skip: (not skip.failed, skip.file))
     trace.notes = sorted(set(trace.notes))
     if not trace.ledgers:
-        raise DlcovError(_nothing_traced(trace.skipped))
+        raise DlcovError(nothing_done(trace.skipped, "trace"))
     has_lines = any(unit.ledger.front_end or unit.ledger.added for unit in trace.ledgers)
     if not has_lines and not any(skip.failed for skip in trace.skipped):
         raise DlcovError(_NO_LINES)
     return trace
 
 
-def _nothing_traced(skipped: list[Skipped]) -> str:
+def nothing_done(skipped: list[Skipped], verb: str) -> str:
     if not skipped:
         return "every compile command is excluded"
     if len(skipped) == 1:
-        return f"cannot trace {skipped[0].file}: {skipped[0].reason}"
+        return f"cannot {verb} {skipped[0].file}: {skipped[0].reason}"
     lines = [f"  {skip.file}: {skip.reason}" for skip in skipped[:_MOST_LISTED]]
-    return "\n".join([f"none of the {len(skipped):,} compiles could be traced:", *lines])
+    return "\n".join([f"could {verb} none of the {len(skipped):,} files:", *lines])
 
 
 def _size(command: CompileCommand) -> int:
     return command.source.stat().st_size if command.source and command.source.exists() else 0
 
 
-def _name(command: CompileCommand, settings: Settings) -> str:
+def source_name(command: CompileCommand, settings: Settings) -> str:
     if command.source is None:
         return "the command"
     return settings.paths.key(text_of(os.fsencode(command.source)))
 
 
 def _trace_task(task: _TraceTask) -> _Outcome:
-    name = _name(task.command, task.settings)
+    name = source_name(task.command, task.settings)
     try:
         with open_driver(task.command, task.settings) as driver:
             name = task.settings.paths.key(text_of(os.fsencode(driver.source)))
@@ -143,10 +147,10 @@ def _ledger(driver: Driver, options: TraceOptions) -> Ledger:
     if driver.exact:  # it may load passes, which are inputs that no dependency file lists
         return driver.ledger(TraceRequest())
     key = cache.key_of(driver.fingerprint(), driver.method(), options.machine)
-    if options.use_cache and (entry := cache.load(key)):
-        driver.notes = entry.notes
-        return entry.ledger
+    if options.use_cache and (kept := cache.load(key, tuple[Ledger, list[str]])):
+        ledger, driver.notes = kept
+        return ledger
     started = time.time()
     ledger = driver.ledger(TraceRequest(options.machine))
-    cache.save(key, ledger, driver.notes, driver.inputs(), started)
+    cache.save(key, (ledger, driver.notes), driver.inputs(), started)
     return ledger

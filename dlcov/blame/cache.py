@@ -1,24 +1,25 @@
 """Results kept between runs, under the user's cache directory and never in the build."""
 
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import xxhash
 
-from dlcov.model.ledger import Ledger
+Value = TypeVar("Value")
 
 _UNUSED_SECONDS = 30 * 24 * 3600
 
 
-class CachedLedger(msgspec.Struct):
-    ledger: Ledger
-    notes: list[str]
+class _Kept(msgspec.Struct):
+    value: msgspec.Raw
     inputs: list[tuple[bytes, str]]  # each file that the compile read, and its digest
 
 
@@ -52,7 +53,7 @@ def file_digest(path: Path) -> str:
 
 @cache
 def _own_digest() -> str:
-    """A ledger is only as good as the code that inferred it."""
+    """A result is only as good as the code that inferred it."""
     here = Path(__file__).parent
     return key_of(
         [file_digest(path) for path in sorted([*here.rglob("*.py"), *here.glob("plugin/*")])]
@@ -63,18 +64,19 @@ def _path(key: str) -> Path:
     return cache_directory("ledgers") / key_of(key, _own_digest())
 
 
-def load(key: str) -> CachedLedger | None:
-    """Return the entry for a compile, unless a file that it read has changed."""
+def load(key: str, kind: type[Value]) -> Value | None:
+    """Return the result of a compile, unless a file that it read has changed."""
     try:
-        entry = msgspec.msgpack.decode(_path(key).read_bytes(), type=CachedLedger)
+        entry = msgspec.msgpack.decode(_path(key).read_bytes(), type=_Kept)
+        value = msgspec.msgpack.decode(entry.value, type=kind)
         _path(key).touch()
     except (OSError, msgspec.DecodeError):
         return None
     is_current = all(file_digest(Path(os.fsdecode(name))) == known for name, known in entry.inputs)
-    return entry if is_current else None
+    return value if is_current else None
 
 
-def save(key: str, ledger: Ledger, notes: list[str], inputs: Iterable[Path], since: float) -> None:
+def save(key: str, value: object, inputs: Iterable[Path], since: float) -> None:
     """Keep a result, unless one of its inputs is missing or was written after `since`."""
     with suppress(OSError):
         paths = list(inputs)
@@ -82,13 +84,15 @@ def save(key: str, ledger: Ledger, notes: list[str], inputs: Iterable[Path], sin
         if not paths or any(since <= path.stat().st_mtime <= time.time() for path in paths):
             return
         partial = _path(key).with_suffix(f".{os.getpid()}")
-        partial.write_bytes(msgspec.msgpack.encode(CachedLedger(ledger, notes, digests)))
+        entry = _Kept(msgspec.Raw(msgspec.msgpack.encode(value)), digests)
+        partial.write_bytes(msgspec.msgpack.encode(entry))
         partial.replace(_path(key))
 
 
 def prune() -> None:
-    """Remove the ledgers that have not been used for 30 days."""
+    """Remove the results and the Cargo builds that have not been used for 30 days."""
     with suppress(OSError):
-        for path in cache_directory("ledgers").iterdir():
-            if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
-                path.unlink()
+        for kind, remove in (("ledgers", os.unlink), ("cargo", shutil.rmtree)):
+            for path in cache_directory(kind).iterdir():
+                if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
+                    remove(path)

@@ -28,7 +28,7 @@ SOURCE_SUFFIXES = frozenset(
 )
 
 _LAUNCHERS = frozenset({"ccache", "sccache", "distcc", "icecc", "buildcache", "env"})
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_ASSIGNMENT = re.compile(r"[A-Za-z_][\w-]*=")
 _SHELL_OPERATORS = frozenset({"&&", "||", ";", "|", ">", ">>", "2>", "2>&1"})
 
 
@@ -40,6 +40,8 @@ class CompileCommand:
     arguments: tuple[str, ...]
     source: Path | None = None  # absolute; None if only the arguments can tell
     output: Path | None = None
+    #: For a crate, the files that list its sources and those of the crates that it uses.
+    dependency_files: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)

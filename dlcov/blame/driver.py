@@ -146,6 +146,12 @@ class Driver(ABC):
         variables = {**self.environment(output), **(environment or {})}
         return self.runner.run([*self.arguments(output), *extra], variables)
 
+    def objects_with(self, extra: Sequence[str]) -> list[Path]:
+        """Compile as the build does, but for some more flags, and return the objects."""
+        output = self.new_output()
+        self.run(output, extra)
+        return [output]
+
     def read(self, output: Path) -> Compiled:
         if not output.exists():
             raise TraceError("the compile wrote no object file")

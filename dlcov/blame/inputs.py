@@ -1,8 +1,12 @@
 """What there is to trace: a typed command, a build's commands, or what dlcc recorded."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from dlcov.blame import flags
+from dlcov.blame.cargo.crates import cargo_commands
+from dlcov.blame.cargo.project import CargoBuild, find_cargo_build, typed_cargo_build
 from dlcov.blame.commands import (
     DATABASE,
     HOW_TO_MAKE_ONE,
@@ -10,9 +14,11 @@ from dlcov.blame.commands import (
     find_database,
     load_commands,
     typed_command,
+    unwrap,
 )
 from dlcov.blame.compilers import one_per_source
 from dlcov.blame.dlcc import recorded_ledgers
+from dlcov.blame.errors import TraceError, Untraceable
 from dlcov.blame.results import TracedUnit
 from dlcov.errors import DlcovError, UsageError
 from dlcov.settings import Settings
@@ -20,18 +26,77 @@ from dlcov.text import PathLike
 from dlcov.workers import Workers
 
 
-def typed_commands(command: Sequence[str], build: PathLike | None) -> list[CompileCommand]:
-    if build is not None:
-        raise UsageError("give a build or a compile command, not both")
-    return one_per_source(typed_command([command] if isinstance(command, str) else command))
+@dataclass
+class Build:
+    commands: list[CompileCommand]
+    #: Where its objects are. None for typed commands and for Cargo, which get -g if they lack it.
+    path: Path | None = None
+    recorded: list[TracedUnit] = field(default_factory=list)  # by dlcc, in its objects
+    notes: list[str] = field(default_factory=list)
 
 
-def build_path(build: PathLike | None) -> Path:
+def open_build(
+    build: PathLike | None, command: Sequence[str] | None = None, dependencies: bool = False
+) -> Build:
+    """Return the compile commands of a build, or of a typed command.
+
+    With `dependencies`, those of a Cargo project include the crates that it fetched.
+    """
+    opened = Build([])
+    if command is not None:
+        if build is not None:
+            raise UsageError("give a build or a compile command, not both")
+        typed = typed_command([command] if isinstance(command, str) else command)
+        run = unwrap(typed)
+        if Path(run.program[0]).name != "cargo":
+            return Build(one_per_source(typed))
+        cargo = typed_cargo_build(run.program, run.arguments, run.environment)
+    else:
+        path = _build_path(build)
+        found = _cargo_build(path)
+        if found is None:
+            return Build(load_commands(path), path)
+        cargo = found
+    opened.commands = cargo_commands(cargo, dependencies, opened.notes)
+    return opened
+
+
+def open_for_tracing(
+    build: PathLike | None,
+    command: Sequence[str] | None,
+    settings: Settings,
+    workers: Workers,
+    dependencies: bool = False,
+) -> Build:
+    """Like `open_build`, but what dlcc recorded stands in for its commands."""
+    if command is not None or _cargo_build(path := _build_path(build)) is not None:
+        return open_build(build, command, dependencies)
+    recorded = _recorded_units(path, settings, workers)
+    return Build(_unrecorded_commands(path, recorded), path, recorded)
+
+
+def without_lto(command: CompileCommand) -> CompileCommand:
+    """Return a command that makes machine code, where this one makes bitcode."""
+    try:
+        uses_lto = flags.parse(unwrap(command).arguments).lto
+    except (TraceError, Untraceable):  # whoever runs it will say so
+        return command
+    return replace(command, arguments=(*command.arguments, "-fno-lto")) if uses_lto else command
+
+
+def _cargo_build(path: Path) -> CargoBuild | None:
+    """A project in both languages may have both. Its own database then says which is meant."""
+    return None if (path / DATABASE).is_file() else find_cargo_build(path)
+
+
+def _build_path(build: PathLike | None) -> Path:
     if build is not None:
         return Path(build)
     for usual in (Path(), Path("build")):
         if find_database(usual) is not None:
             return usual
+    if find_cargo_build(Path()) is not None:
+        return Path()
     raise UsageError("name a build directory, or give a compile command after `--`")
 
 
@@ -39,7 +104,7 @@ def _is_dlcc(command: CompileCommand) -> bool:
     return any(Path(word).name == "dlcc" for word in command.arguments[:2])
 
 
-def recorded_units(build: Path, settings: Settings, workers: Workers) -> list[TracedUnit]:
+def _recorded_units(build: Path, settings: Settings, workers: Workers) -> list[TracedUnit]:
     """Read the objects, unless the build's own database says that dlcc made none of them."""
     database = find_database(build)
     is_own = database is not None and database.parent == build
@@ -50,7 +115,7 @@ def recorded_units(build: Path, settings: Settings, workers: Workers) -> list[Tr
     return recorded_ledgers(build, settings, workers)
 
 
-def unrecorded_commands(build: Path, recorded: list[TracedUnit]) -> list[CompileCommand]:
+def _unrecorded_commands(build: Path, recorded: list[TracedUnit]) -> list[CompileCommand]:
     database = find_database(build)
     if not recorded and database is None and build.exists():
         raise DlcovError(

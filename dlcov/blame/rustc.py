@@ -1,25 +1,43 @@
 """rustc, for one crate. Stable Rust loads no plugin, so it is traced by text dumps."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from dlcov.blame.commands import absolute
 from dlcov.blame.driver import Context
-from dlcov.blame.errors import Untraceable
+from dlcov.blame.errors import TraceError
+from dlcov.blame.flags import read_dependencies
 from dlcov.blame.llvm import LlvmDriver
 from dlcov.blame.names import SourceNames
 from dlcov.blame.objects import lines_beside
 from dlcov.blame.probe import NoProbe
-from dlcov.blame.trace import Removal, Trace, TraceRequest
+from dlcov.blame.trace import Line, Removal, Trace, TraceRequest
 from dlcov.errors import UsageError
 from dlcov.model.ledger import Fate, Pass, Stage
 
 _WITH_VALUE = re.compile(r"(-[CoLlAWDFZ]|--[a-z-]+=)(.+)")
 _SWITCHES = frozenset({"-g", "-O", "-v", "--verbose", "--test"})
 _OUTPUTS = frozenset({"-o", "--out-dir", "--emit", "--json", "--error-format", "--color"})
-_OWN_SETTINGS = ("incremental", "codegen-units", "save-temps", "split-debuginfo", "remark")
+_OWN_SETTINGS = ("incremental", "save-temps", "split-debuginfo", "remark", "strip")
 _OFF = ("0", "n", "no", "off", "false", "none")
+_MIR_SPAN = re.compile(rb"// .*scope \d+ at (.+?):(\d+):\d+: ")
+_ONE_UNIT = (
+    "rustc ran with -C codegen-units=1, since several units mix their dumps; "
+    "a build with more has other code"
+)
+_NO_LTO = "the crate is built with LTO, but rustc ran without it, so the build has other code"
+_NOT_INSTANTIATED = (
+    "It is in a generic function that is not instantiated here. Only a crate that uses the "
+    "function with concrete types has code for it."
+)
+_NOT_EMITTED = (
+    "rustc gave LLVM no line of that function: it is unused, wholly inlined, or left to the "
+    "crates that call it. #[inline(never)] emits a public one here"
+)
 
 MIR_OPTIMIZATIONS = Pass("MIR optimizations", Stage.FRONT_END)
 
@@ -31,6 +49,9 @@ class Rustc(LlvmDriver):
         super().__init__(context)
         self.has_debug_info = False
         self.prefix_maps: list[tuple[str, str]] = []
+        self.codegen_units: list[str] = []  # the build's own option
+        self.dependencies = self.runner.scratch / "unit.d"
+        self._uninstantiated: set[Line] = set()
         sources = []
         words = iter(context.arguments)
         for word in words:
@@ -48,17 +69,17 @@ class Rustc(LlvmDriver):
         self.options += sources if self.has_debug_info else [*sources, "-g"]
         self.source = absolute(context.command.directory, sources[0])
         self.names = SourceNames(context.paths, str(context.command.directory), self.prefix_maps)
-        self.notes.append(
-            "rustc ran with -C codegen-units=1, since several units mix their dumps; "
-            "a build with more has other code"
-        )
 
     def _take(self, option: str, value: str) -> None:
         name, _, setting = value.partition("=")
         if option in ("-C", "--codegen"):
             name = name.replace("_", "-")
             if name in ("lto", "linker-plugin-lto") and setting not in _OFF:
-                raise Untraceable(f"it uses LTO, so most passes run at link time. Drop -C {name}")
+                self.notes.append(_NO_LTO)
+                return
+            if name == "codegen-units":
+                self.codegen_units = [f"-Ccodegen-units={setting}"]
+                return
             if name in _OWN_SETTINGS or (name == "debuginfo" and setting in _OFF):
                 return
             self.has_debug_info |= name == "debuginfo"
@@ -68,15 +89,35 @@ class Rustc(LlvmDriver):
         if option not in _OUTPUTS:
             self.options += [option, value]
 
+    def _command(self, directory: Path, *own: str) -> list[str]:
+        cap = [] if "--cap-lints" in self.options else ["--cap-lints=allow"]
+        return [*self.context.program, *self.options, f"--out-dir={directory}", *own, *cap]
+
     def arguments(self, output: Path) -> list[str]:
-        own = ["-Ccodegen-units=1", f"--emit=obj={output}", f"--out-dir={output.parent}"]
-        has_cap = "--cap-lints" in self.options
-        return [
-            *self.context.program,
-            *self.options,
-            *own,
-            *([] if has_cap else ["--cap-lints=allow"]),
-        ]
+        return self._command(output.parent, "-Ccodegen-units=1", f"--emit=obj={output}")
+
+    def objects_with(self, extra: Sequence[str]) -> list[Path]:
+        """Only when it links does rustc split and optimize a crate as it does for Cargo."""
+        directory = self.runner.new_directory()
+        own = [*self.codegen_units, "--emit=link", "-Csave-temps", "-Clinker=true"]
+        self.runner.run(self._command(directory, *own, *extra))
+        return sorted(directory.glob("*.rcgu.o"))
+
+    def inputs(self) -> list[Path]:
+        """A crate has code of the generic and inline functions of those that it uses."""
+        lists = self.context.command.dependency_files or (self.dependencies,)
+        if lists == (self.dependencies,) and not self.dependencies.exists():
+            self.runner.run(self._command(self.runner.scratch, f"--emit=dep-info={lists[0]}"))
+        return [path for name in lists for path in read_dependencies(name, self.runner.directory)]
+
+    def option_files(self) -> list[Path]:
+        """A crate that no --extern locates is looked for in the -L directories."""
+        values = [value for option, value in pairwise(self.options) if option == "-L"]
+        folders = [re.sub("^(crate|all)=", "", value) for value in values]
+        libraries = (
+            path for name in folders for path in self.runner.directory.joinpath(name).glob("*.rlib")
+        )
+        return [*super().option_files(), *sorted(libraries)]
 
     def llvm_options(self, options: Iterable[str]) -> list[str]:
         return [f"-Cllvm-args={option}" for option in options]
@@ -85,19 +126,48 @@ class Rustc(LlvmDriver):
         raise NoProbe("stable rustc cannot load plugins")
 
     def trace(self, request: TraceRequest) -> Trace:
+        if self.codegen_units != ["-Ccodegen-units=1"] and _ONE_UNIT not in self.notes:
+            self.notes.append(_ONE_UNIT)
         trace = super().trace(request)
         line = request.watch
         rows = trace.compiled.statements | trace.compiled.others
         if line is not None and line not in trace.front_end and line not in rows:
-            # LLVM never saw the line. An unoptimized compile tells whether it had code at all.
-            output = self.new_output()
-            self.run(output, ["-Copt-level=0"])
-            function = lines_beside(line, output, self.context.paths)
-            if not function.isdisjoint(trace.front_end):
-                trace.losses[line] = Removal(MIR_OPTIMIZATIONS, Fate.UNKNOWN, "")
-            elif function:
-                self.notes.append(
-                    "rustc gave LLVM no line of that function: it is wholly inlined, or left to "
-                    "the crates that call it. #[inline(never)] emits it here"
-                )
+            self._explain_unseen(line, trace)
         return trace
+
+    def _explain_unseen(self, line: Line, trace: Trace) -> None:
+        """LLVM never saw the line. An unoptimized compile tells whether it had code at all."""
+        output = self.new_output()
+        self.run(output, ["-Copt-level=0", "-Clink-dead-code"])
+        function = lines_beside(line, output, self.context.paths)
+        if not function.isdisjoint(trace.front_end):
+            trace.losses[line] = Removal(MIR_OPTIMIZATIONS, Fate.UNKNOWN, "")
+        elif function:
+            self.notes.append(_NOT_EMITTED)
+        else:
+            compiled = self.read(output)
+            bodies = [body for body in self._mir_bodies() if line in body]
+            rows = compiled.statements | compiled.others
+            rows = frozenset(row for row in rows if row.file == line.file)
+            if bodies and all(body.isdisjoint(rows) for body in bodies):
+                self._uninstantiated.add(line)
+
+    def _mir_bodies(self) -> list[set[Line]]:
+        """Return the lines of each function in rustc's own IR, which has the generic ones too."""
+        directory = self.runner.new_directory()
+        command = self._command(directory, "-Copt-level=0", f"--emit=mir={directory}/unit.mir")
+        try:
+            # Newer compilers print source positions only under an unstable option.
+            self.runner.run([*command, "-Zmir-include-spans"], {"RUSTC_BOOTSTRAP": "1"})
+        except TraceError:
+            self.runner.run(command)
+        key_of = cache(lambda name: self.names.opened(os.fsdecode(name)))
+        items = (directory / "unit.mir").read_bytes().split(b"\n}\n")
+        return [
+            {Line(key_of(name), int(number)) for name, number in _MIR_SPAN.findall(item)}
+            for item in items
+            if re.search(rb"^fn ", item, re.MULTILINE)
+        ]
+
+    def why_no_code(self, line: Line, emitted: set[str]) -> str | None:
+        return _NOT_INSTANTIATED if line in self._uninstantiated else None

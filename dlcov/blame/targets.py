@@ -91,18 +91,26 @@ class _Use:
 
 
 def compiles_of(
-    target: AskedLine, commands: Sequence[CompileCommand], settings: Settings, workers: Workers
+    target: AskedLine,
+    commands: Sequence[CompileCommand],
+    settings: Settings,
+    workers: Workers,
+    wants_lines: bool = True,
 ) -> Compiles:
-    """Find the commands that compile the file, or else those that include it."""
+    """Find the commands that compile the file, or else those that include it.
+
+    A crate's source counts as a header, since the crates that use it may have its code.
+    """
     direct = [
         command
         for command in commands
-        if command.source is not None and target.names(command.source)
+        if command.source and target.names(command.source) and not command.dependency_files
     ]
     if direct:
         path = target.only(os.path.realpath(command.source or "") for command in direct)
         return Compiles(replace(target, path=direct[0].source if path else None), direct)
-    questions = [_Question(command, target, settings, len(commands) > 1) for command in commands]
+    wants_lines = wants_lines and len(commands) > 1
+    questions = [_Question(command, target, settings, wants_lines) for command in commands]
     uses = workers.map(_use_of, questions, "Searching")
     target.only(os.path.realpath(path) for use in uses for path in use.paths)
     using = [(use, command) for use, command in zip(uses, commands, strict=True) if use.paths]
@@ -115,7 +123,7 @@ def compiles_of(
         raise DlcovError(f"no compile command compiles or includes {target.written}")
     using.sort(key=lambda pair: pair[0].landings.slides_to(HEADER, target.line) != target.line)
     found = Compiles(replace(target, path=Path(using[0][0].paths[0])), [pair[1] for pair in using])
-    if len(commands) > 1:
+    if wants_lines:
         found.landings = Landings.joined(use.landings for use in uses)
     if problems:
         found.notes.append(f"{plural(len(problems), 'compile')} not searched: {problems[0]}")

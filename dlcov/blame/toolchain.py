@@ -49,7 +49,6 @@ _BANNERS = (
     (Family.GCC, r"^.*\) ([\d.]+).*\nCopyright .*\n.*source for copying conditions"),
 )
 _BUILD_TOOLS = {
-    "cargo": "; give the crate's rustc command, which `cargo build -v` prints",
     "make": "; `bear -- make` writes a compile_commands.json",
     "ninja": "; `ninja -t compdb -x` prints a compile_commands.json",
 }

@@ -7,7 +7,19 @@ from typing import Annotated
 
 import typer
 
-from dlcov.cli import bisect, ci, gate, history, lines, passes, reports, runs, service, trace
+from dlcov.cli import (
+    advise,
+    bisect,
+    ci,
+    gate,
+    history,
+    lines,
+    passes,
+    reports,
+    runs,
+    service,
+    trace,
+)
 from dlcov.errors import DlcovError
 from dlcov.text import safe
 
@@ -36,6 +48,7 @@ app.command()(history.prune)
 app.command()(lines.lines)
 app.command(cls=passes.TakesCompileCommand)(passes.passes)
 app.command(cls=passes.TakesCompileCommand)(bisect.bisect)
+app.command(cls=passes.TakesCompileCommand)(advise.advise)
 app.command(context_settings=trace.CONTEXT)(trace.trace)
 
 

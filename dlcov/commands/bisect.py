@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dlcov.blame.bisection import bisect_commands, bisect_ledgers
-from dlcov.blame.inputs import build_path, recorded_units, typed_commands, unrecorded_commands
+from dlcov.blame.inputs import open_for_tracing
 from dlcov.blame.results import Bisection, Confirmation
 from dlcov.blame.targets import AskedLine
 from dlcov.commands.settings import load_settings
@@ -31,18 +31,14 @@ def bisect(
     settings = settings or load_settings()
     with open_workers(settings, workers) as workers:
         target = AskedLine.parse(line, settings.paths)
-        if command is not None:
-            return bisect_commands(
-                target, typed_commands(command, build), None, settings, workers, confirm
-            )
-        path = build_path(build)
-        recorded = recorded_units(path, settings, workers)
-        if answer := bisect_ledgers(target, recorded, settings):
+        opened = open_for_tracing(build, command, settings, workers, dependencies=True)
+        if answer := bisect_ledgers(target, opened.recorded, settings):
             if confirm and answer.step is not None:
                 obstacle = "that takes the compile command; pass it after `--`"
                 answer.confirmation = Confirmation(f"without {answer.step.name}", obstacle=obstacle)
             return answer
-        commands = unrecorded_commands(path, recorded)
-        if not commands:
-            raise UsageError(f"no object in {path} has code from {target.written}")
-        return bisect_commands(target, commands, path, settings, workers, confirm)
+        if not opened.commands:
+            raise UsageError(f"no object in {opened.path} has code from {target.written}")
+        answer = bisect_commands(target, opened.commands, opened.path, settings, workers, confirm)
+        answer.notes += opened.notes
+        return answer

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from dlcov.blame.cargo.project import find_cargo_build
 from dlcov.blame.commands import find_database
 from dlcov.commands.settings import load_settings
 from dlcov.commands.workers import open_workers
@@ -97,13 +98,14 @@ class Measurer:
 
     def _add_ledgers(self, snapshot: Snapshot, paths: list[Path]) -> None:
         from dlcov.blame.build import trace_build
+        from dlcov.blame.inputs import open_build
 
         exact = {ref.unit for ref in snapshot.ledgers}
         builds = traceable_builds(paths)
         if exact and not builds:
             return
         for build in builds or paths[:1]:
-            trace = trace_build(build, self.settings, self.workers)
+            trace = trace_build(open_build(build), self.settings, self.workers)
             self.warnings += trace.notes
             failed = [f"{unit.file}: {unit.reason}" for unit in trace.skipped if unit.failed]
             if failed or not (trace.ledgers or exact):
@@ -124,7 +126,7 @@ class Measurer:
 
 def traceable_builds(paths: list[Path]) -> list[Path]:
     """Return those of the paths whose compile commands are known."""
-    return [path for path in paths if find_database(path) is not None]
+    return [path for path in paths if find_database(path) or find_cargo_build(path)]
 
 
 def _artifact_globs(settings: Settings, paths: Sequence[Path]) -> tuple[str, ...]:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dlcov.blame.build import TraceOptions, trace_commands
-from dlcov.blame.inputs import build_path, recorded_units, typed_commands, unrecorded_commands
+from dlcov.blame.build import TraceOptions, trace_build
+from dlcov.blame.inputs import open_for_tracing
 from dlcov.blame.results import BuildTrace
 from dlcov.commands.reproduce import write_reproducers
 from dlcov.commands.settings import load_settings
@@ -32,26 +32,8 @@ def trace_passes(
     """
     settings = settings or load_settings()
     with open_workers(settings, workers) as workers:
-        trace = _trace(build, command, TraceOptions(machine, cache), settings, workers)
+        opened = open_for_tracing(build, command, settings, workers)
+        trace = trace_build(opened, settings, workers, TraceOptions(machine, cache))
         if reproduce is not None:
             trace.reproducers = write_reproducers(trace, Path(reproduce), settings, workers)
         return trace
-
-
-def _trace(
-    build: PathLike | None,
-    command: Sequence[str] | None,
-    options: TraceOptions,
-    settings: Settings,
-    workers: Workers,
-) -> BuildTrace:
-    if command is not None:
-        return trace_commands(typed_commands(command, build), None, settings, workers, options)
-    path = build_path(build)
-    recorded = recorded_units(path, settings, workers)
-    commands = unrecorded_commands(path, recorded)
-    if not commands:
-        return BuildTrace(recorded)
-    trace = trace_commands(commands, path, settings, workers, options)
-    trace.ledgers += recorded
-    return trace

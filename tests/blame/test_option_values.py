@@ -34,7 +34,7 @@ def test_a_header_after_an_option_of_a_later_compiler_is_kept():
     assert flags.parse(["-fnovel", "p.h", "-c", "a.c", "-o", "a.o"]).options == ["-fnovel", "p.h"]
 
 
-def test_options_take_as_many_words_as_clang_gives_them():
+def test_options_take_as_many_words_as_clang_gives_them(here):
     """Clang complains of each word that it takes for an input, since none of them exists."""
     clang = need("clang-22")
     listing = subprocess.check_output([clang, "--autocomplete=-"], text=True)

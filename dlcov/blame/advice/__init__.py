@@ -1,0 +1,1 @@
+"""Experiments with compiler flags: which bring lines and variables back, and at what cost."""
