@@ -97,6 +97,8 @@ def _headline(answer: Bisection) -> str:
         context += f", compiling {answer.unit}"
     if answer.status is Presence.PRESENT:
         return f"{where} is present ({context})."
+    if answer.step is None and answer.reason:
+        return f"{where} has no code here ({context})."
     if answer.step is None:
         return f"{where} never had code: the front end emitted nothing for it ({context})."
     if answer.fate is Fate.NOT_STATEMENT or " " in answer.step.name:

@@ -45,7 +45,7 @@ def take_sample(lab: Lab, commands: Sequence[CompileCommand], thorough: bool) ->
                 sample.skipped.append(Skipped(name, outcome.reason, outcome.is_error))
                 continue
             measured[command] = outcome
-            is_relevant = focus.figures(outcome.units).lines > 0
+            is_relevant = not focus.is_narrow or focus.figures(outcome.units).lines > 0
             # A file that is no part of the question is compiled this once.
             spent += outcome.seconds / (1 if is_relevant else _COMPILES_PER_FILE)
             if is_relevant:
@@ -105,7 +105,7 @@ def _require_focus(focus: Focus, measured: list[Measured], sample: Sample) -> No
                 where = "the sampled files have" if sample.unmeasured else "the build has"
                 hint = suggestion(name, map(plain_name, layout.by_name))
                 raise UsageError(f"{where} no code of a function {name}{hint}")
-    if not sample.files:
+    if not any(focus.figures(file.units).lines for file in sample.files.values()):
         raise DlcovError(f"no compile gives {focus or 'a source line'} any code")
 
 
