@@ -22,8 +22,7 @@ from dlcov.source.files import text_digest
 from dlcov.store.export import Export, encode_run
 from dlcov.store.sources import save_sources
 from dlcov.store.validation import check_plain
-from dlcov.trends.figures import find_file, read_history
-from dlcov.trends.line import track_line
+from dlcov.trends.figures import read_history
 
 T = TypeVar("T")
 
@@ -45,6 +44,9 @@ async def _question(request: Request) -> bytes:
 
 
 def _filter(
+    project: Annotated[
+        str | None, Query(description="Only this project. Empty: runs without one.")
+    ] = None,
     series: Annotated[str | None, Query(description="Only this series.")] = None,
     branch: Annotated[str | None, Query(description="Only this branch.")] = None,
     since: Annotated[str | None, Query(description="A date, a time, or an age: 30d.")] = None,
@@ -53,7 +55,7 @@ def _filter(
         int, Query(ge=1, le=10_000, description="The newest so many.")
     ] = DEFAULT_LIMIT,
 ) -> RunFilter:
-    asked = {"series": series, "branch": branch, "since": since, "until": until}
+    asked = {"series": series, "branch": branch, "since": since, "until": until, "project": project}
     return replace(run_filter(asked), limit=limit)
 
 
@@ -106,8 +108,7 @@ def line_history(
     line: Annotated[int, Query(ge=1, le=2**32, description="As in the branch's newest run.")],
 ) -> Response:
     """The run that lost a line, as `dlcov history --line` gives it. By default, on main."""
-    key = find_file(service.store, file, None)
-    return _json(line_history_json(track_line(service.store, key, line, which)))
+    return _json(line_history_json(service.track_line(file, line, which)))
 
 
 @reading.get("/runs/{run}")
@@ -128,7 +129,8 @@ def compare(
     old: Annotated[int, Query(description="The baseline's number.")],
     new: Annotated[int, Query(description="The number of the run to judge.")],
 ) -> Response:
-    """Any two runs, as `dlcov diff --format json` compares them, by the server's settings."""
+    """Any two runs, as `dlcov diff --format json` compares them, by the new run's settings.
+    For a run and its baseline, this is the verdict that the check gave."""
     return _json(result_json(service.compare(old, new)))
 
 

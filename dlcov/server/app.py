@@ -61,8 +61,10 @@ def create_app(
         lifespan=lifespan,
     )
     app.state.service = service
-    app.add_api_route("/health", lambda: {"status": "ok"}, include_in_schema=False)
-    for router in (api.reading, api.writing, pages.router):
+    app.add_api_route(
+        "/health", lambda: {"status": "ok"}, methods=["GET", "HEAD"], include_in_schema=False
+    )
+    for router in (api.reading, api.writing, pages.public, pages.router):
         app.include_router(router)
     for kind in (HTTPException, RequestValidationError, DlcovError):
         app.add_exception_handler(kind, _explain)

@@ -1,44 +1,56 @@
 """The pages. Links are relative, so a proxy may serve them under any prefix."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from http import HTTPStatus
+from typing import Annotated
+from urllib.parse import urlencode
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 
 from dlcov.debugger.marks import view_source
 from dlcov.errors import UsageError
+from dlcov.gate.file_changes import file_rows
 from dlcov.model.counts import Totals
-from dlcov.model.history import History, Subject
+from dlcov.model.history import NO_PROJECT, History, Subject
 from dlcov.model.listing import SourceView
 from dlcov.model.report import RunReport
 from dlcov.report.html.pages import ASSET_TYPES, RunPages, assets, render_page
 from dlcov.server.service import Served, Service, reader, run_filter
-from dlcov.source.git import Checkout
-from dlcov.source.scope import GatedSources
-from dlcov.store.trends import known_series
-from dlcov.trends.figures import lead_up, leading_to, read_history
-from dlcov.trends.line import track_line
+from dlcov.source.keys import source_key
+from dlcov.store.branches import BranchKey, known_branches
+from dlcov.trends.figures import lead_up, read_history
+from dlcov.trends.line import track_line_of_run
+from dlcov.trends.overview import BRANCHES_SHOWN, read_overview
 
 router = APIRouter(dependencies=[Depends(reader)], include_in_schema=False)
+#: The page that asks for the token needs its style sheet too.
+public = APIRouter(include_in_schema=False)
 
 _RUN_TO_ROOT = "../../"
 
 
-@dataclass(frozen=True)
-class _FileChange:
-    path: str
-    old: Totals
-    new: Totals
-
-
 @router.get("/")
+def front_page(request: Request, service: Served) -> Response:
+    """Show every project. With a question in the address, show that history instead."""
+    return history(request, service) if request.query_params else overview(service)
+
+
+@router.get("/overview")
+def overview(
+    service: Served, branches: Annotated[int, Query(ge=1, le=1000)] = BRANCHES_SHOWN
+) -> Response:
+    projects = read_overview(service.store, service.default_branches, branches)
+    return HTMLResponse(render_page("overview.html", root="", projects=projects))
+
+
+@router.get("/history")
 def history(request: Request, service: Served) -> Response:
-    """Show one series: by default, that of the newest run."""
-    asked = {name: value for name, value in request.query_params.items() if value}
-    if "series" not in asked:
-        asked.update(("series", info.series) for info in service.store.recent(None, 1))
+    """Show one series of one project: by default, those of the newest run."""
+    known = known_branches(service.store)
+    asked = _with_defaults(request, known)
     subject = Subject(asked.get("file"), asked.get("function"), asked.get("pass"))
     found, problem, older = History(Subject()), None, None
     try:
@@ -48,9 +60,37 @@ def history(request: Request, service: Served) -> Response:
     if found.more and found.points:
         until = found.points[0].run.created - timedelta(microseconds=1)
         older = {**asked, "until": until.isoformat()}
-    series = known_series(service.store)
-    values = {"asked": asked, "series": series, "problem": problem, "older": older}
-    return HTMLResponse(render_page("history.html", root="", history=found, **values))
+    page = render_page(
+        "history.html",
+        root="",
+        history=found,
+        asked=asked,
+        projects=sorted({key.project or NO_PROJECT for key in known}),
+        series=sorted({key.series for key in known}),
+        problem=problem,
+        older=older,
+    )
+    return HTMLResponse(page)
+
+
+def _with_defaults(request: Request, known: list[BranchKey]) -> dict[str, str]:
+    """An empty project is the runs without one. Any other empty field was not filled in."""
+    asked = {
+        name: value for name, value in request.query_params.items() if value or name == "project"
+    }
+    for key in known:
+        own = {"project": key.project or NO_PROJECT, "series": key.series}
+        if all(asked.get(name, value) == value for name, value in own.items()):
+            return {**asked, **own}
+    return asked
+
+
+@router.get("/line")
+def ask_about_line(request: Request, service: Served, file: str, line: int) -> Response:
+    """Find the latest run of a branch, by default the main one, and show its line's story."""
+    which = run_filter(_with_defaults(request, known_branches(service.store)))
+    number = service.track_line(file, line, which).states[-1].run.id
+    return RedirectResponse(f"runs/{number}/line.html?{urlencode({'file': file, 'line': line})}")
 
 
 @router.get("/runs/{number}")
@@ -70,11 +110,15 @@ def summary(service: Served, number: int) -> Response:
 def line_story(service: Served, number: int, file: str, line: int) -> Response:
     """Show the run that lost a line, which is numbered as in this run."""
     report = service.report(number)
-    if file not in report.listings or line not in report.listings[file].marks:
-        raise HTTPException(HTTPStatus.NOT_FOUND, f"run {number} has no such line")
-    which = leading_to(service.store, report.run)
-    story = track_line(service.store, file, line, which, Checkout(default_branches=()))
-    return HTMLResponse(render_page("line.html", root=_RUN_TO_ROOT, report=report, story=story))
+    render = partial(render_page, "line.html", root=_RUN_TO_ROOT, report=report, line=line)
+    try:
+        key = source_key(file.strip(), report.listings, None, f"run {number}")
+        if line < 1:
+            raise UsageError("lines are numbered from 1")
+        story = track_line_of_run(service.store, report.run.info, key, line)
+    except UsageError as error:
+        return HTMLResponse(render(file=file, story=None, problem=str(error)), HTTPStatus.NOT_FOUND)
+    return HTMLResponse(render(file=key, story=story, view=_view(service, report, key)))
 
 
 @router.get("/runs/{number}/{page}")
@@ -86,32 +130,31 @@ def run_page(service: Served, number: int, page: str) -> Response:
 
 
 def _run_pages(service: Service, report: RunReport) -> RunPages:
-    def view(path: str) -> SourceView:
-        listing = report.listings[path]
-        return view_source(report.run.snapshot, listing, service.source(listing.file))
+    return RunPages(report, partial(_view, service, report), _RUN_TO_ROOT)
 
-    return RunPages(report, view, _RUN_TO_ROOT)
+
+def _view(service: Service, report: RunReport, path: str) -> SourceView:
+    listing = report.listings[path]
+    return view_source(report.run.snapshot, listing, service.source(listing.file))
 
 
 @router.get("/compare")
 def compare(service: Served, old: int, new: int) -> Response:
-    result = service.compare(old, new)
+    result, report = service.compare(old, new), service.report(new)
     assert result.baseline is not None
-    gated = GatedSources([result.snapshot], service.settings.exclude)
-    before, after = (
-        {file.path: file.totals for file in run.snapshot.files if file.path in gated}
-        for run in (result.baseline, result.run)
+    exclude = service.settings_of(report.run).exclude
+    rows = file_rows(result.run, report.listings, result.baseline.snapshot, exclude)
+    before = {file.path: file.totals for file in result.baseline.snapshot.files}
+    pairs = ((row, before.get(row.old_path or row.path, Totals())) for row in rows)
+    page = render_page(
+        "compare.html",
+        root="",
+        result=result,
+        files=[(row, totals) for row, totals in pairs if row.event or totals != row.file.totals],
+        pages=report.listings,
+        is_recorded=report.run.info.baseline == old,
     )
-    every = (
-        _FileChange(path, before.get(path, Totals()), after.get(path, Totals()))
-        for path in sorted({*before, *after})
-    )
-    files = [file for file in every if file.old != file.new]
-    files.sort(key=lambda file: file.new.lines - file.old.lines)
-    pages = {path for path, totals in after.items() if totals.lines}
-    return HTMLResponse(
-        render_page("compare.html", root="", result=result, files=files, pages=pages)
-    )
+    return HTMLResponse(page)
 
 
 @router.get("/docs")
@@ -125,7 +168,7 @@ def specification(request: Request) -> Response:
     return JSONResponse(request.app.openapi())
 
 
-@router.get("/dlcov.{suffix}")
+@public.get("/dlcov.{suffix}")
 def asset(suffix: str) -> Response:
     name = f"dlcov.{suffix}"
     if name not in ASSET_TYPES:

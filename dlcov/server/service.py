@@ -13,7 +13,7 @@ from fastapi import Depends, HTTPException, Request
 from dlcov.commands.diff import compare_runs
 from dlcov.commands.report import report_on
 from dlcov.errors import StoreError
-from dlcov.model.history import RunFilter
+from dlcov.model.history import LineHistory, RunFilter
 from dlcov.model.report import RunReport
 from dlcov.model.result import Result
 from dlcov.model.run import Run, RunInfo
@@ -22,10 +22,13 @@ from dlcov.remote.messages import Receipt
 from dlcov.server.access import Access
 from dlcov.server.checkout import SourceIndex
 from dlcov.settings import Settings
+from dlcov.source.git import Checkout, default_branches_of
 from dlcov.store import sources, trends
 from dlcov.store.export import decode_run
 from dlcov.store.history import Store
 from dlcov.store.validation import validate_run
+from dlcov.trends.figures import find_file
+from dlcov.trends.line import track_line
 from dlcov.trends.moments import parse_moment
 
 #: An upload may unpack to this many times the limit on its size. Real ones take about 3.
@@ -44,6 +47,7 @@ class Service:
         self.store = Store(self.settings.db)
         self.store.database.exists()  # Refuse a foreign or unreachable one now.
         self._checkout = SourceIndex(Path(self.settings.paths.root))
+        self.default_branches = default_branches_of(None, self.settings.default_branch)
         self._unpacking = threading.Semaphore(_UPLOADS_AT_ONCE)
         self._reports = lru_cache(_REPORTS_KEPT)(self._report)
 
@@ -90,6 +94,12 @@ class Service:
             return self.settings
         return Settings.from_verdict(run.explanation.settings)
 
+    def track_line(self, file: str, line: int, which: RunFilter) -> LineHistory:
+        key = find_file(self.store, file.strip(), None)
+        return track_line(
+            self.store, key, line, which, Checkout(default_branches=self.default_branches)
+        )
+
     def source(self, file: SourceFile) -> bytes | None:
         if file.text is None:
             return None
@@ -130,7 +140,9 @@ async def writer(request: Request, service: Served) -> None:
 def run_filter(asked: Mapping[str, str | None]) -> RunFilter:
     """Read a filter from parameters. A form sends its empty fields too."""
     branch, since, until = (asked.get(name) for name in ("branch", "since", "until"))
+    project = asked.get("project")
     return RunFilter(
+        projects=() if project is None else (project,),
         series=asked.get("series") or None,
         branches=(branch,) if branch else (),
         since=parse_moment(since) if since else None,

@@ -78,7 +78,7 @@ def read_checkout(
     named = next((os.environ[name] for name in _BRANCH_VARIABLES if os.environ.get(name)), None)
     checkout = Checkout(
         branch=_text(named),
-        default_branches=_default_branches(directory if head else None, default_branch),
+        default_branches=default_branches_of(directory if head else None, default_branch),
         project=read_project(directory, project),
         identity=digest_of(os.fsencode(f"{platform.node()}\0{directory}"))[:16],
     )
@@ -155,7 +155,7 @@ def read_user(directory: Path) -> str:
         return "unknown"
 
 
-def _default_branches(directory: Path | None, setting: str | None) -> tuple[str, ...]:
+def default_branches_of(directory: Path | None, setting: str | None) -> tuple[str, ...]:
     named = setting or os.environ.get("GITHUB_BASE_REF") or os.environ.get("CI_DEFAULT_BRANCH")
     if not named and directory is not None:
         remote = _git(directory, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
