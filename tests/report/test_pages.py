@@ -1,7 +1,7 @@
 """The static report and the live pages, in a real browser."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import dlcov
 from dlcov.errors import UsageError
@@ -12,45 +12,7 @@ from tests.gate.builds import LENGTH, Build, Fn, rowless, text
 from tests.project import Project
 from tests.report import hostile
 from tests.server.serving import serving
-from tests.tools import need
-from tests.trends.timeline import Timeline, build
-
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=need("chromium"), args=FLAGS)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def page(browser):
-    """A page that fails its test on a console error, a dialog, or a request to anywhere else."""
-    page = browser.new_page()
-    problems, requests = [], []
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("pageerror", problems.append)
-    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: requests.append(request.url))
-    yield page
-    page.close()
-    assert problems == []
-    assert [url for url in requests if not url.startswith(("file:", "http://127.0.0.1:"))] == []
-
-
-@pytest.fixture
-def timeline(tmp_path):
-    return Timeline(tmp_path / "history.db", tmp_path)
+from tests.trends.timeline import build
 
 
 @pytest.fixture(params=["static", "live"])
@@ -332,7 +294,7 @@ def test_no_page_scrolls_sideways_on_a_phone(page, timeline, tmp_path):
 def test_comparing_any_two_runs(page, timeline):
     timeline.add(build(), build([1, 2, 3]), build(range(1, 7)))
     with serving(timeline.settings) as server:
-        page.goto(server.url)
+        page.goto(f"{server.url}/history")
         page.get_by_label("Compare from run 1").check()
         page.get_by_role("button", name="Compare the chosen runs").click()
         expect(page.locator("h1")).to_have_text("Run 3 against run 1 failed")

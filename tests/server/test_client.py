@@ -44,10 +44,10 @@ def test_the_gate_works_through_a_server(project, elsewhere, database):
         remote = {"server": server.url, "token": TOKEN + "\r\n"}
         page = f"/runs/1/{source_page_name('table.c')}"
         project.check(**remote, upload_source=False)
-        assert b"find_slot" not in server.ask(page).body
+        assert b"strcmp" not in server.ask(page).body
         failed = project.build("-O2").check(**remote)
         assert (failed.passed, failed.run.info.baseline) == (False, 1)
-        assert b"find_slot" in server.ask(page).body
+        assert b"strcmp" in server.ask(page).body
         dlcov.accept(settings=project.settings(**remote))
         assert project.check(**remote).baseline.info.id == 2
         assert not dlcov.diff(1, 3, project.settings(**remote)).passed

@@ -155,7 +155,7 @@ def test_a_queued_check_keeps_its_sources_and_its_exported_baseline(server, tmp_
     (app.root / "table.c").write_text("int rewritten;\n")
     (sent,) = dlcov.upload(settings=app.settings(server=server.url))
     assert sent.status == "failed"
-    assert b"find_slot" in server.ask(f"/runs/1/{source_page_name('table.c')}").body
+    assert b"strcmp" in server.ask(f"/runs/1/{source_page_name('table.c')}").body
 
 
 def test_a_queued_check_keeps_no_source_that_may_not_be_uploaded(tmp_path, monkeypatch):
