@@ -20,6 +20,13 @@ def _isolated_environment():
         yield
 
 
+@pytest.fixture(scope="session")
+def forms(tmp_path_factory):
+    from tests.measure.support import Forms
+
+    return Forms(tmp_path_factory.mktemp("forms"))
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database(request, tmp_path):
     """The location of an empty history, on each kind of database."""

@@ -115,17 +115,13 @@ class _Sums:
                 self._add_diagnostic(BACKWARD_STEPS, function.backward_steps, unit, function)
 
     def _add_function_marks(self, unit: Unit) -> None:
-        """Where no fingerprint of a unit survives linking, an object is known by its functions."""
-        identity, processor = self.out.measurement.identity, self.code.image.processor.name
-        marks = [
-            hash_of(
-                f"{processor} {unit.name} {function.name} {function.code_bytes} {function.lines}"
-            )
+        """Where no fingerprint of a unit survives linking, the unit is known by its functions."""
+        prefix = f"{self.code.image.processor.name} {unit.name}"
+        marks = {
+            hash_of(f"{prefix} {function.name} {function.code_bytes} {function.lines}")
             for function in unit.functions
-        ]
-        identity.held_functions.update(marks)
-        if not self.code.image.linked:
-            identity.functions.update(marks)
+        }
+        self.out.measurement.identity.unit_functions.append(marks)
 
     def _add_ref(self, measured: MeasuredUnit, totals: Totals) -> None:
         unit = measured.unit
@@ -293,7 +289,8 @@ def _join_contents(shards: list[Shard]) -> Contents:
 def _join_identities(parts: list[Identity]) -> Identity:
     return Identity(
         units=set().union(*(part.units for part in parts)),
-        functions=set().union(*(part.functions for part in parts)),
+        functions=parts[-1].functions,
         held_units=set().union(*(part.held_units for part in parts)),
-        held_functions=set().union(*(part.held_functions for part in parts)),
+        held_functions=parts[-1].held_functions,
+        unit_functions=[marks for part in parts for marks in part.unit_functions],
     )

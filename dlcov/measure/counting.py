@@ -73,17 +73,50 @@ def _holder_preference(entry: BuildEntry) -> tuple[object, ...]:
     return is_object, -len(entry.measurement.identity.units), entry.path
 
 
+class _KeptUnits:
+    """What linked files kept of each unit, in containers whose linkers drop or move its rows."""
+
+    def __init__(self) -> None:
+        self._by_function: dict[int, list[tuple[set[int], BuildEntry]]] = {}
+
+    def add(self, entry: BuildEntry) -> None:
+        identity = entry.measurement.identity
+        if entry.survey.kind.linked or len(identity.units) > 1:
+            for kept in identity.unit_functions:
+                for mark in kept:
+                    self._by_function.setdefault(mark, []).append((kept, entry))
+
+    def holder_of(self, entry: BuildEntry) -> BuildEntry | None:
+        """Most of what was kept must be the object's.
+
+        One function is too few, since an empty one is the same in every compile. All would be too
+        many, since a linker that folds two functions merges their rows.
+        """
+        own = set[int]().union(*entry.measurement.identity.unit_functions)
+        candidates = {
+            id(kept): (kept, holder)
+            for mark in own
+            for kept, holder in self._by_function.get(mark, [])
+        }
+        holders = (
+            holder for kept, holder in candidates.values() if 2 * len(kept & own) > len(kept)
+        )
+        return min(holders, key=lambda holder: holder.path, default=None)
+
+
 def _absorb_objects(entries: list[BuildEntry]) -> None:
     by_unit: dict[int, list[BuildEntry]] = {}
     by_function: dict[int, BuildEntry] = {}
+    kept_units = _KeptUnits()
     for entry in entries:
         identity = entry.measurement.identity
         if entry.survey.kind is Kind.OBJECT:
-            entry.counted_in = _holder_of_units(entry, by_unit)
+            entry.counted_in = _holder_of_units(entry, by_unit) or kept_units.holder_of(entry)
             if entry.counted_in is None:
                 holders = [by_function[mark] for mark in identity.functions & by_function.keys()]
                 entry.counted_in = min(holders, key=lambda holder: holder.path, default=None)
         if entry.counted_in is None:
+            kept_units.add(entry)
             for mark in identity.held_units:
                 by_unit.setdefault(mark, []).append(entry)
             for mark in identity.held_functions:

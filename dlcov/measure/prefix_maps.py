@@ -2,7 +2,8 @@
 
 A unit may name its source "../src/a.c" from the directory ".", or "/usr/src/app/src/a.c", where no
 file is. If the project has that very source as src/a.c, what differs between the two paths is the
-mapped prefix, and it holds for the unit's headers too.
+mapped prefix, and it holds for the unit's headers too. The same finds the sources of a build that
+was made on Windows.
 """
 
 import hashlib
@@ -15,6 +16,7 @@ from dlcov.binary.demangle import plain_name
 from dlcov.binary.dwarf.units import CompilationUnit, Dwarf
 from dlcov.measure.sources import PrefixMaps, SourceKeys
 from dlcov.model.paths import SourcePaths, is_project, is_users
+from dlcov.model.windows_paths import has_drive
 from dlcov.source.files import read_source
 from dlcov.source.tree import files_by_name
 from dlcov.text import path_text
@@ -35,9 +37,8 @@ def find_prefix_maps(dwarf: Dwarf, paths: SourcePaths, artifact: str | None) -> 
         key = _main_source(dwarf, unit, plain)
         if key is None or plain.is_on_disk(SourceKeys(paths, maps).restored(key)):
             continue
-        namesakes = files_by_name(paths.root).get(posixpath.basename(key), [])
-        ranked = sorted(namesakes, key=lambda other: -_common_end(key, other))[:_MOST_TRIED]
-        source = next(_compiled_from(dwarf, unit, key, ranked, paths), None)
+        ranked = sorted(_namesakes(key, paths), key=lambda other: -_common_end(key, other))
+        source = next(_compiled_from(dwarf, unit, key, ranked[:_MOST_TRIED], paths), None)
         if source is not None:
             depth = _common_end(key, source)
             maps += ((_prefix(key, depth), _prefix(source, depth)),)
@@ -45,6 +46,13 @@ def find_prefix_maps(dwarf: Dwarf, paths: SourcePaths, artifact: str | None) -> 
         # A header that the build generated is named from the directory that the compiler ran in.
         maps += tuple(("", directory) for directory in _directories_above(artifact, paths))
     return maps
+
+
+def _namesakes(key: str, paths: SourcePaths) -> list[str]:
+    files, name = files_by_name(paths.root), posixpath.basename(key)
+    if name in files or not has_drive(key):
+        return files.get(name, [])
+    return [key for other, keys in files.items() if other.lower() == name.lower() for key in keys]
 
 
 def _main_source(dwarf: Dwarf, unit: CompilationUnit, keys: SourceKeys) -> str | None:
@@ -85,6 +93,8 @@ def _compiled_from(
 
 def _common_end(first: str, second: str) -> int:
     """Return how many components two paths end with."""
+    if has_drive(first):
+        first, second = first.lower(), second.lower()
     pairs = zip(first.split("/")[::-1], second.split("/")[::-1], strict=False)
     return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 

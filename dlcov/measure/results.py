@@ -40,6 +40,8 @@ class Identity(Struct):
     held_units: set[int] = set()
     #: For a linked file, its functions that no unit describes.
     held_functions: set[int] = set()
+    #: The functions of each unit, if linking rewrites the line tables of this container.
+    unit_functions: list[set[int]] = []
 
 
 class Measurement(Struct, omit_defaults=True):

@@ -2,13 +2,15 @@
 
 import os
 import posixpath
+import re
 from functools import lru_cache
 
 from dlcov.model.paths import SourcePaths, is_users
+from dlcov.model.windows_paths import has_drive, spelled_on_disk
 from dlcov.text import text_of
 
 #: rustc names a unit after the crate's main file and then, unstably, after its codegen unit.
-_CODEGEN_UNIT = "/@/"
+_CODEGEN_UNIT = re.compile(r"[\\/]@[\\/]")
 
 #: Pairs of a key's prefix and what the build had before it mapped it. Each is empty or ends in "/".
 PrefixMaps = tuple[tuple[str, str], ...]
@@ -43,6 +45,8 @@ class SourceKeys(dict[bytes | None, str | None]):
         """Undo a prefix map, if the key names no file and then does."""
         if not self._maps or not is_users(key) or self.is_on_disk(key):
             return key
+        if has_drive(key):
+            return self._restored_in_any_case(key)
         tried = (
             posixpath.normpath(real + key.removeprefix(mapped))
             for mapped, real in self._maps
@@ -50,8 +54,16 @@ class SourceKeys(dict[bytes | None, str | None]):
         )
         return next((other for other in tried if self.is_on_disk(other)), key)
 
+    def _restored_in_any_case(self, key: str) -> str:
+        tried = (
+            spelled_on_disk(self._paths.root, real + key[len(mapped) :])
+            for mapped, real in self._maps
+            if mapped and key.lower().startswith(mapped.lower())
+        )
+        return next(filter(None, tried), key)
+
     def is_on_disk(self, key: str) -> bool:
         return os.path.isfile(self._paths.on_disk(key))
 
     def of_unit(self, directory: bytes, name: bytes) -> str:
-        return self.of(text_of(directory), text_of(name).partition(_CODEGEN_UNIT)[0])
+        return self.of(text_of(directory), _CODEGEN_UNIT.split(text_of(name))[0])

@@ -9,12 +9,18 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 
+from dlcov.model import windows_paths
 from dlcov.text import text_of
 
 _SYSTEM = re.compile(
     r"/(usr/(include|lib|lib64|libexec|local/include|local/lib|[^/]*-linux-[^/]*)"
     r"|lib|lib64|rustc|rust/deps|nix/store|opt/rh)/"
     r"|(.*/)?(\.cargo/(registry|git)|\.rustup|ziglang/lib|lib/clang/[0-9.]+/include)/"
+    # The C libraries and SDKs of MinGW, Visual Studio, Xcode, WASI and Emscripten.
+    r"|/usr/([^/]*-w64-mingw32|share/mingw-w64)/|/(.*/)?mingw-w64-(crt|libraries|headers)/"
+    r"|(?i:/[a-z]:/(.*/)?(msys64/(mingw|ucrt|clang)\w+|[^/]*-w64-mingw32|windows kits"
+    r"|microsoft visual studio))/"
+    r"|/(.*/)?([^/]*\.(sdk|xctoolchain)/(usr|System)|wasi-sysroot|emscripten/(system|cache))/"
 )
 _ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 
@@ -71,9 +77,16 @@ class SourcePaths:
 
 @lru_cache(maxsize=1 << 16)
 def _key(paths: SourcePaths, path: str) -> str:
+    if windows_paths.is_absolute(path):
+        return _windows_key(paths, path)
     key = _mapped(paths, path)
-    if is_system(key) or os.path.exists(paths.on_disk(key)):
+    if (is_system(key) and "\\" not in key) or os.path.exists(paths.on_disk(key)):
         return key
+    if "\\" in path:
+        # A backslash is also a letter of a POSIX name, and starts our spelling of a stray byte.
+        windows = _windows_key(paths, path)
+        if os.path.exists(paths.on_disk(windows)) or not _ESCAPED_BYTE.search(path.encode()):
+            return windows
     # -ffile-prefix-map=$PWD=. turns an absolute name into "./src/a.c", which is relative to the
     # root and not to the compilation directory. Debuggers find it in their working directory.
     names = [path.rpartition("/./")[2]] if "/./" in path else []
@@ -83,6 +96,18 @@ def _key(paths: SourcePaths, path: str) -> str:
         names += ["/".join(parts[at:]) for at in within]
     found = (name for name in map(posixpath.normpath, names) if is_project(name))
     return next((name for name in found if os.path.isfile(paths.on_disk(name))), key)
+
+
+def _windows_key(paths: SourcePaths, path: str) -> str:
+    path = posixpath.normpath(windows_paths.as_posix(path))
+    for old, new in paths.path_map:
+        prefix = posixpath.normpath(windows_paths.as_posix(old))
+        if _below(path.lower(), prefix.lower()) is not None:
+            rest = path if prefix == "." else path[len(prefix) :].lstrip("/")
+            path = posixpath.join(new, rest)
+            break
+    key = _mapped(SourcePaths(paths.root), path)
+    return key if key.startswith("/") else windows_paths.spelled_on_disk(paths.root, key) or key
 
 
 def _mapped(paths: SourcePaths, path: str) -> str:

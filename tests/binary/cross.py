@@ -97,12 +97,20 @@ def llvm_rows(file, linked):
     """The rows of the sequences that start in a code section. In an object, all do."""
     llvm = Llvm(file)
     code = [range(start or 1, start + size + 1) for _, start, size in code_sections(file)]
+    # lld sets bit 0 of a Thumb address.
+    mask = ~1 if "coff-arm\n" in output_of("llvm-objdump-22", "-f", file).lower() else ~0
     found = Counter()
     for names, sequences in zip(llvm.file_names(), llvm.sequences_by_table, strict=True):
         for rows in sequences:
             if not linked or any(rows[0].address in section for section in code):
                 found.update(
-                    (row.address, names[row.file].decode(), row.line, row.column, row.is_stmt)
+                    (
+                        row.address & mask,
+                        names[row.file].decode(),
+                        row.line,
+                        row.column,
+                        row.is_stmt,
+                    )
                     for row in rows
                     if not row.end
                 )

@@ -1,0 +1,83 @@
+"""wasm: external DWARF, stripped names and components."""
+
+import pytest
+
+from dlcov.model.snapshot import Kind, Status
+from tests.binary.project import WORK, Project
+from tests.measure.support import by_path, functions, measure, run
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path, "wasm")
+
+
+def leb(number):
+    """In five bytes, as linkers pad it."""
+    return bytes(number >> shift & 0x7F | 0x80 * (shift < 28) for shift in range(0, 35, 7))
+
+
+def sized(data):
+    return leb(len(data)) + data
+
+
+def split_off_dwarf(program, url):
+    """As Emscripten's -gseparate-dwarf does."""
+    run(program.parent, "llvm-objcopy-22", "--strip-all", program.name, "stripped")
+    link = b"\0" + sized(sized(b"external_debug_info") + sized(url))
+    debug_file = program.rename(program.with_name("prog debug.wasm"))
+    program.write_bytes(program.with_name("stripped").read_bytes() + link)
+    program.with_name("stripped").unlink()
+    return debug_file
+
+
+@pytest.mark.parametrize(
+    "url", [b"prog debug.wasm", b"https://example.invalid/v1/prog%20debug.wasm"]
+)
+def test_external_dwarf(project, url):
+    program = project.build("build", "-O2")
+    whole = project.measure(program).totals
+    debug_file = split_off_dwarf(program, url)
+    snapshot = project.measure(program.parent)
+    assert [artifact.path for artifact in snapshot.counted()] == ["prog.wasm"]
+    assert snapshot.totals == project.measure(program).totals == whole
+    run(program.parent, "llvm-objcopy-22", "--remove-section=CODE", debug_file.name)
+    assert project.measure(program).totals == whole
+    project.build("other", "-O0").rename(debug_file)
+    assert "prog debug.wasm is stale" in project.measure(program).artifacts[0].detail
+    debug_file.unlink()
+    assert "prog debug.wasm is missing" in project.measure(program).artifacts[0].detail
+
+
+def test_functions_keep_their_linkage_names(project):
+    """The linker writes them demangled, and the section that has them may be stripped."""
+    (project.root / "a.cc").write_text(WORK)
+    project.toolchain.compile(project.root, "-g", "a.cc")
+    program = project.toolchain.link(project.root, "a.o", "--unresolved-symbols=ignore-all")
+    expected = {"_Z4workPii", "_Z12never_calledi", "_ZL5scaleii"}
+    assert expected <= functions(measure(program)).keys()
+    run(project.root, "llvm-objcopy-22", "--remove-section=name", program.name)
+    assert expected <= functions(measure(program)).keys()
+
+
+def test_the_modules_of_a_component(forms, tmp_path):
+    module = forms("wasm") / "prog.wasm"
+    (tmp_path / "tool.wasm").write_bytes(
+        b"\0asm\x0d\0\x01\0" + b"\x01" + sized(module.read_bytes())
+    )
+    (artifact,) = measure(tmp_path).artifacts
+    assert artifact.path == "tool.wasm(module0)"
+    assert artifact.totals == measure(module).totals
+
+
+def test_a_module_that_ends_before_its_code_is_damaged(tmp_path):
+    types, declared = b"\x01" + sized(b"\x01\x60\0\0"), b"\x03" + sized(b"\x01\0")
+    (tmp_path / "a.wasm").write_bytes(b"\0asm\x01\0\0\0" + types + declared)
+    assert measure(tmp_path).artifacts[0].status is Status.DAMAGED
+
+
+def test_kinds_and_identity(forms):
+    assert by_path(forms.measure("wasm-partial"))["both.o"].kind is Kind.OBJECT
+    with_relocations = by_path(forms.measure("wasm64"))["prog.wasm"]
+    assert (with_relocations.kind, with_relocations.readiness.build_id) == (Kind.PROGRAM, "")
+    assert len(by_path(forms.measure("wasm"))["prog.wasm"].readiness.build_id) == 32
