@@ -12,7 +12,7 @@ from msgspec import Struct
 from dlcov.binary.companions import Companions
 from dlcov.binary.containers import open_object
 from dlcov.binary.extent import Extent
-from dlcov.binary.facts import Span, Survey
+from dlcov.binary.facts import Segment, Span, Survey
 from dlcov.binary.objectfile import ObjectFile
 from dlcov.binary.search import CompanionSearch
 from dlcov.binary.survey import survey
@@ -121,7 +121,7 @@ class Programs:
             except (MeasureError, OSError):
                 return None  # `at` has warned of it
             if address is not None and image.processor.name == processor.NAME:
-                self.loader_hooks[path] = _offset_of(image, address)
+                self.loader_hooks[path] = _offset_of(image.segments, address)
         return self.loader_hooks[path]
 
     def frames_at(self, program: Program, sites: list[Site]) -> dict[int, list[Frame]]:
@@ -183,8 +183,8 @@ def _look(extent: Extent) -> Survey | None:
         return None
 
 
-def _offset_of(image: ObjectFile, address: int) -> int | None:
-    for segment in image.segments:
+def _offset_of(segments: list[Segment], address: int) -> int | None:
+    for segment in segments:
         if segment.address <= address < segment.address + segment.size:
             return address - segment.address + segment.offset
     return None
@@ -210,8 +210,9 @@ def _add_lines(
                     sites[address] = Site(address, index, code, [])
                 sites[address].lines.append(SourceLine(file, location.line))
     _add_sliding_lines(program, sites, Landings(measured.unit for measured in units))
+    segments = image.segments
     for address, site in sites.items():
-        offset = _offset_of(image, address)
+        offset = _offset_of(segments, address)
         if offset is not None and site.code:
             program.sites[offset] = site
 

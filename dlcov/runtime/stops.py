@@ -82,13 +82,13 @@ def _with_commands(
     lines: list[TracedLine], seen: Observation, settings: Settings
 ) -> list[TracedLine]:
     """Give each problem the command that finds its cause."""
-    loaded = seen.programs.loaded()
+    loaded, paths = seen.programs.loaded(), settings.paths
     commands = []
     for line in lines:
         if line.verdict not in (None, StopVerdict.STOPS) and loaded:
             holder = next((program for program in loaded if line.file in program.files), loaded[0])
             build = Path(holder.extent.file).parent
-            command = bisect_command(settings.paths.on_disk(line.file), line.line, build)
+            command = bisect_command(paths.on_disk(line.file), line.line, build)
             line = structs.replace(line, next_command=command)
         commands.append(line)
     return commands
