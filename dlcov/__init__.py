@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from dlcov.commands.history import line_history as line_history
     from dlcov.commands.import_runs import import_runs as import_runs
     from dlcov.commands.lines import list_lines as list_lines
+    from dlcov.commands.locate import locate as locate
     from dlcov.commands.measure import measure_paths as measure_paths
     from dlcov.commands.passes import trace_passes as trace_passes
     from dlcov.commands.prune import prune as prune
@@ -59,6 +60,7 @@ _MODULES = {
     "list_lines": "dlcov.commands.lines",
     "load_run": "dlcov.commands.records",
     "load_settings": "dlcov.commands.settings",
+    "locate": "dlcov.commands.locate",
     "measure_paths": "dlcov.commands.measure",
     "prune": "dlcov.commands.prune",
     "render": "dlcov.commands.render",

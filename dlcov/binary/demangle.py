@@ -11,8 +11,10 @@ from dlcov.binary.limits import MAX_DEMANGLED_NAME
 _MANGLED = ("_Z", "_R", "?")
 _WITHOUT_RETURN_TYPE = DemangleOptions(return_type=False, parameters=True)
 _NAME_ONLY = DemangleOptions(return_type=False, parameters=False)
-_PARAMETERS_OR_HASH = re.compile(r"\(.*|::h[0-9a-f]{16}$")
-_ARGUMENTS_OR_TAG = re.compile(r"(::)?<[^<>]*>|\[[^][]*\]")
+_BRACKETED = re.compile(r"(::)?<[^<>]*>|\[[^][]*\]|\([^()]*\)")
+#: A method's qualifiers, or the hash in a Rust name.
+_TRAILING = re.compile(r"(::h[0-9a-f]{16}| const| volatile| &&?| ){1,8}$")
+_RUST_SYMBOL = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -24,17 +26,24 @@ def demangle(name: str) -> str:
 
 
 def plain_name(name: str) -> str:
-    """Return a function's name as it is defined: `at` for `std::vector<int>::at(int)`."""
+    """Return a function's name as it is defined: `at` for `std::vector<int>::at(int)`.
+
+    The name may be mangled, or demangled by any tool, as wasm's linker, gdb and perf give it.
+    """
     if len(name) > MAX_DEMANGLED_NAME:
         return name
     if name.startswith(_MANGLED):
-        qualified = str(demangle_symbol(name, _NAME_ONLY))
-    elif "(" in name or "::" in name:
-        # wasm's linker writes its names demangled.
-        qualified = _PARAMETERS_OR_HASH.sub("", name.replace("(anonymous namespace)", ""))
+        readable = str(demangle_symbol(name, _NAME_ONLY))
+    elif "(" in name or "::" in name or "<" in name:
+        readable = name
     else:
         return name
     removed = 1
     while removed:
-        qualified, removed = _ARGUMENTS_OR_TAG.subn("", qualified)
-    return qualified.rpartition("::")[2].removeprefix("~") or name
+        readable, removed = _BRACKETED.subn("", readable)
+    last = _TRAILING.sub("", readable).rpartition("::")[2].rpartition(" ")[2]
+    return last.lstrip("~*&") or name
+
+
+def is_rust_symbol(name: str) -> bool:
+    return _RUST_SYMBOL.match(name) is not None

@@ -151,6 +151,10 @@ class ObjectFile(ABC):
         """Return the address of the function with this symbol, or None if there is none."""
         return next((symbol.address for symbol in self.functions if symbol.name == name), None)
 
+    def source_name_of(self, symbol: Symbol) -> str | None:
+        """Return which of those a function is from, if the symbols tell."""
+        return None
+
     @property
     def link_keeps_sizes(self) -> bool:
         """A function's symbol has the same size in an object and in what that is linked into."""

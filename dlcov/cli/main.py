@@ -14,6 +14,7 @@ from dlcov.cli import (
     gate,
     history,
     lines,
+    locate,
     passes,
     reports,
     runs,
@@ -46,6 +47,7 @@ app.command()(runs.export)
 app.command("import")(history.import_runs)
 app.command()(history.prune)
 app.command()(lines.lines)
+app.command()(locate.locate)
 app.command(cls=passes.TakesCompileCommand)(passes.passes)
 app.command(cls=passes.TakesCompileCommand)(bisect.bisect)
 app.command(cls=passes.TakesCompileCommand)(advise.advise)

@@ -33,6 +33,7 @@ from dlcov.model.snapshot import (
     Diagnostic,
     LedgerRef,
     Readiness,
+    Remapped,
     Status,
     UnitRef,
     Unwind,
@@ -102,6 +103,7 @@ class _Sums:
         self._add_ref(measured, totals)
         self.out.contents.sources.update(dict.fromkeys(unit.files))
         self.checksums.update(measured.checksums)
+        self.out.remapped.update(measured.remapped)
         result.producers += measured.producers
         self.histograms.append(measured.histogram)
         for key, share in measured.shares.items():
@@ -240,7 +242,9 @@ def join_shards(shards: list[Shard]) -> Shard:
         ],
         identity=_join_identities([part.identity for part in parts]),
         readiness=_readiness(shards, contents.units),
-        undescribed=[] if names is None else undescribed_names(names, contents.units),
+        undescribed=[]
+        if names is None
+        else undescribed_names(names, (ref.name for ref in contents.units)),
     )
     if status is Status.NO_CODE:
         return Shard(Measurement(status, measurement.detail, identity=measurement.identity))
@@ -250,7 +254,9 @@ def join_shards(shards: list[Shard]) -> Shard:
 def _readiness(shards: list[Shard], units: list[UnitRef]) -> Readiness:
     functions = sum(shard.function_count for shard in shards)
     missing = sum(unit.without_unwind or 0 for unit in units)
+    remapped = sorted(dict(pair for shard in shards for pair in shard.remapped.items()).items())
     return Readiness(
+        remapped=Remapped(len(remapped), remapped[0][1], remapped[0][0]) if remapped else None,
         build_id=shards[-1].build_id,
         unwind=Unwind(functions, missing) if functions else None,
         inlined_calls=sum(unit.inlined_calls or 0 for unit in units),

@@ -12,11 +12,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
-from dlcov.binary.demangle import demangle, plain_name
+from dlcov.binary.demangle import demangle, is_rust_symbol, plain_name
 from dlcov.model.blobs import Blobs
 from dlcov.model.paths import SourcePaths
-from dlcov.model.snapshot import BareSource, Contents, UnitRef
-from dlcov.model.unit import Function, Unit
+from dlcov.model.snapshot import BareSource, Contents
+from dlcov.model.unit import Unit
 from dlcov.source.files import read_source
 from dlcov.source.tree import files_by_name
 from dlcov.text import text_of
@@ -45,50 +45,55 @@ _C_DEFINITION = re.compile(
 _KEYWORDS = frozenset(("if", "for", "while", "switch", "catch", "return", "sizeof"))
 _LABEL = re.compile(r"^[ \t]*+(?:\w++\()?(\w++)[:)]", re.MULTILINE)
 _RUST_CRATE = re.compile(r"[<&]*(\w+)(?:\[\w+\])?::")
-_RUST_SYMBOL = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
 
 
 def is_startup_code(function: str) -> bool:
     return _STARTUP.fullmatch(function) is not None
 
 
-def undescribed_names(in_symbols: Iterable[str], units: Iterable[UnitRef]) -> list[str]:
+def undescribed_names(in_symbols: Iterable[str], units: Iterable[str]) -> list[str]:
     """Return the source names that a symbol table has and the DWARF lacks."""
     named = Counter(posixpath.basename(name) for name in in_symbols if name)
-    described = Counter(posixpath.basename(unit.name) for unit in units)
+    described = Counter(map(posixpath.basename, units))
     is_incomplete = not named or not _MERGED_OBJECTS.isdisjoint(named)
     return sorted(named - described) + [ANY_SOURCE] * is_incomplete
 
 
 class BareSourceFinder:
-    def __init__(self, paths: SourcePaths, blobs: Blobs) -> None:
-        self._blobs = blobs
+    def __init__(self, paths: SourcePaths) -> None:
         self._paths = paths
         self._definitions = cache(self._read_definitions)
 
-    def find(self, names: list[str], contents_digest: str) -> list[BareSource]:
+    def find(self, names: list[str], contents: Contents, blobs: Blobs) -> list[BareSource]:
         """Return an artifact's bare sources, given its `undescribed_names`."""
-        contents = self._blobs.get(contents_digest, Contents)
-        rowless = (self._blobs.get(ref.digest, Unit) for ref in contents.units if not ref.name)
-        functions = [function for unit in rowless for function in unit.functions]
-        by_source: dict[str, list[Function]] = {}
-        by_name: dict[str, list[Function]] = {}
+        rowless = (blobs.get(ref.digest, Unit) for ref in contents.units if not ref.name)
+        sizes = {
+            function.name: function.code_bytes for unit in rowless for function in unit.functions
+        }
+        by_source: dict[str, list[int]] = {}
+        for name, key in self.sources_of(
+            sizes, names, {ref.name for ref in contents.units}
+        ).items():
+            by_source.setdefault(key, []).append(sizes[name])
+        return [BareSource(key, len(found), sum(found)) for key, found in sorted(by_source.items())]
+
+    def sources_of(
+        self, functions: Iterable[str], names: list[str], units: set[str]
+    ) -> dict[str, str]:
+        """Return the source of each of some functions without rows that the project defines."""
+        found: dict[str, str] = {}
+        by_plain_name: dict[str, list[str]] = {}
         for function in functions:
-            if _RUST_SYMBOL.match(function.name):
-                crate = _RUST_CRATE.match(demangle(function.name))
-                if crate and crate[1] in self._crates:
-                    by_source.setdefault(self._crates[crate[1]], []).append(function)
-            elif not is_startup_code(function.name):
-                by_name.setdefault(plain_name(function.name), []).append(function)
-        described = {unit.name for unit in contents.units}
-        for key in self._candidates(names, set(by_name), described):
-            for name in self._definitions(key).keys() & by_name.keys():
-                by_source.setdefault(key, []).extend(by_name.pop(name))
-        return [
-            BareSource(key, len(found), sum(function.code_bytes for function in found))
-            for key, found in sorted(by_source.items())
-            if key not in described
-        ]
+            if is_rust_symbol(function):
+                crate = _RUST_CRATE.match(demangle(function))
+                if crate and crate[1] in self._crates and self._crates[crate[1]] not in units:
+                    found[function] = self._crates[crate[1]]
+            elif not is_startup_code(function):
+                by_plain_name.setdefault(plain_name(function), []).append(function)
+        for key in self._candidates(names, set(by_plain_name), units):
+            for name in self._definitions(key).keys() & by_plain_name.keys():
+                found.update(dict.fromkeys(by_plain_name.pop(name), key))
+        return found
 
     def _candidates(self, names: list[str], rowless: set[str], described: set[str]) -> list[str]:
         """Return the files that may be bare. Of two with one name, the likelier comes first."""

@@ -53,8 +53,8 @@ def measure_build(
     candidates = discover(paths, settings.exclude)
     entries, failures = _measure(candidates, scheduler, settings)
     count_once(entries)
-    finder = BareSourceFinder(settings.paths, snapshot.blobs)
-    artifacts = [*(_artifact(entry, finder) for entry in entries), *failures]
+    finder = BareSourceFinder(settings.paths)
+    artifacts = [*(_artifact(entry, finder, snapshot) for entry in entries), *failures]
     snapshot.artifacts = sorted(artifacts, key=lambda artifact: artifact.path)
     snapshot.modified = {candidate.path: candidate.modified for candidate in candidates}
     _add_up(snapshot, [entry for entry in entries if entry.counted_in is None], settings.variables)
@@ -119,12 +119,12 @@ def failure_of(candidate: Candidate, kind: Kind, problem: MeasureError) -> Artif
     return Artifact(candidate.path, kind, status, str(problem))
 
 
-def _artifact(entry: BuildEntry, finder: BareSourceFinder) -> Artifact:
+def _artifact(entry: BuildEntry, finder: BareSourceFinder, snapshot: Snapshot) -> Artifact:
     counted_in = None if entry.counted_in is None else entry.counted_entry().path
     measured = entry.measurement
     artifact = measured.artifact(entry.path, entry.survey.kind, counted_in)
-    if measured.undescribed and measured.contents and measured.readiness:
-        bare = finder.find(measured.undescribed, measured.contents)
+    if measured.undescribed and measured.readiness:
+        bare = finder.find(measured.undescribed, snapshot.contents(artifact), snapshot.blobs)
         artifact.readiness = structs.replace(measured.readiness, bare_sources=bare)
     return artifact
 

@@ -29,15 +29,11 @@ from dlcov.model.inspection import (
     InspectedRow,
     InspectedVariable,
     Inspection,
-    SourceFault,
-    SourceProblem,
 )
-from dlcov.model.paths import SourcePaths, is_system
 from dlcov.model.snapshot import Contents, Kind
 from dlcov.model.unit import Function, Unit
 from dlcov.settings import Settings
-from dlcov.source.files import read_file, source_lines
-from dlcov.text import text_of
+from dlcov.source.lines import SourceLines
 from dlcov.workers import LocalWorkers
 
 #: pyelftools decodes this much of .debug_line in about two seconds. Past it the user would wait.
@@ -103,7 +99,7 @@ def _inspect(
         whole = join_shards([measure_shard(code)])
         result = whole.measurement
         contents = Contents() if not result.contents else whole.blobs.get(result.contents, Contents)
-        sources = _SourceLines(options.paths, contents)
+        sources = SourceLines(options.paths, contents.sources)
         return Inspection(
             artifact=result.artifact(candidate.path, code.image.kind),
             functions=list(_Inspector(code, sources, request).functions()),
@@ -115,36 +111,8 @@ def _inspect(
         )
 
 
-class _SourceLines:
-    def __init__(self, paths: SourcePaths, contents: Contents) -> None:
-        self._paths = paths
-        self._checksums = contents.sources
-        self._read = cache(self._read_anew)
-
-    def _read_anew(self, key: str) -> list[bytes] | SourceFault:
-        source = read_file(self._paths.on_disk(key))
-        if source is None:
-            return SourceFault.MISSING
-        if self._checksums.get(key) not in (None, source.md5):
-            return SourceFault.CHECKSUM_MISMATCH
-        return source_lines(source.data)
-
-    def text(self, key: str, line: int) -> str | None:
-        lines = self._read(key)
-        if isinstance(lines, SourceFault) or not 0 < line <= len(lines):
-            return None
-        return " ".join(text_of(lines[line - 1]).split())
-
-    def problems(self, keys: list[str]) -> list[SourceProblem]:
-        """The toolchain's own sources are seldom installed, and are left out."""
-        read = {key: self._read(key) for key in keys if not is_system(key) and key[:1] != "<"}
-        return [
-            SourceProblem(key, fault) for key, fault in read.items() if not isinstance(fault, list)
-        ]
-
-
 class _Inspector:
-    def __init__(self, code: Code, sources: _SourceLines, request: InspectionRequest) -> None:
+    def __init__(self, code: Code, sources: SourceLines, request: InspectionRequest) -> None:
         self._code = code
         self._sources = sources
         self._request = request

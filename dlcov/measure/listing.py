@@ -74,7 +74,7 @@ def list_functions(code: Code, unit: int | None) -> list[ListedFunction]:
     for index in code.pieces_by_unit.get(unit, []):
         piece = code.pieces[index]
         functions.setdefault(piece.name, ListedFunction(piece.name)).pieces.append(piece)
-    for rows in () if unit is None else _live_sequences(code, unit):
+    for rows in () if unit is None else live_sequences(code, unit):
         piece_at = _PieceFinder(code.pieces, rows)
         for row in rows:
             name = piece_at.name_for(row)
@@ -84,7 +84,7 @@ def list_functions(code: Code, unit: int | None) -> list[ListedFunction]:
     return list(functions.values())
 
 
-def _live_sequences(code: Code, unit: int) -> Iterator[list[ListedRow]]:
+def live_sequences(code: Code, unit: int) -> Iterator[list[ListedRow]]:
     table = code.dwarf.table(code.dwarf.units[unit])
     keys = dict(enumerate(map(code.keys.__getitem__, table.paths)))
     for number in range(len(table.list_sequences())):

@@ -31,6 +31,7 @@ class Shard:
     lost_split_files: list[str] = field(default_factory=list)
     has_only_dead_rows: bool = False
     function_count: int = 0  # of those that are known to have, or to lack, an unwind table
+    remapped: dict[str, str] = field(default_factory=dict)  # as in MeasuredUnit
     build_id: str | None = None
     #: The sources that the symbols name. None if all but the toolchain's startup code has rows.
     source_names: list[str] | None = None

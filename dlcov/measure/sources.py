@@ -3,9 +3,10 @@
 import os
 import posixpath
 import re
-from functools import lru_cache
+from collections.abc import Container
+from functools import cache, lru_cache
 
-from dlcov.model.paths import SourcePaths, is_users
+from dlcov.model.paths import SourcePaths, is_project, is_users
 from dlcov.model.windows_paths import has_drive, spelled_on_disk
 from dlcov.text import text_of
 
@@ -23,6 +24,7 @@ class SourceKeys(dict[bytes | None, str | None]):
         super().__init__({None: None})
         self._paths = paths
         self._maps = maps
+        self._is_remapped = cache(self._check_remapped)
 
     @staticmethod
     @lru_cache(maxsize=4)
@@ -61,6 +63,17 @@ class SourceKeys(dict[bytes | None, str | None]):
             if mapped and key.lower().startswith(mapped.lower())
         )
         return next(filter(None, tried), key)
+
+    def remapped(self, paths: list[bytes | None], keys: Container[str]) -> dict[str, str]:
+        """Return, by key, the paths that would not lead a debugger to the project's files."""
+        named = ((self[path], path) for path in paths if path is not None and self[path] in keys)
+        return {key: text_of(path) for key, path in named if key and self._is_remapped(path)}
+
+    def _check_remapped(self, path: bytes) -> bool:
+        key = self[path] or ""
+        if not is_project(key) or not self.is_on_disk(key):
+            return False
+        return not (path.startswith(b"/") and os.path.isfile(path))
 
     def is_on_disk(self, key: str) -> bool:
         return os.path.isfile(self._paths.on_disk(key))

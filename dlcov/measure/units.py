@@ -41,6 +41,8 @@ class MeasuredUnit:
     fingerprint: int = 0
     locations: list[Location] = field(default_factory=list)  # only if they were asked for
     inlined_calls: int = 0
+    #: The project's sources with code that the DWARF names by no real path: that path, by key.
+    remapped: dict[str, str] = field(default_factory=dict)
 
 
 def hash_of(text: str) -> int:
@@ -103,6 +105,7 @@ class UnitMeter:
             shares=shares,
             checksums={table_files[number] or "": md5 for number, md5 in table.checksums.items()},
             histogram=histogram,
+            remapped=code.keys.remapped(table.paths, shares),
             inlined_calls=walker.inlined_calls,
             producers=producers,
             defects=self._defects(index, name, table, tally),

@@ -88,6 +88,14 @@ class BareSource(Struct, frozen=True, gc=False):
     code_bytes: int
 
 
+class Remapped(Struct, frozen=True, gc=False):
+    """The project's sources that the DWARF names by a relative path, or by one to no file."""
+
+    sources: int
+    written: str  # one such path
+    key: str  # and the source that it stands for
+
+
 class Readiness(Struct, frozen=True, omit_defaults=True):
     """What a crash report needs of an artifact, beside its lines."""
 
@@ -95,6 +103,7 @@ class Readiness(Struct, frozen=True, omit_defaults=True):
     unwind: Unwind | None = None  # None if the file does not tell, as a debug file alone does not
     inlined_calls: int = 0
     bare_sources: list[BareSource] = []
+    remapped: Remapped | None = None
 
 
 class Artifact(Struct, omit_defaults=True):

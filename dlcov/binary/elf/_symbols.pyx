@@ -49,6 +49,7 @@ cdef struct SymbolEntry:
     uint64_t size
     uint32_t name
     uint8_t info
+    uint8_t visibility
     bint may_be_function
     bint matters  # some figure depends on its address
 
@@ -117,7 +118,7 @@ cdef class SymbolTable:
             entry.address = read_uint(cursor, 4)
             entry.size = read_uint(cursor, 4)
         entry.info = read_byte(cursor)
-        take(cursor, 1)
+        entry.visibility = read_byte(cursor) & 3
         cdef uint64_t section = read_uint(cursor, 2)
         if self.word_size == 8:
             entry.address = read_uint(cursor, 8)
@@ -148,6 +149,23 @@ cdef class SymbolTable:
             if (<SymbolEntry*>item(self.entries, index)).info & 0xF == STT_FILE:
                 found.append(self.name_at(index, strings, &allowed))
         return found
+
+    def file_before(self, uint64_t address, names):
+        """Return the last STT_FILE name before the function at an address, or "".
+
+        A hidden symbol has none: a linker makes it local, and puts it after any file's name.
+        """
+        cdef View strings = View(names, self.big_endian)
+        cdef int64_t allowed = expansion_limit(len(names)), file = -1
+        cdef SymbolEntry* entry
+        for index in range(self.entries.count):
+            entry = <SymbolEntry*>item(self.entries, index)
+            if entry.info & 0xF == STT_FILE:
+                file = index
+            elif entry.may_be_function and entry.size and entry.address == address:
+                is_known = file >= 0 and entry.visibility == 0
+                return self.name_at(file, strings, &allowed) if is_known else ""
+        return ""
 
     cdef str name_at(self, size_t index, View strings, int64_t* allowed):
         cdef Cursor cursor = seek(strings.whole, (<SymbolEntry*>item(self.entries, index)).name)

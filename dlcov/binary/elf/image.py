@@ -20,7 +20,7 @@ from dlcov.binary.elf.file import (
 from dlcov.binary.elf.identity import build_id_of, debug_links_of, kind_of, processor_of
 from dlcov.binary.elf.machines import SectionPlacement, machine_named
 from dlcov.binary.errors import DamagedError, UnsupportedError
-from dlcov.binary.facts import Bytes, DebugLinks, Segment, Span, Symbol
+from dlcov.binary.facts import Binding, Bytes, DebugLinks, Segment, Span, Symbol
 from dlcov.binary.limits import MAX_SECTION_BYTES
 from dlcov.binary.objectfile import ObjectFile, Region
 from dlcov.model.snapshot import Kind
@@ -175,6 +175,11 @@ class ElfImage(ObjectFile):
     def _symbol_names(self) -> Bytes:
         section = self._symbol_section
         return b"" if section is None else self.elf.contents(self.elf.section(section.link))
+
+    def source_name_of(self, symbol: Symbol) -> str | None:
+        if self._symbols is None or (self.linked and symbol.binding != Binding.LOCAL):
+            return None
+        return self._symbols.file_before(symbol.address | symbol.tagged, self._symbol_names) or None
 
     def source_names(self) -> list[str]:
         return [] if self._symbols is None else self._symbols.file_names(self._symbol_names)
