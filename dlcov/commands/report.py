@@ -14,9 +14,10 @@ from dlcov.gate.targets import pair_targets
 from dlcov.gate.waterfall import waterfall_of
 from dlcov.model.history import History, Subject
 from dlcov.model.listing import FileListing, SourceView
-from dlcov.model.report import RunReport
+from dlcov.model.report import RunReport, SourceLine
 from dlcov.model.run import Run
 from dlcov.model.snapshot import Snapshot
+from dlcov.model.stops import StopVerdict
 from dlcov.settings import Settings
 from dlcov.source.committed import read_committed_source
 from dlcov.source.files import read_recorded_source, read_source
@@ -119,7 +120,17 @@ def report_on(
         history=history,
         waterfall=waterfall_of(run.snapshot, old, listings),
         causes=_causes(run, old),
+        bad_stops=_bad_stops(listings),
     )
+
+
+def _bad_stops(listings: dict[str, FileListing]) -> list[SourceLine]:
+    return [
+        SourceLine(path, line)
+        for verdict in (StopVerdict.NEVER_STOPS, StopVerdict.FALSE_STOP, StopVerdict.NO_ROW)
+        for path, listing in listings.items()
+        for line in sorted(line for line, mark in listing.marks.items() if mark.stop is verdict)
+    ]
 
 
 def _causes(run: Run, baseline: Snapshot | None) -> list[str]:

@@ -53,6 +53,16 @@ class FileListing:
         return sorted(line for line, marked in self.marks.items() if marked.mark is Mark.LOST)
 
     @property
+    def misleading(self) -> list[int]:
+        """The breakable lines whose breakpoint goes elsewhere, never stops, or stops falsely."""
+        return sorted(
+            line
+            for line, marked in self.marks.items()
+            if marked.mark is Mark.BREAKABLE
+            and (marked.slides or marked.stop in (StopVerdict.NEVER_STOPS, StopVerdict.FALSE_STOP))
+        )
+
+    @property
     def newly_lost(self) -> int:
         return sum(marked.new for marked in self.marks.values())
 

@@ -83,6 +83,12 @@ class FileRow:
         return max(lost, -(self.change or 0)) if self.event is FileEvent.NO_DEBUG_INFO else lost
 
 
+@dataclass(frozen=True)
+class SourceLine:
+    file: str
+    line: int
+
+
 @dataclass
 class RunReport:
     """All that the pages of one run show, but for source text."""
@@ -96,6 +102,7 @@ class RunReport:
     history: History | None  # the runs that lead up to it
     waterfall: Waterfall | None
     causes: list[str]
+    bad_stops: list[SourceLine]  # what the run's trace found wrong, gravest first
 
     @property
     def result(self) -> Result:

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 import dlcov
 from dlcov.errors import UsageError
 from dlcov.model.ledger import Fate, Ledger, LostLine, LostVariable, Pass, Stage, WrongLocation
+from dlcov.model.stops import FileStops, StopSummary, StopTotals, VariablesAtStops
 from dlcov.report.html.highlight import highlight
 from tests.ci.repository import git
 from tests.gate.builds import LENGTH, Build, Fn, rowless, text
@@ -116,6 +117,26 @@ def test_wrong_locations_and_lost_variables(page, timeline, tmp_path):
     expect(page.locator("#L25 + .remarks")).to_have_text("row optimized out here by LICM")
     follow(page, "LICM")
     expect(page.locator("main")).to_contain_text("dlcov bisect a.c:25 --variable row")
+
+
+def test_a_trace_shows_the_lines_that_never_stop(page, timeline, tmp_path):
+    (tmp_path / "a.c").write_text(text("f", "g"))
+    made = build([6])
+    (file,) = made.snapshot.files
+    stops = FileStops(stops=[1, 2], no_row=[7], never_stops=[4], false_stops=[22])
+    file.stops, file.ran_lines, file.stopping_lines = made.snapshot.blobs.add(stops), 4, 2
+    made.snapshot.summary.stops = StopSummary(StopTotals(4, 2, 1, 1, 1), VariablesAtStops(), True)
+    timeline.add(made)
+    open_report(page, timeline, tmp_path)
+    expect(page.locator(".card", has_text="that ran").locator(".figure")).to_have_text("50.0%")
+    follow(page, "Stops")
+    expect(page.locator("#lines tbody tr")).to_have_text(
+        ["a.c:4 f_3(); never stops", "a.c:22 g_1(); false stop", "a.c:7 f_6(); no row"]
+    )
+    follow(page, "a.c:4")
+    expect(page.locator(":target")).to_contain_text("never stops")
+    page.get_by_role("button", name="2 mislead").click()
+    expect(page.locator(":target")).to_contain_text("false stop")
 
 
 def test_a_method_is_found_behind_its_long_scope(page, tmp_path):

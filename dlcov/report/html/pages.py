@@ -28,7 +28,9 @@ from dlcov.text import plural, safe, share, shorten, some
 
 ASSET_TYPES = {"dlcov.css": "text/css", "dlcov.js": "text/javascript"}
 #: Every page that a report may have.
-PAGE_NAME = re.compile(r"(index|functions|passes|history|(source|pass)-.*-[0-9a-f]{12})\.html")
+PAGE_NAME = re.compile(
+    r"(index|functions|passes|stops|history|(source|pass)-.*-[0-9a-f]{12})\.html"
+)
 #: A browser takes many seconds to load a longer table.
 MAX_ROWS = 50_000
 
@@ -145,7 +147,7 @@ class RunPages:
         renumbering: Renumbering | None = None,
     ) -> None:
         """`view` returns one of the report's sources with its text."""
-        self._view = view
+        self._view = functools.lru_cache(1)(view)  # A table lists a file's lines together.
         shares = report.waterfall.passes if report.waterfall else []
         self._notes = report.waterfall.notes if report.waterfall else {}
         self._render = render = functools.partial(
@@ -164,6 +166,8 @@ class RunPages:
             self._pages["history.html"] = history
         if report.waterfall is not None:
             self._pages["passes.html"] = functools.partial(render, "passes.html")
+        if report.run.snapshot.summary.stops is not None:
+            self._pages["stops.html"] = functools.partial(render, "stops.html", view=self._view)
         for step in shares:
             self._pages[pass_page_name(step.name)] = functools.partial(self._pass, step)
         for path in report.listings:
