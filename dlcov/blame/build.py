@@ -108,13 +108,14 @@ def nothing_done(skipped: list[Skipped], verb: str) -> str:
 
 
 def _size(command: CompileCommand) -> int:
+    if command.feeds:
+        return sum(map(_size, command.feeds))
     return command.source.stat().st_size if command.source and command.source.exists() else 0
 
 
 def source_name(command: CompileCommand, settings: Settings) -> str:
-    if command.source is None:
-        return "the command"
-    return settings.paths.key(text_of(os.fsencode(command.source)))
+    path = command.source or command.output  # a link has no source
+    return "the command" if path is None else settings.paths.key(text_of(os.fsencode(path)))
 
 
 def _trace_task(task: _TraceTask) -> _Outcome:

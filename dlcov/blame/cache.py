@@ -43,10 +43,14 @@ def key_of(*parts: object) -> str:
     return xxhash.xxh3_128_hexdigest(ascii(parts).encode())
 
 
+def key_of_bytes(data: bytes) -> str:
+    return xxhash.xxh3_128_hexdigest(data)
+
+
 def file_digest(path: Path) -> str:
     """Return a digest of a file's content, or "" if it cannot be read."""
     try:
-        return xxhash.xxh3_128_hexdigest(path.read_bytes())
+        return key_of_bytes(path.read_bytes())
     except OSError:
         return ""
 

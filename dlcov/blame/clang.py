@@ -1,6 +1,6 @@
 """Clang, with the probe where LLVM's headers are installed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from dlcov.binary.demangle import demangle
@@ -13,7 +13,7 @@ from dlcov.blame.trace import Line
 class Clang(CDriver, LlvmDriver):
     all_statements = "-gno-key-instructions"
     inline_remarks = ("-Rpass=inline", "-fno-caret-diagnostics")
-    value_names = ("-fno-discard-value-names",)
+    value_names: Sequence[str] = ("-fno-discard-value-names",)
 
     def common_arguments(self) -> list[str]:
         modules = f"-fmodules-cache-path={self.runner.scratch}"

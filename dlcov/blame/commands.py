@@ -42,6 +42,8 @@ class CompileCommand:
     output: Path | None = None
     #: For a crate, the files that list its sources and those of the crates that it uses.
     dependency_files: tuple[Path, ...] = ()
+    #: For a link that optimizes bitcode, the compiles that are known to make it.
+    feeds: tuple["CompileCommand", ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,7 @@ def load_commands(build: Path) -> list[CompileCommand]:
     database = find_database(build)
     if database is None:
         raise DlcovError(f"{build} has no {DATABASE}. {HOW_TO_MAKE_ONE}")
-    base = Path(os.path.abspath(database.parent))
-    listed = [_command(entry, base, database) for entry in _read_entries(database)]
-    commands = [command for command in listed if _compiles(command)]
+    commands = [command for command in listed_commands(database) if _compiles(command)]
     if not commands:
         raise DlcovError(f"{database} lists no commands that compile a source")
     distinct = list(dict.fromkeys(commands))
@@ -98,6 +98,12 @@ def load_commands(build: Path) -> list[CompileCommand]:
     # A part of a build: one object, or a directory of them. A program is made of all.
     part = Path(os.path.abspath(build))
     return [command for command in distinct if _output_of(command).is_relative_to(part)] or distinct
+
+
+def listed_commands(database: Path) -> list[CompileCommand]:
+    """Return every entry of a database, whatever it runs."""
+    base = Path(os.path.abspath(database.parent))
+    return [_command(entry, base, database) for entry in _read_entries(database)]
 
 
 def _compiles(command: CompileCommand) -> bool:

@@ -8,12 +8,13 @@ from dlcov.blame import flags
 from dlcov.blame.clang import Clang
 from dlcov.blame.commands import CompileCommand, absolute, unwrap
 from dlcov.blame.dlcc import Dlcc
-from dlcov.blame.driver import Context, Driver
+from dlcov.blame.driver import Driver, open_context
 from dlcov.blame.gcc import Gcc
+from dlcov.blame.llc import Llc
+from dlcov.blame.lto.link import LtoLink
 from dlcov.blame.opt import Opt
-from dlcov.blame.process import Runner, scratch_directory
 from dlcov.blame.rustc import Rustc
-from dlcov.blame.toolchain import Family, identify
+from dlcov.blame.toolchain import Family
 from dlcov.blame.zig import Zig
 from dlcov.settings import Settings
 
@@ -21,6 +22,7 @@ _DRIVERS: dict[Family, type[Driver]] = {
     Family.CLANG: Clang,
     Family.ZIG: Zig,
     Family.OPT: Opt,
+    Family.LLC: Llc,
     Family.GCC: Gcc,
     Family.RUSTC: Rustc,
     Family.DLCC: Dlcc,
@@ -30,15 +32,10 @@ _DRIVERS: dict[Family, type[Driver]] = {
 @contextmanager
 def open_driver(command: CompileCommand, settings: Settings) -> Iterator[Driver]:
     """Give the driver for a command. All that it writes is removed afterwards."""
-    invocation = unwrap(command)
-    with scratch_directory() as scratch:
-        environment = {**dict(invocation.environment), "PWD": str(command.directory)}
-        runner = Runner(command.directory, scratch, environment, settings.time_limit)
-        toolchain = identify(invocation, runner)
-        context = Context(
-            command, invocation.program, invocation.arguments, toolchain, runner, settings
-        )
-        yield _DRIVERS[toolchain.family](context)
+    with open_context(command, settings) as context:
+        family = context.toolchain.family
+        is_link = command.feeds is not None and family is Family.CLANG
+        yield LtoLink(context) if is_link else _DRIVERS[family](context)
 
 
 def one_per_source(command: CompileCommand) -> list[CompileCommand]:

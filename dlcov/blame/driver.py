@@ -1,20 +1,21 @@
 """What every compiler's module provides: a way to run one compile again, traced."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from dlcov.blame import cache, flags
-from dlcov.blame.commands import CompileCommand, absolute
-from dlcov.blame.errors import TraceError
+from dlcov.blame.commands import CompileCommand, absolute, unwrap
+from dlcov.blame.errors import TraceError, Untraceable
 from dlcov.blame.fingerprint import files_in_options, stamp
 from dlcov.blame.names import SourceNames
 from dlcov.blame.objects import read_object
-from dlcov.blame.process import Runner
+from dlcov.blame.process import Runner, scratch_directory
 from dlcov.blame.reconcile import Reconciled
-from dlcov.blame.toolchain import Toolchain
+from dlcov.blame.toolchain import Family, Toolchain, identify
 from dlcov.blame.trace import Compiled, Line, Trace, TraceRequest
 from dlcov.errors import DlcovError
 from dlcov.model.ledger import Ledger, Pass
@@ -44,6 +45,19 @@ class Context:
     @property
     def paths(self) -> SourcePaths:
         return self.settings.paths
+
+
+@contextmanager
+def open_context(command: CompileCommand, settings: Settings) -> Iterator[Context]:
+    """Give what a driver needs to run a command. All that it writes is removed afterwards."""
+    invocation = unwrap(command)
+    with scratch_directory() as scratch:
+        environment = {**dict(invocation.environment), "PWD": str(command.directory)}
+        runner = Runner(command.directory, scratch, environment, settings.time_limit)
+        toolchain = identify(invocation, runner)
+        yield Context(
+            command, invocation.program, invocation.arguments, toolchain, runner, settings
+        )
 
 
 class Driver(ABC):
@@ -182,7 +196,8 @@ class Driver(ABC):
                 "the traced object's code differs from that of a plain compile, so the trace "
                 "does not describe your build. Is the compile reproducible?"
             )
-        if self.built is not None and self.context.command.source is not None:
+        command = self.context.command
+        if self.built is not None and (command.source or command.feeds):
             self.notes.append(
                 f"{self.output} is not what its command makes now, so it is out of date; "
                 "the figures are for a fresh compile"
@@ -210,6 +225,24 @@ class CDriver(Driver):
             self.flags.compilation_directory,
         )
         self.dependencies = self.runner.scratch / "unit.d"
+
+    def _require_machine_code(self) -> None:
+        if not self.flags.lto:
+            return
+        remedy = "Trace a build without -flto; `dlcov check` does read programs linked with it"
+        if self.context.toolchain.family is Family.CLANG:
+            remedy = "No link of it is known: give the link command after `--`"
+        raise Untraceable(
+            f"it uses LTO, so the linker runs most passes and makes the code. {remedy}"
+        )
+
+    def checked_trace(self, request: TraceRequest) -> Trace:
+        self._require_machine_code()
+        return super().checked_trace(request)
+
+    def read(self, output: Path) -> Compiled:
+        self._require_machine_code()
+        return super().read(output)
 
     def common_arguments(self) -> list[str]:
         debug = [] if self.flags.debug else ["-g"]

@@ -10,7 +10,7 @@ from dlcov.blame.errors import NoSource, Untraceable
 from dlcov.blame.forwarded import without_side_files
 from dlcov.blame.option_values import grouped
 
-# Options that name an output, ask for a side file, stop before the object, or are for the linker.
+# Options that name an output, ask for a side file, or stop before the object.
 _UNWANTED = re.compile(
     r"""-[cS]$ | -emit-llvm$ | -o(?!bjc) | -M{1,2}D$ | -M[PGV]$ | -M[FTQJ]
     | -dependency-(file|dot) | -module-dependency-dir | -fmodule-mapper= | -fthin-link-bitcode
@@ -19,9 +19,10 @@ _UNWANTED = re.compile(
     | -f(optimization-record-|stack-usage|callgraph-info|profile-note=|test-coverage$)
     | -f(module-output|deps-|modules-cache-path=|crash-diagnostics|compare-debug)
     | -fdiagnostics-(format|add-output|set-output|color) | -fcolor-diagnostics
-    | -gsplit-dwarf | -gen-cdb-fragment-path | -Wl, | -Xlinker$ | -[lL] | -v$""",
+    | -gsplit-dwarf | -gen-cdb-fragment-path | -v$""",
     re.VERBOSE,
 )
+_FOR_LINKER = re.compile(r"-Wl,|-Xlinker$|-[lL]")
 _NOT_COMPILED = frozenset({".s", ".S", ".sx", ".asm", ".h", ".hh", ".hpp", ".hxx"})
 _LINKED = re.compile(r".*\.(o|obj|a|so(\.[\d.]+)?)$")
 _DEBUG_LEVEL = re.compile(
@@ -61,14 +62,13 @@ def parse(arguments: Sequence[str]) -> Flags:
             language = "".join(words)[2:].replace("none", "") or None
             continue
         _note_option(flags, words)
-        if not _UNWANTED.match(option):
+        if not writes_a_file(option) and not _FOR_LINKER.match(option):
             flags.options += words
-    if flags.lto:
-        flags.obstacle = (
-            "it uses LTO, so the linker runs most passes and makes the code. "
-            "Trace a build without -flto; `dlcov check` does read programs linked with it"
-        )
     return flags
+
+
+def writes_a_file(option: str) -> bool:
+    return _UNWANTED.match(option) is not None
 
 
 def _add_input(flags: Flags, word: str, language: str | None, has_one_input: bool) -> None:

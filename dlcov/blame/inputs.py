@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from dlcov.blame import flags
 from dlcov.blame.cargo.crates import cargo_commands
 from dlcov.blame.cargo.project import CargoBuild, find_cargo_build, typed_cargo_build
 from dlcov.blame.commands import (
@@ -18,7 +17,7 @@ from dlcov.blame.commands import (
 )
 from dlcov.blame.compilers import one_per_source
 from dlcov.blame.dlcc import recorded_ledgers
-from dlcov.blame.errors import TraceError, Untraceable
+from dlcov.blame.lto.discovery import parsed, typed_link, with_links
 from dlcov.blame.results import TracedUnit
 from dlcov.errors import DlcovError, UsageError
 from dlcov.settings import Settings
@@ -33,6 +32,7 @@ class Build:
     path: Path | None = None
     recorded: list[TracedUnit] = field(default_factory=list)  # by dlcc, in its objects
     notes: list[str] = field(default_factory=list)
+    typed: CompileCommand | None = None  # as it was given, before it was split by source
 
 
 def open_build(
@@ -49,7 +49,7 @@ def open_build(
         typed = typed_command([command] if isinstance(command, str) else command)
         run = unwrap(typed)
         if Path(run.program[0]).name != "cargo":
-            return Build(one_per_source(typed))
+            return Build(one_per_source(typed), typed=typed)
         cargo = typed_cargo_build(run.program, run.arguments, run.environment)
     else:
         path = _build_path(build)
@@ -68,20 +68,26 @@ def open_for_tracing(
     workers: Workers,
     dependencies: bool = False,
 ) -> Build:
-    """Like `open_build`, but what dlcc recorded stands in for its commands."""
+    """Like `open_build`, but what dlcc recorded, and LTO's links, stand in for their compiles."""
     if command is not None or _cargo_build(path := _build_path(build)) is not None:
-        return open_build(build, command, dependencies)
+        return linked(open_build(build, command, dependencies))
     recorded = _recorded_units(path, settings, workers)
-    return Build(_unrecorded_commands(path, recorded), path, recorded)
+    return linked(Build(_unrecorded_commands(path, recorded), path, recorded))
+
+
+def linked(build: Build) -> Build:
+    """Put the links that optimize bitcode in place of the compiles that make it."""
+    if build.path is not None:
+        return replace(build, commands=with_links(build.commands, build.path))
+    link = build.typed and typed_link(build.typed)
+    return replace(build, commands=[link]) if link else build
 
 
 def without_lto(command: CompileCommand) -> CompileCommand:
     """Return a command that makes machine code, where this one makes bitcode."""
-    try:
-        uses_lto = flags.parse(unwrap(command).arguments).lto
-    except (TraceError, Untraceable):  # whoever runs it will say so
+    if not parsed(command).lto:
         return command
-    return replace(command, arguments=(*command.arguments, "-fno-lto")) if uses_lto else command
+    return replace(command, arguments=(*command.arguments, "-fno-lto"))
 
 
 def _cargo_build(path: Path) -> CargoBuild | None:

@@ -36,6 +36,14 @@ class SavedModule:
     option: str  # the pass's name in `opt -passes=`
 
 
+def saved_modules(report: Path) -> dict[int, SavedModule]:
+    return {
+        event.run: SavedModule(Path(os.fsdecode(bytes.fromhex(event.path))), event.option)
+        for event in events.read_events(report)
+        if isinstance(event, events.Captured)
+    }
+
+
 class LlvmDriver(Driver):
     has_back_end = True
     #: Options that make the inliner say what it inlined, and that keep the names of values.
@@ -70,10 +78,10 @@ class LlvmDriver(Driver):
         )
 
     def trace(self, request: TraceRequest) -> Trace:
-        trace, machine_passes = self._trace_ir(request)
+        trace, passes = self._trace_ir(request)
         self.verify(trace.compiled)
         if request.machine and self.has_back_end:
-            self._trace_machine_code(trace, machine_passes, request.watch)
+            self._trace_machine_code(trace, passes, request.watch)
         return trace
 
     def _trace_ir(self, request: TraceRequest) -> tuple[Trace, list[str]]:
@@ -87,10 +95,11 @@ class LlvmDriver(Driver):
                 self.probe = None
         return self._dumped(request.watch)
 
-    def _probed(self, probe: Path, request: TraceRequest) -> tuple[Trace, list[str]]:
-        output = self.new_output()
-        report = output.with_suffix(".events")
-        environment = {"DLCOV_PROBE_OUTPUT": str(report)}
+    def probe_settings(
+        self, probe: Path, request: TraceRequest
+    ) -> tuple[list[str], dict[str, str]]:
+        """Return the arguments and the environment that set the probe to work on a request."""
+        environment = {}
         extra = self.load_plugin(probe)
         if request.machine and self.has_back_end:
             environment["DLCOV_PROBE_BACK_END"] = "1"
@@ -100,11 +109,17 @@ class LlvmDriver(Driver):
             extra += self.value_names
         if request.variable is not None:
             environment["DLCOV_PROBE_VARIABLE"] = request.variable.name
-        said = self.run(output, extra, environment)
+        return extra, environment
+
+    def _probed(self, probe: Path, request: TraceRequest) -> tuple[Trace, list[str]]:
+        output = self.new_output()
+        report = output.with_suffix(".events")
+        extra, environment = self.probe_settings(probe, request)
+        said = self.run(output, extra, {**environment, "DLCOV_PROBE_OUTPUT": str(report)})
         reader = ProbeReader(self.names, request.watch, request.variable)
         trace = reader.read(events.read_events(report))
         trace.compiled = self.outcome(output, trace)
-        return trace, _machine_passes(said)
+        return trace, machine_passes(said)
 
     def modules_before(self, runs: Iterable[int]) -> dict[int, SavedModule]:
         """Compile under the probe, and save the module before these runs of passes."""
@@ -118,11 +133,7 @@ class LlvmDriver(Driver):
         # LLVM 16 learns the options of its passes only when it is asked to print around one.
         naming = self.llvm_options(["-print-before=none"])
         self.run(output, [*self.load_plugin(self.probe), *self.value_names, *naming], environment)
-        return {
-            event.run: SavedModule(Path(os.fsdecode(bytes.fromhex(event.path))), event.option)
-            for event in events.read_events(report)
-            if isinstance(event, events.Captured)
-        }
+        return saved_modules(report)
 
     def pipeline(self) -> str:
         """Return the passes with their parameters, if the compiler can list them."""
@@ -154,13 +165,13 @@ class LlvmDriver(Driver):
             compiled = reader.trace.compiled
             if not functions or watch in compiled.statements | compiled.others:
                 return reader.trace, []
-        options = [*reader.options(self._prints_locations()), *_only(functions)]
+        options = [*reader.options(self.prints_locations()), *only_functions(functions)]
         output = self.new_output()
         reader.follow(self.dumps(output, options), functions)
         reader.trace.compiled = self.outcome(output, reader.trace)
-        return reader.trace, _machine_passes(said)
+        return reader.trace, machine_passes(said)
 
-    def _prints_locations(self) -> bool:
+    def prints_locations(self) -> bool:
         asking = [*self.arguments(self.new_output()), *self.llvm_options(["-help-hidden"])]
         return b"print-inst-debug-locs" in self.runner.run(
             asking, self.environment(self.new_output())
@@ -179,7 +190,7 @@ class LlvmDriver(Driver):
         if functions:
             options = ["-print-changed=quiet", f"-filter-passes={','.join(passes)}"]
             output = self.new_output()
-            dumps = self.dumps(output, [*options, *_only(functions)])
+            dumps = self.dumps(output, [*options, *only_functions(functions)])
             follow_machine_code(trace, dumps, passes, watch)
             if self.read(output).code != trace.compiled.code:
                 raise TraceError("the code differs from one compile to the next")
@@ -238,7 +249,7 @@ def _letters(name: str) -> str:
     return _SHORT_NAMES.get(letters, letters)
 
 
-def _machine_passes(said: bytes) -> list[str]:
+def machine_passes(said: bytes) -> list[str]:
     """Return the passes of code generation, in order."""
     words = b" ".join(_PASS_ARGUMENTS.findall(said)).split()
     return [text_of(word).removeprefix("-") for word in words]
@@ -262,7 +273,7 @@ def _with_inliners(functions: list[str], remarks: bytes) -> list[str]:
     return found
 
 
-def _only(functions: list[str] | None) -> list[str]:
+def only_functions(functions: list[str] | None) -> list[str]:
     """Return the options that limit the dumps to some functions."""
     if functions is None or sum(map(len, functions)) > _MAX_FILTER_BYTES:
         return []

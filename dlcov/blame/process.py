@@ -32,6 +32,10 @@ class Runner:
         # ccache may stand in for the compiler under the compiler's own name.
         self.environment |= {**environment, "CCACHE_DISABLE": "1", "TMPDIR": str(scratch)}
 
+    def extend_time_limit(self, files: int) -> None:
+        """A link does the work of many files, and gets the time of all."""
+        self.time_limit = self.seconds_left = self.time_limit * max(files, 1)
+
     def new_directory(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 

@@ -101,6 +101,8 @@ def compiles_of(
 
     A crate's source counts as a header, since the crates that use it may have its code.
     """
+    if any(command.feeds is not None for command in commands):
+        return _links_of(target, commands, settings, workers)
     direct = [
         command
         for command in commands
@@ -127,6 +129,22 @@ def compiles_of(
         found.landings = Landings.joined(use.landings for use in uses)
     if problems:
         found.notes.append(f"{plural(len(problems), 'compile')} not searched: {problems[0]}")
+    return found
+
+
+def _links_of(
+    target: AskedLine, commands: Sequence[CompileCommand], settings: Settings, workers: Workers
+) -> Compiles:
+    """A link bears on a file if one of the compiles that feed it does."""
+    parts = {each: (each,) if each.feeds is None else each.feeds for each in commands}
+    compiles = list(dict.fromkeys(part for own in parts.values() for part in own))
+    if len(commands) == 1 and not any(
+        part.source and target.names(part.source) for part in compiles
+    ):
+        return Compiles(target, list(commands))  # its bitcode may be from compiles not known
+    found = compiles_of(target, compiles, settings, workers, wants_lines=False)
+    using = set(found.commands)
+    found.commands = [command for command, own in parts.items() if not using.isdisjoint(own)]
     return found
 
 

@@ -18,6 +18,7 @@ class Family(StrEnum):
     CLANG = "clang"
     ZIG = "zig cc"
     OPT = "opt"
+    LLC = "llc"
     GCC = "gcc"
     RUSTC = "rustc"
     DLCC = "dlcc"
@@ -46,6 +47,7 @@ _BANNERS = (
     (Family.RUSTC, r"^rustc ([\d.]+)"),
     (Family.CLANG, r"clang version ([\d.]+)"),
     (Family.OPT, r"LLVM version ([\d.]+)"),
+    (Family.LLC, r"LLVM version ([\d.]+)"),
     (Family.GCC, r"^.*\) ([\d.]+).*\nCopyright .*\n.*source for copying conditions"),
 )
 _BUILD_TOOLS = {
@@ -102,7 +104,7 @@ def _inner_programs(toolchain: Toolchain, program: list[str], runner: Runner) ->
 def _ask(invocation: Invocation, runner: Runner, real: Path) -> Toolchain:
     name = invocation.program[0]
     advice = _BUILD_TOOLS.get(Path(name).name, "")
-    unknown = Untraceable(f"{name} is not clang, GCC, zig cc, rustc, opt or dlcc{advice}")
+    unknown = Untraceable(f"{name} is not clang, GCC, zig cc, rustc, opt, llc or dlcc{advice}")
     try:
         # Zig leaves a cache in the working directory even for this.
         environment = {"LC_ALL": "C", "ZIG_LOCAL_CACHE_DIR": str(runner.scratch)}
@@ -112,7 +114,8 @@ def _ask(invocation: Invocation, runner: Runner, real: Path) -> Toolchain:
     banner = output.decode(errors="backslashreplace")
     for family, pattern in _BANNERS:
         match = re.search(pattern, banner, re.MULTILINE)
-        if match is None or (family is Family.OPT and not real.name.startswith("opt")):
+        is_llvm_tool = family in (Family.OPT, Family.LLC)  # they all have one banner
+        if match is None or (is_llvm_tool and not real.name.startswith(family)):
             continue
         home = _home(real, banner, match[1])
         is_zig = family is Family.CLANG and (home / "zig").exists()

@@ -98,14 +98,14 @@ class Measurer:
 
     def _add_ledgers(self, snapshot: Snapshot, paths: list[Path]) -> None:
         from dlcov.blame.build import trace_build
-        from dlcov.blame.inputs import open_build
+        from dlcov.blame.inputs import linked, open_build
 
         exact = {ref.unit for ref in snapshot.ledgers}
         builds = traceable_builds(paths)
         if exact and not builds:
             return
         for build in builds or paths[:1]:
-            trace = trace_build(open_build(build), self.settings, self.workers)
+            trace = trace_build(linked(open_build(build)), self.settings, self.workers)
             self.warnings += trace.notes
             failed = [f"{unit.file}: {unit.reason}" for unit in trace.skipped if unit.failed]
             if failed or not (trace.ledgers or exact):

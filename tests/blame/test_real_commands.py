@@ -152,7 +152,7 @@ def test_a_breakpoint_never_moves_up_into_an_inlined_function(here):
     (here / "a.c").write_text(source)
     command = [need("clang-22"), "-O2", "-g", "-c", "a.c"]
     answer = dlcov.bisect(f"a.c:{line_of(source, 'comment')}", command=command)
-    assert answer.lands_on == line_of(source, "int f(")
+    assert answer.lands_on == line_of(source, "  helper();")
 
 
 def test_a_search_for_a_header_passes_over_assembly_in_silence(here):
