@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dlcov.commands.accept import accept as accept
     from dlcov.commands.advise import advise as advise
     from dlcov.commands.bisect import bisect as bisect
+    from dlcov.commands.bisect import bisect_variable as bisect_variable
     from dlcov.commands.check import check as check
     from dlcov.commands.ci import ci as ci
     from dlcov.commands.diff import diff as diff
@@ -50,6 +51,7 @@ _MODULES = {
     "accept": "dlcov.commands.accept",
     "advise": "dlcov.commands.advise",
     "bisect": "dlcov.commands.bisect",
+    "bisect_variable": "dlcov.commands.bisect",
     "check": "dlcov.commands.check",
     "ci": "dlcov.commands.ci",
     "diff": "dlcov.commands.diff",

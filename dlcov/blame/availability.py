@@ -39,6 +39,7 @@ class LineCode(Struct, tag="code", frozen=True):
     """An instruction of the line."""
 
     copy: int = 0
+    start: int = 0  # where a copy has several first instructions, tells them apart
     file: int = 0  # only for the probe, which watches a line number in every file
 
 
@@ -66,12 +67,12 @@ class Culprit:
 
 def availability(blocks: Sequence[FlowBlock], is_ssa: bool) -> Availability | None:
     """Return the state of the worst copy of the line, or None if the function has no copy."""
-    starts: dict[int, tuple[int, int]] = {}
+    starts: dict[tuple[int, int], tuple[int, int]] = {}
     pieces: dict[int, set[int]] = {}
     for number, block in enumerate(blocks):
         for index, step in enumerate(block.steps):
             if isinstance(step, LineCode):
-                starts.setdefault(step.copy, (number, index))
+                starts.setdefault((step.copy, step.start), (number, index))
             else:
                 pieces.setdefault(step.copy, set()).add(step.piece)
     predecessors: list[list[int]] = [[] for _ in blocks]
@@ -79,7 +80,7 @@ def availability(blocks: Sequence[FlowBlock], is_ssa: bool) -> Availability | No
         for successor in block.successors:
             predecessors[successor].append(number)
     copies = []
-    for copy, start in starts.items():
+    for (copy, _), start in starts.items():
         states = [
             _state(_reaching(blocks, predecessors, start, copy, piece), is_ssa)
             for piece in sorted(pieces.get(copy, {0}))
@@ -134,7 +135,9 @@ def _state(reaching: list[DebugRecord | None], is_ssa: bool) -> Availability:
 
 
 @dataclass
-class _Story:
+class Story:
+    """The variable in one function."""
+
     state: Availability
     culprit: Culprit | None = None
 
@@ -143,7 +146,8 @@ class _Story:
 class VariableHistory:
     """The variable's state in each function that has the line, and who is to blame for it."""
 
-    stories: dict[str, _Story] = field(default_factory=dict)  # the latest change last
+    stories: dict[str, Story] = field(default_factory=dict)  # the latest change last
+    has_records: bool = False  # otherwise, no such variable was seen
 
     def see(
         self, step: Pass | None, function: str, blocks: Sequence[FlowBlock], is_ssa: bool = True
@@ -152,30 +156,32 @@ class VariableHistory:
         state = availability(blocks, is_ssa)
         if state is None:
             return
+        self.has_records |= bool(state.records)
         earlier = self.stories.pop(function, None) or self._original(state)
         if earlier is None or step is None:
-            self.stories[function] = _Story(state)
+            self.stories[function] = Story(state)
             return
         if not is_ssa and earlier.state.cause is Cause.DIVERGED and len(state.records) > 1:
             state = Availability(state.cause or Cause.DIVERGED, state.records)
-        self.stories[function] = _Story(state, _blame(step, earlier, state))
+        self.stories[function] = Story(state, _blame(step, earlier, state))
 
-    def _original(self, state: Availability) -> _Story | None:
+    def _original(self, state: Availability) -> Story | None:
         """A line that is new to a function was inlined or cloned, with the history that it had."""
         stories = list(reversed(self.stories.values()))
         alike = (story for story in stories if bool(story.state.cause) == bool(state.cause))
         return next(alike, stories[0] if stories else None)
 
-    def culprit(self, function: str) -> Culprit | None:
-        story = self.stories.get(function)
-        return story.culprit if story else None
+    def emitted_as(self, function: str) -> str | None:
+        """Return the symbol of a function that DWARF names. A clone has a suffix: f.isra.0."""
+        latest_first = list(reversed(self.stories))
+        own = (name for name in latest_first if function in (name, name.partition(".")[0]))
+        return next(own, latest_first[0] if latest_first else None)
 
-    def last_records(self, function: str) -> tuple[str, ...]:
-        story = self.stories.get(function)
-        return story.state.records if story else ()
+    def story_of(self, function: str) -> Story | None:
+        return self.stories.get(self.emitted_as(function) or "")
 
 
-def _blame(step: Pass, earlier: _Story, state: Availability) -> Culprit | None:
+def _blame(step: Pass, earlier: Story, state: Availability) -> Culprit | None:
     if state.cause is None:
         return None
     # Diverging values can still meet in one register, so a later kill is the surer cause.

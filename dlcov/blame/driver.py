@@ -67,6 +67,7 @@ class Driver(ABC):
     output: Path | None = None  # the object that the build itself makes
     names: SourceNames
     has_debug_info = True  # otherwise the driver asks for it
+    makes_object = True
     exact = False  # the compiler records its own ledger
     all_statements: str | None = None  # the flag that gives every line with code an is_stmt row
 

@@ -198,11 +198,12 @@ class Judge:
         if bare.opcode in _TERMINATORS:
             return self._judge_terminator(bare, here)
         original = _last_line(self.left_as.get(bare.opcode, ()))
-        if original or bare.copied or (replaced and not any(user.line for user in users)):
-            return Judgement(
-                bare, original or _last_line(replaced) or bare.sibling, False
-            )  # a copy that moved
-        if self.change.pass_name in _SINKING and bare.replaces:
+        moved = self._is_speculated(bare, users) or (
+            replaced and not any(user.line for user in users)
+        )
+        if original or moved:
+            return Judgement(bare, original or _last_line(replaced) or bare.sibling, False)
+        if self.change.pass_name in _SINKING and any(sunk.replaces for sunk in (bare, *served)):
             return Judgement(bare, _last_line(bare.replaces), False)
         if bare.next and self._steps_a_counter(bare):
             return Judgement(bare, bare.next, True)
@@ -220,10 +221,15 @@ class Judge:
 
     def _was_put_by_lineless(self, bare: Bare) -> bool:
         """An IRBuilder takes the location of the instruction before which it inserts."""
-        if any(old.anchor == bare.anchor for old in self._left_beside(bare)):
-            return False
-        removed = self.lineless_in.get(bare.block, ())
-        return bare.lineless_anchor or any(old.anchor == bare.anchor for old in removed)
+        if any(old.anchor == bare.anchor for old in self.lineless_in.get(bare.block, ())):
+            return True
+        located = (old for old in self._left_beside(bare) if old.anchor == bare.anchor)
+        return bare.lineless_anchor and not any(located)
+
+    def _is_speculated(self, bare: Bare, users: list[Instruction]) -> bool:
+        """Tell whether it is a copy from another block, or of a test that was joined here."""
+        joins = (user for user in users if user.new and user.opcode in ("select", "and", "or"))
+        return bare.copied or (self.change.pass_name == "SimplifyCFGPass" and any(joins))
 
     def _is_dead(self, bare: Bare) -> bool:
         return not bare.users and not bare.opcode.startswith(_EFFECTS)

@@ -86,13 +86,13 @@ class Change(Struct, tag="change"):
 
 
 class Arrival(Struct, tag="arrival"):
-    """An instruction brought its line to a block that did not have it."""
+    """An instruction brought its line to a block that a run could reach without passing it."""
 
     pass_name: str = field(name="pass")
     function: str
     run: int
     instruction: Instruction
-    avoidable: bool  # before the pass, a run could pass this block and not that line
+    will_run: bool  # before the pass, every run from this block went on to that line
     replaces: list[Instruction]  # whose uses it took over
     was: Instruction | None = None  # itself before the pass
 

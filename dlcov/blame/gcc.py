@@ -12,7 +12,8 @@ from dlcov.blame.dumps import Follower
 from dlcov.blame.errors import TraceError
 from dlcov.blame.gcc_dumps import Gimple, Rtl
 from dlcov.blame.gcc_modules import GccModules
-from dlcov.blame.trace import CODE_GENERATION, Compiled, Line, Trace, TraceRequest
+from dlcov.blame.gcc_variables import ALLOCATOR, VariableFollower, VariableLosses
+from dlcov.blame.trace import CODE_GENERATION, Compiled, Line, Trace, TraceRequest, WatchedVariable
 from dlcov.model.ledger import Fate, Pass, Stage
 from dlcov.text import text_of
 
@@ -24,6 +25,12 @@ _MERGED_FUNCTION = re.compile(rb"Assembler symbol names:\*?\S+?(?:/\d+)?->\*?([^
 
 #: The front end's lines, the end of the GIMPLE passes, and the end of the RTL passes.
 _LANDMARKS = ("-fdump-tree-lower-lineno", "-fdump-tree-optimized-lineno", "-fdump-rtl-final")
+# The last pass that sees debug binds. The next one, vartrack, turns them into locations.
+_BEFORE_VARTRACK = "alignments"
+_VARIABLE_LANDMARKS = (
+    *(f"-fdump-tree-{name}-lineno" for name in ("cfg", "ssa", "optimized")),
+    f"-fdump-rtl-{_BEFORE_VARTRACK}",
+)
 _IPA = ("-fdump-ipa-inline-lineno", "-fdump-ipa-icf-optimized")
 # These only analyse, warn, reorder or rewrite in place. Their dumps would double the cost.
 # The dump of fnsplit prints one function under another's name, so the next one stands for it.
@@ -100,7 +107,9 @@ class Gcc(CDriver):
         return [*super().inputs(), *filter(None, [self.profile]), *self.modules.inputs()]
 
     def trace(self, request: TraceRequest) -> Trace:
-        if request.watch is not None:
+        if request.watch is not None and request.variable is not None:
+            trace = self._trace_variable(request.variable, request.watch)
+        elif request.watch is not None:
             trace = self._trace_line(request.watch)
         else:
             trace = self._traced(("tree", "rtl") if request.machine else ("tree",), None)
@@ -119,15 +128,53 @@ class Gcc(CDriver):
     def _traced(self, kinds: tuple[str, ...], watch: Line | None) -> Trace:
         output = self.new_output()
         options = [*_LANDMARKS, *(_IPA if "tree" in kinds else ())]
-        for kind, name in self._passes() if kinds else ():
-            if kind in kinds and not _KEEPING_LINES[kind].fullmatch(name):
-                options.append(f"-fdump-{kind}-{name}" + ("-lineno" if kind == "tree" else ""))
-        self.run(output, [*options, "-dumpdir", f"{output.parent}/"])
+        self.run(output, [*options, *self._dump_options(kinds), "-dumpdir", f"{output.parent}/"])
         reader = _DumpReader(self, Trace(self.read(output)), watch, "rtl" in kinds)
         for dump in sorted(_dumps(output.parent)):
             reader.read(dump)
             dump.path.unlink()
         return reader.finish()
+
+    def _dump_options(self, kinds: tuple[str, ...]) -> list[str]:
+        return [
+            f"-fdump-{kind}-{name}" + ("-lineno" if kind == "tree" else "")
+            for kind, name in (self._passes() if kinds else ())
+            if kind in kinds and not _KEEPING_LINES[kind].fullmatch(name)
+        ]
+
+    def _trace_variable(self, variable: WatchedVariable, line: Line) -> Trace:
+        """As for a line, a few dumps say which half of the compiler needs them all."""
+        trace = self._variable_traced([], variable, line)
+        story = trace.history.story_of(variable.function) if trace.history else None
+        if story is None or story.culprit is None or story.culprit.by.name == "ssa":
+            return trace
+        if story.culprit.by.stage is Stage.MACHINE:
+            options = [f"-fdump-rtl-{name}" for kind, name in self._passes() if kind == "rtl"]
+            return self._variable_traced(options, variable, line)
+        options = ["-fdump-ipa-inline-lineno", *self._dump_options(("tree",))]
+        return self._variable_traced(options, variable, line)
+
+    def _variable_traced(self, options: list[str], variable: WatchedVariable, line: Line) -> Trace:
+        output = self.new_output()
+        detailed = [f"{option}-uid-blocks" for option in (*_VARIABLE_LANDMARKS, *options)]
+        self.run(output, [*detailed, "-dumpdir", f"{output.parent}/"])
+        gimple = Gimple(lambda name: self.names.opened(text_of(name)))
+        follower = VariableFollower(variable, line, gimple.key_of)
+        is_done = False
+        for dump in sorted(_dumps(output.parent)):
+            text = b"" if is_done else dump.path.read_bytes()
+            dump.path.unlink()
+            if dump.kind == "r":
+                for function, body in Rtl(gimple.key_of).functions(text):
+                    follower.see(dump.step, function, b"", body)
+            elif dump.name == "cfg":
+                for definition in gimple.definitions(text):
+                    follower.start(*definition)
+            elif follower.sources:
+                for definition in gimple.definitions(text):
+                    follower.see(dump.step, *definition)
+            is_done |= dump.name == _BEFORE_VARTRACK
+        return Trace(self.read(output), history=follower.history, allocator=ALLOCATOR)
 
     def _passes(self) -> list[tuple[str, str]]:
         """Ask for the names of the passes, since GCC refuses to dump one that it lacks."""
@@ -165,6 +212,7 @@ class _DumpReader:
         self.follower = Follower(trace, watch)
         self.gimple = Gimple(lambda name: driver.names.opened(text_of(name)))
         self.rtl = Rtl(self.gimple.key_of)
+        self.variables = VariableLosses(self.gimple.key_of, trace.front_end)
         self.folded: set[str] = set()  # functions found identical to another
 
     def read(self, dump: _Dump) -> None:
@@ -186,6 +234,8 @@ class _DumpReader:
                 continue
             self.trace.ran(step)
             self.follower.see(self._blamed(step, function), function, dialect, body)
+            if dump.kind != "r" and self.follower.watch is None:
+                self.variables.see(step, function, body)
             if dump.name == "final":
                 self.follower.emit(function)
 
@@ -210,6 +260,7 @@ class _DumpReader:
 
     def finish(self) -> Trace:
         self.trace.reaches_object = True
+        self.trace.variables = self.variables.found
         functions = self.follower.bodies.keys()
         specialized = {
             name.partition(".constprop")[0] for name in functions if ".constprop" in name

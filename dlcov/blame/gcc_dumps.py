@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from dlcov.blame.dumps import Dialect, Statement
 from dlcov.blame.trace import Line
@@ -39,13 +40,23 @@ def _functions(dump: bytes) -> Iterator[tuple[str, bytes]]:
     return zip(map(text_of, parts[1::2]), parts[2::2], strict=True)
 
 
+class Definition(NamedTuple):
+    name: str
+    signature: bytes
+    body: bytes
+
+
 class Gimple(Dialect):
     def functions(self, dump: bytes) -> Iterator[tuple[str, bytes]]:
         """Yield each function's name and body, without what the pass said before it."""
+        return ((found.name, found.body) for found in self.definitions(dump))
+
+    def definitions(self, dump: bytes) -> Iterator[Definition]:
         for name, section in _functions(dump):
             start = section.rfind(b"\n{\n")
             if start >= 0:
-                yield name, section[start : section.find(b"\n}\n", start)]
+                signature = section[section.rfind(b"\n", 0, start) : start]
+                yield Definition(name, signature, section[start : section.find(b"\n}\n", start)])
 
     def split(self, text: bytes) -> Sequence[bytes]:
         return text.split(b"\n")

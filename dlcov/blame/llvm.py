@@ -9,15 +9,17 @@ from functools import cached_property
 from pathlib import Path
 
 from dlcov.blame import events
+from dlcov.blame.availability import Cause, VariableHistory
 from dlcov.blame.driver import CannotDisable, Driver
 from dlcov.blame.errors import TraceError
 from dlcov.blame.llvm_dumps import Section, sections
 from dlcov.blame.llvm_text import TextReader, follow_machine_code
+from dlcov.blame.llvm_variables import ALLOCATORS, follow_variable
 from dlcov.blame.names import llvm_spellings
 from dlcov.blame.probe import NoProbe, probe_for
 from dlcov.blame.probe_trace import ProbeReader
-from dlcov.blame.trace import Compiled, Line, Trace, TraceRequest
-from dlcov.model.ledger import Pass
+from dlcov.blame.trace import Compiled, Line, Trace, TraceRequest, WatchedVariable
+from dlcov.model.ledger import Pass, Stage
 from dlcov.text import text_of
 
 _PASS_ARGUMENTS = re.compile(rb"^Pass Arguments:(.*)", re.MULTILINE)
@@ -80,7 +82,9 @@ class LlvmDriver(Driver):
     def trace(self, request: TraceRequest) -> Trace:
         trace, passes = self._trace_ir(request)
         self.verify(trace.compiled)
-        if request.machine and self.has_back_end:
+        if request.variable and request.watch and self.has_back_end:
+            self._follow_variable(trace, passes, request.variable, request.watch)
+        elif request.machine and self.has_back_end:
             self._trace_machine_code(trace, passes, request.watch)
         return trace
 
@@ -164,7 +168,7 @@ class LlvmDriver(Driver):
             functions = _with_inliners(reader.holders(watch), said)
             compiled = reader.trace.compiled
             if not functions or watch in compiled.statements | compiled.others:
-                return reader.trace, []
+                return reader.trace, machine_passes(said)
         options = [*reader.options(self.prints_locations()), *only_functions(functions)]
         output = self.new_output()
         reader.follow(self.dumps(output, options), functions)
@@ -195,6 +199,25 @@ class LlvmDriver(Driver):
             if self.read(output).code != trace.compiled.code:
                 raise TraceError("the code differs from one compile to the next")
         trace.reaches_object = True
+
+    def _follow_variable(
+        self, trace: Trace, passes: list[str], variable: WatchedVariable, line: Line
+    ) -> None:
+        """Compile again with dumps of one function, unless an IR pass is surely to blame."""
+        history = trace.history = trace.history or VariableHistory()
+        story = history.story_of(variable.function)
+        if story and story.culprit and story.culprit.cause is not Cause.DIVERGED:
+            return
+        name = next((name for name in passes if name in ALLOCATORS), "register allocation")
+        trace.allocator = Pass(name, Stage.MACHINE)
+        function = history.emitted_as(variable.function) or variable.function
+        options = [
+            "-print-changed=quiet",
+            f"-filter-passes={','.join(passes)}",
+            *only_functions([function]),
+        ]
+        dumps = self.dumps(self.new_output(), options)
+        follow_variable(history, dumps, variable, line, trace.names, trace.allocator)
 
     def without(self, step: Pass) -> Compiled:
         output = self.new_output()

@@ -22,8 +22,9 @@ _FIELD = re.compile(rb'(\w+): ("[^"]*"|[^,)]+)')
 _DBG = re.compile(rb", !dbg (!\d+)[^\n;]*$", re.MULTILINE)
 _ESCAPE = re.compile(rb"\\([0-9A-F]{2}|\\)")
 
+MACHINE_BANNER = re.compile(r"Dump After .* \(([^()\s]+)\) on (.+)")  # the pass, the function
 # These take no bytes, or count as the prologue, and so get no row.
-_MACHINE_NO_ROW = re.compile(
+MACHINE_NO_ROW = re.compile(
     rb"\b(DBG_\w+|CFI_INSTRUCTION|KILL|IMPLICIT_DEF|\w+_LABEL|LIFETIME_\w+|FAKE_USE|MEMBARRIER"
     rb"|JUMP_TABLE_DEBUG_INFO|frame-setup)\b"
 )
@@ -138,12 +139,12 @@ class MachineCode(_Commented):
         return text.split(b"\n")
 
     def line(self, piece: bytes) -> Line | None:
-        if b"debug-location" not in piece or _MACHINE_NO_ROW.search(piece):
+        if b"debug-location" not in piece or MACHINE_NO_ROW.search(piece):
             return None
         return super().line(piece)
 
     def statement(self, piece: bytes) -> Statement | None:
-        if not piece.startswith(b"  ") or _MACHINE_NO_ROW.search(piece):
+        if not piece.startswith(b"  ") or MACHINE_NO_ROW.search(piece):
             return None
         code = _MACHINE_NOISE.sub("", text_of(piece).rstrip()).strip()
         match = _MACHINE_OPCODE.match(code)

@@ -5,14 +5,13 @@ from collections.abc import Iterable
 
 from dlcov.blame.dumps import Follower
 from dlcov.blame.errors import TraceError
-from dlcov.blame.llvm_dumps import Ir, MachineCode, Metadata, Section, definitions
+from dlcov.blame.llvm_dumps import MACHINE_BANNER, Ir, MachineCode, Metadata, Section, definitions
 from dlcov.blame.names import UNUSED_FUNCTIONS, SourceNames, is_bookkeeping, llvm_pass_name
 from dlcov.blame.trace import Line, Removal, Trace
 from dlcov.model.ledger import Fate, Pass, Stage
 
 _AFTER = re.compile(r"Dump After (\S+) on ")
 _INVALIDATED = re.compile(r"Pass (\S+) invalidated")
-_MACHINE_AFTER = re.compile(r"Dump After .* \(([^()\s]+)\) on (.+)")
 _FIRST_BACK_END_PASS = "pre-isel-intrinsic-lowering"
 #: The title of a dump that holds the functions which the IR passes left.
 FINAL_IR = f"Dump Before {_FIRST_BACK_END_PASS}"
@@ -94,7 +93,7 @@ def follow_machine_code(
     follower = Follower(own, watch)
     dialect = MachineCode(lambda name: trace.names.get(name, ""))
     for dump in dumps:
-        after = _MACHINE_AFTER.fullmatch(dump.title)
+        after = MACHINE_BANNER.fullmatch(dump.title)
         if after is None or after[2] not in trace.last:
             continue
         step, function = own.ran(Pass(llvm_pass_name(after[1]), Stage.MACHINE)), after[2]

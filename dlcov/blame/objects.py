@@ -42,4 +42,4 @@ def read_object(path: Path, paths: SourcePaths) -> Compiled:
                 openers[Line(row.file, row.line)] = function.name
     statements = frozenset(Line(*line) for line in listing.lines())
     others = frozenset(with_rows - statements)
-    return Compiled(statements, others, openers, listing.code_hash, Landings(listing.units))
+    return Compiled(statements, others, openers, listing.code_hash, Landings(listing.units), path)

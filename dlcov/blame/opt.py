@@ -30,6 +30,7 @@ def input_files(options: list[str], directory: Path) -> list[str]:
 
 class Opt(LlvmDriver):
     has_back_end = False
+    makes_object = False
     inline_remarks = ("-pass-remarks=inline",)
 
     def __init__(self, context: Context) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from dlcov.blame.availability import Cause
 from dlcov.blame.commands import CompileCommand
 from dlcov.blame.trace import CODE_GENERATION
 from dlcov.debugger.landing import Landings
@@ -237,3 +238,44 @@ class Bisection:
     notes: list[str] = field(default_factory=list)
     wrong: list[WrongLocation] = field(default_factory=list)  # instructions that misuse the line
     marked: LostLine | None = None  # what became of its code, if only a marker keeps the line
+
+
+class VariableStatus(StrEnum):
+    AVAILABLE = "available"  # at all of the line's breakpoint addresses
+    PARTIAL = "partial"
+    LOST = "lost"
+    NOT_IN_SCOPE = "not-in-scope"
+
+
+@dataclass
+class VariableAnswer:
+    """What became of one variable at one line."""
+
+    file: str
+    line: int
+    variable: str
+    compiler: str
+    unit: str
+    output: str | None = None
+    lands_on: int | None = None  # the line whose addresses a breakpoint on this one gets
+    function: str | None = None  # the one that declares it
+    addresses: int = 0  # of the breakpoint, with the variable in scope
+    available_at: int = 0  # how many of those give it a location
+    entry_value: bool = False  # it is available only if the caller kept the value that it passed
+    step: Pass | None = None
+    cause: Cause | None = None
+    before: tuple[str, ...] = ()  # its debug records around that pass
+    after: tuple[str, ...] = ()
+    nearest: list[int] = field(default_factory=list)  # lines where it can be printed
+    in_scope: list[str] = field(default_factory=list)  # the variables that are, if it is not
+    sources: dict[int, str] = field(default_factory=dict)  # the text of the lines named here
+    has_object: bool = True  # otherwise this is about the last IR
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def status(self) -> VariableStatus:
+        if self.addresses == 0:
+            return VariableStatus.NOT_IN_SCOPE
+        if self.available_at == self.addresses:
+            return VariableStatus.AVAILABLE
+        return VariableStatus.PARTIAL if self.available_at else VariableStatus.LOST

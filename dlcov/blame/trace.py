@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from dlcov.blame.availability import VariableHistory
@@ -33,7 +34,7 @@ class Line(NamedTuple):
 class WatchedVariable:
     name: str
     declared: int = 0  # its line, which tells it from others of its name; 0 if not known
-    functions: tuple[str, ...] = ()  # the emitted functions in which it has no value
+    function: str = ""  # the one in whose code it has no value
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ class Compiled:
     openers: dict[Line, str] = field(default_factory=dict)  # each function, by its first row
     code: str = ""  # a hash of the machine code
     landings: Landings = field(default_factory=Landings, compare=False)
+    path: Path | None = field(default=None, compare=False)  # lasts as long as its driver
 
 
 @dataclass
@@ -103,6 +105,7 @@ class Trace:
     variables: list[LostVariable] | None = None
     sightings: list[Sighting] = field(default_factory=list)
     history: VariableHistory | None = None  # of the watched variable
+    allocator: Pass | None = None  # of registers, once that variable was followed so far
     marked: dict[Line, LostLine] = field(default_factory=dict)  # kept by a marker, without code
 
     def ran(self, step: Pass) -> Pass:

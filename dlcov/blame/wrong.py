@@ -8,7 +8,7 @@ def misplacement(arrival: Arrival) -> Misplacement | None:
     """Return why an instruction's location is wrong, or None if it is right."""
     if _keeps_one_of_several(arrival):
         return Misplacement.UNMERGED
-    return Misplacement.NEW_PATH if arrival.avoidable else None
+    return None if arrival.will_run else Misplacement.NEW_PATH
 
 
 def _keeps_one_of_several(arrival: Arrival) -> bool:

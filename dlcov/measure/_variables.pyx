@@ -24,6 +24,8 @@ cdef class Scope:
     cdef dict located  # by the name of each variable, the addresses at which it has a location
     cdef dict entry_values  # by name, those of them at which it is an entry value
     cdef dict lines  # by name, where each is declared
+    cdef set parameters
+    cdef list nested  # see Frame
 
 
 def frames_at(DwarfUnit unit not None, list addresses):
@@ -66,7 +68,11 @@ def frames_at(DwarfUnit unit not None, list addresses):
         for address in scope.addresses:
             scope.frames[address].variables += [
                 VariableInScope(
-                    name, scope.lines[name], address in located, address in scope.entry_values[name]
+                    name,
+                    scope.lines[name],
+                    address in located,
+                    address in scope.entry_values[name],
+                    name in scope.parameters,
                 )
                 for name, located in scope.located.items()
             ]
@@ -92,13 +98,14 @@ cdef Scope enter(
         return None
     scope = Scope()
     scope.addresses, scope.located, scope.entry_values, scope.lines = inside, {}, {}, {}
+    scope.parameters, scope.nested = set(), []
     if die.shape.tag == TAG_LEXICAL_BLOCK:
         scope.frames = parent.frames
     else:
         describe(unit, die, &declared)
         name = name_of(unit, declared.linkage_name if declared.linkage_name else declared.name)
         call_line = die.values[<int>CALL_LINE].number if has(die.shape, CALL_LINE) else None
-        scope.frames = {address: Frame(name, call_line, []) for address in inside}
+        scope.frames = {address: Frame(name, call_line, [], scope.nested) for address in inside}
         for address, frame in scope.frames.items():
             if parent is None:
                 found[address] = []
@@ -126,6 +133,7 @@ cdef int add_abstract_variables(
     """A debugger also shows the variables that an inlined copy leaves out, as optimized out."""
     cdef Cursor cursor
     cdef const Abbreviation* shape
+    cdef Declaration declared
     cdef Die child
     cdef int64_t depth = 0
     if not has(die.shape, ABSTRACT_ORIGIN):
@@ -140,6 +148,11 @@ cdef int add_abstract_variables(
             read_die(unit, &cursor, shape, &child)
             if depth == 1 and is_variable(shape):
                 add_variable(unit, &child, scope, ranges)
+            elif depth > 1 and shape.tag == TAG_VARIABLE and die.shape.tag != TAG_LEXICAL_BLOCK:
+                describe(unit, &child, &declared)
+                if declared.name != NULL:
+                    name = name_of(unit, declared.name)
+                    scope.nested.append(VariableInScope(name, declared.line, False, False))
             depth += shape.has_children
         if depth <= 0:
             break
@@ -155,6 +168,8 @@ cdef int add_variable(DwarfUnit unit, const Die* die, Scope scope, Vector ranges
     located = scope.located.setdefault(name, set())
     entry_values = scope.entry_values.setdefault(name, set())
     scope.lines[name] = declared.line
+    if die.shape.tag == TAG_FORMAL_PARAMETER:
+        scope.parameters.add(name)
     ranges.count = 0
     if has(die.shape, CONST_VALUE):
         located.update(scope.addresses)

@@ -25,6 +25,7 @@ class VariableInScope(Struct, frozen=True, gc=False):
     line: int  # where it is declared
     located: bool  # it has a location or a constant value here
     entry_value: bool  # that location is an entry value, which a debugger needs the caller for
+    parameter: bool = False
 
 
 class Frame(Struct):
@@ -33,6 +34,9 @@ class Frame(Struct):
     function: str  # the linkage name, else the plain one
     call_line: int | None  # of an inlined call
     variables: list[VariableInScope]  # innermost block first
+    #: Those of the inner blocks of a function that is inlined somewhere. Where this copy has no
+    #: such block, gdb lists the block's variables throughout the function, as optimized out.
+    nested: list[VariableInScope] = []
 
 
 class Prologues(Enum):

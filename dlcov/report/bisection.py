@@ -20,7 +20,7 @@ _FATES = {
     Fate.NOT_STATEMENT: "it has code, but none of its rows is marked is_stmt",
     Fate.UNKNOWN: "nothing shows what became of its code",
 }
-_STAGES = {
+STAGES = {
     Stage.FRONT_END: "in the front end",
     Stage.IR: "an IR pass",
     Stage.MACHINE: "a machine pass",
@@ -69,7 +69,7 @@ def bisection_json(answer: Bisection) -> dict[str, object]:
 
 
 def bisection_text(answer: Bisection, verbose: bool = False) -> str:
-    lines = [_headline(answer), *_source(answer.line, answer.source)]
+    lines = [_headline(answer), *source_line(answer.line, answer.source)]
     if answer.fate is not None:
         lines += _loss(answer, answer.fate, verbose)
     if (marked := answer.marked) is not None:
@@ -103,10 +103,10 @@ def _headline(answer: Bisection) -> str:
         return f"{where} never had code: the front end emitted nothing for it ({context})."
     if answer.fate is Fate.NOT_STATEMENT or " " in answer.step.name:
         return f"{where} was lost in {answer.step.name} ({context})."
-    return f"{where} was lost by {answer.step.name}, {_STAGES[answer.step.stage]} ({context})."
+    return f"{where} was lost by {answer.step.name}, {STAGES[answer.step.stage]} ({context})."
 
 
-def _source(number: int, text: str | None) -> list[str]:
+def source_line(number: int, text: str | None) -> list[str]:
     if text is None:
         return []
     return [f"{number:>7} | {shorten(text.expandtabs(4).strip(), _WIDTH)}".rstrip()]
@@ -120,19 +120,21 @@ def _loss(answer: Bisection, fate: Fate, verbose: bool) -> Iterator[str]:
         meaning = "it only held a jump or a marker, which is gone"
     yield f"Fate: {fate} ({'recorded' if answer.exact else 'inferred'}): {meaning}."
     if fate is Fate.NOT_STATEMENT:
-        yield from _instructions("Code:", answer.before, verbose)
+        yield from instruction_lines("Code:", answer.before, verbose)
     elif answer.before or answer.opcodes:
-        yield from _instructions("Before:", answer.before or [", ".join(answer.opcodes)], verbose)
+        yield from instruction_lines(
+            "Before:", answer.before or [", ".join(answer.opcodes)], verbose
+        )
         if answer.after or fate is Fate.DELETED:
-            yield from _instructions("After:", answer.after or ["nothing"], verbose)
+            yield from instruction_lines("After:", answer.after or ["nothing"], verbose)
 
 
-def _instructions(title: str, texts: Sequence[str], verbose: bool) -> Iterator[str]:
+def instruction_lines(title: str, texts: Sequence[str], verbose: bool) -> Iterator[str]:
     shown = texts if verbose else texts[:_MOST_LISTED]
     for index, text in enumerate(shown):
         code, separator, location = text.rpartition("  ; ")
-        short = text if verbose else shorten(code, _WIDTH - 25) + separator + location
-        yield f"{title if index == 0 else '':<9} {short}"
+        short = shorten(code, _WIDTH - 25) + separator + location if code else shorten(text, _WIDTH)
+        yield f"{title if index == 0 else '':<9} {text if verbose else short}"
     if len(shown) < len(texts):
         yield f"{'':<9} and {len(texts) - len(shown):,} more (-v)"
 
@@ -179,7 +181,7 @@ def _breakpoint(answer: Bisection) -> Iterator[str]:
         yield "A breakpoint on it cannot be set: no later line of the file has a statement."
     else:
         yield f"A breakpoint on it lands on line {answer.lands_on}."
-        yield from _source(answer.lands_on, answer.lands_on_source)
+        yield from source_line(answer.lands_on, answer.lands_on_source)
 
 
 def _confirmation(result: Confirmation) -> str:

@@ -10,7 +10,8 @@ namespace dlcov {
 
 struct Arrival {
   Record *What;
-  bool Avoidable; // before the pass, a run could pass this block and not that line
+  // Before the pass, every run through this block had passed that line, or went on to it.
+  bool HasRun, WillRun;
 };
 
 inline bool makesCode(const Instruction &I) {
@@ -63,7 +64,7 @@ inline std::vector<Arrival> arrivalsOf(const Change &C) {
   findHolders(C, Holders);
 
   std::optional<Paths> Before;
-  DenseMap<std::pair<LineCopy, unsigned>, bool> Answers;
+  DenseMap<std::pair<LineCopy, unsigned>, std::pair<bool, bool>> Answers;
   for (Record *R : Candidates) {
     ArrayRef<unsigned> Blocks = Holders[copyAt(R->Now.Location)];
     if (Blocks.empty() || is_contained(Blocks, R->Now.Block))
@@ -77,8 +78,8 @@ inline std::vector<Arrival> arrivalsOf(const Change &C) {
       continue;
     auto [Answer, IsNew] = Answers.try_emplace({copyAt(R->Now.Location), Through});
     if (IsNew)
-      Answer->second = Before->canAvoid(Through, Blocks);
-    Found.push_back({R, Answer->second});
+      Answer->second = {Before->alwaysAfter(Through, Blocks), Before->alwaysBefore(Through, Blocks)};
+    Found.push_back({R, Answer->second.first, Answer->second.second});
   }
   return Found;
 }

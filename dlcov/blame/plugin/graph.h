@@ -72,9 +72,12 @@ public:
     return Found;
   }
 
-  // Tell whether some path from the entry through a block to an exit avoids all of these.
-  bool canAvoid(unsigned Through, ArrayRef<unsigned> Avoided) const {
-    return reaches(Forward, {0}, Through, Avoided) && reaches(Backward, Exits, Through, Avoided);
+  // Tell whether every path from the entry to a block, or from it to an exit, meets one of these.
+  bool alwaysAfter(unsigned Block, ArrayRef<unsigned> Others) const {
+    return !reaches(Forward, {0}, Block, Others);
+  }
+  bool alwaysBefore(unsigned Block, ArrayRef<unsigned> Others) const {
+    return !reaches(Backward, Exits, Block, Others);
   }
 
 private:

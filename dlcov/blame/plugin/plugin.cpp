@@ -93,6 +93,10 @@ public:
           T.queue(T.bodyOf(*F));
       queueNewFunctions();
     }
+    // A pass that only removes debug records may say that it changed nothing.
+    for (Body *B : Done.Unit)
+      if (!Done.Nests && !B->WatchedFlow.empty())
+        T.queue(B);
     R.settle();
   }
 

@@ -194,11 +194,14 @@ private:
 
     // A copy of an instruction that had no location is no new drop.
     std::set<Shape> HadNone;
+    bool UnknownCallee = false; // a call through a pointer may have been inlined
     if (!Bare.empty()) {
       std::vector<Record *> MaybeInlined;
       if (StringRef(Pass).contains("Inlin")) {
         Inlined = inlinedInto(C, Changes, false);
         MaybeInlined = inlinedInto(C, Changes, true);
+        for (auto *Group : {&C.Removed, &MaybeInlined})
+          UnknownCallee |= any_of(*Group, [](Record *R) { return R->IndirectCall; });
       }
       for (Record *R : MaybeInlined)
         if (R->Conditional && !T.formerPlace(*R).Location)
@@ -232,7 +235,7 @@ private:
         for (Record *R : Bare)
           J->object([&] {
             writeBare(*R, Absorbed.lookup(R->get()));
-            if (HadNone.count(shapeOf(*R)))
+            if (UnknownCallee || HadNone.count(shapeOf(*R)))
               J->attribute("twin", true);
             if (R->Born == T.Step && (R->get()->isTerminator() || isa<SelectInst>(R->get())))
               writeBranchesAround(*R, Before ? *Before : Before.emplace(C.OldFlow, C.Where->Flow));
@@ -257,14 +260,16 @@ private:
     if (Arrivals.empty())
       return;
     DenseMap<const Value *, SmallVector<Record *, 2>> Absorbed = absorbedIn(C);
-    erase_if(Arrivals, [&](Arrival &A) { return !A.Avoidable && !Absorbed.count(A.What->get()); });
+    erase_if(Arrivals, [&](Arrival &A) {
+      return A.HasRun || (A.WillRun && !Absorbed.count(A.What->get()));
+    });
     for (const Arrival &A : Arrivals)
       event("arrival", [&] {
         Record &R = *A.What;
         J->attribute("pass", Pass);
         J->attribute("function", C.Where->Name);
         J->attribute("run", Run);
-        J->attribute("avoidable", A.Avoidable);
+        J->attribute("will_run", A.WillRun);
         J->attributeObject("instruction", [&] {
           writeInstruction(R, R.Now);
           writeText(R);
@@ -286,13 +291,18 @@ private:
     }
   }
 
-  void reportFlow(const Body &B) {
+  void reportFlow(Body &B) {
     json::Array Blocks = FlowWriter(T, *B.get(), WatchedVariable, Watched).blocks();
+    std::string Text;
     if (!Blocks.empty())
+      raw_string_ostream(Text) << json::Value(std::move(Blocks));
+    if (std::exchange(B.WatchedFlow, Text) != Text && !Text.empty())
       event("flow", [&] {
         J->attribute("pass", Pass);
         J->attribute("function", B.Name);
-        J->attribute("blocks", std::move(Blocks));
+        J->attributeBegin("blocks");
+        J->rawValue(Text);
+        J->attributeEnd();
       });
   }
 

@@ -43,7 +43,7 @@ struct Record final : CallbackVH {
   Body *Owner = nullptr, *Callee = nullptr;
   StringRef Opcode;
   Type *Result;
-  bool Conditional = false;
+  bool Conditional = false, IndirectCall = false;
   Place Now, Before;
   WeakTrackingVH Replacement;
   std::string Text;
@@ -65,6 +65,7 @@ struct Body {
   std::vector<Record *> Records;
   std::vector<Binding> Bindings;
   Graph Flow;
+  std::string WatchedFlow; // as it was last reported
   bool Queued = false, Selected = false;
   Function *get() const { return cast_or_null<Function>(static_cast<Value *>(Handle)); }
 };
@@ -206,6 +207,7 @@ private:
           R->Callee = bodyOf(*Callee);
         }
       }
+    R->IndirectCall = isa<CallBase>(I) && cast<CallBase>(I).isIndirectCall();
     R->Conditional = I.isTerminator() && I.getNumSuccessors() > 1;
     return R;
   }
