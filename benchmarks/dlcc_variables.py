@@ -2,10 +2,11 @@
 
     python benchmarks/dlcc_variables.py --count 20
     python benchmarks/dlcc_variables.py --count 20 --kind csmith
-    python benchmarks/dlcc_variables.py --count 20 --compiler clang-22
+    python benchmarks/dlcc_variables.py --count 20 --at calls --compiler clang-22
 
-Each random program calls an external `marker` function. At every call, gdb prints the caller's
-initialized scalar locals, pointers aside, once built at -O0 and once at -O2.
+At every statement of a random program built at -O2, gdb prints the initialized scalar locals,
+pointers aside. They are compared with those of clang's -O0 build. With `--at calls`, gdb stops in
+an external `marker` function instead, and prints its caller's.
 """
 
 import argparse
@@ -18,11 +19,16 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from elftools.elf.elffile import ELFFile
+
 DLCC = str(Path(sys.executable).with_name("dlcc"))
+REFERENCE = "clang-22"
 MAX_STOPS = 150
+MAX_STATEMENTS = 800
+Values = dict[str, str | None]  # None: optimized out
 TYPES = ["int", "int", "unsigned", "long", "unsigned char", "short", "double", "_Bool"]
 
-GDB_SCRIPT = f"""
+READING_LOCALS = """
 import json
 SCALARS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_FLT, gdb.TYPE_CODE_ENUM)
 
@@ -34,7 +40,7 @@ def shown(symbol, frame):
         return None if "optimized out" in str(error) else str(error)
 
 def locals_of(frame):
-    values = {{}}
+    values = {}
     block, line = frame.block(), frame.find_sal().line
     while block is not None:
         for symbol in block:
@@ -43,7 +49,8 @@ def locals_of(frame):
                 values.setdefault(symbol.name, shown(symbol, frame))
         block = None if block.function else block.superblock
     return values
-
+"""
+AT_CALLS = f"""
 gdb.execute("break stop")
 gdb.execute("run > /dev/null")
 for _ in range({MAX_STOPS}):
@@ -51,6 +58,18 @@ for _ in range({MAX_STOPS}):
         break
     print("STOP", json.dumps(locals_of(gdb.selected_frame().older().older())))
     gdb.execute("continue")
+"""
+AT_STATEMENTS = f"""
+gdb.execute("starti > /dev/null")
+base = int(gdb.parse_and_eval("(long)&main")) - MAIN
+for address in ROWS:
+    gdb.Breakpoint(f"*{{base + address}}", internal=True).silent = True
+for _ in range({MAX_STATEMENTS}):
+    gdb.execute("continue")
+    if not gdb.selected_inferior().pid:
+        break
+    frame = gdb.selected_frame()
+    print("STOP", json.dumps([ROWS[frame.pc() - base], locals_of(frame)]))
 """
 
 
@@ -140,35 +159,90 @@ def _zeroed(declaration: str) -> str:
     return declaration.replace(",", " = 0,") + " = 0;"
 
 
-def observe(compiler: str, level: str, source: Path) -> list[dict[str, str | None]]:
-    """The caller's variables at each stop. None means optimized out."""
-    directory = source.parent
-    program = directory / "program"
-    flags = [level, "-g", "-w", "-fwrapv", "-fno-optimize-sibling-calls", "-I/usr/include/csmith"]
-    subprocess.run([compiler, *flags, source, directory / "marker.o", "-o", program], check=True)
-    command = ["gdb", "-batch", "-nx", "-x", directory / "observe.py", program]
-    output = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
-    return [json.loads(line[5:]) for line in output.splitlines() if line.startswith("STOP ")]
-
-
-def compare(compiler: str, source: Path) -> Counter[str]:
-    """Counts of the values that are right, optimized out and wrong. Prints the wrong ones."""
-    (source.parent / "observe.py").write_text(GDB_SCRIPT)
-    marker = ["gcc", "-x", "c", "-c", "-", "-o", source.parent / "marker.o"]
+def build(compiler: str, level: str, source: Path) -> Path:
     # The marker overwrites every register that a callee may, before gdb stops in it.
     registers = ["rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11"]
     body = "".join(f"mov $-77, %{name}; " for name in registers)
     body += "".join(f"movq %rax, %xmm{number}; " for number in range(16))
     text = f'void stop(void) {{}} void marker(void) {{ __asm__("{body}"); stop(); }}'
-    subprocess.run(marker, input=text, text=True, check=True)
+    marker, program = source.with_name("marker.o"), source.with_name("program")
+    if not marker.exists():
+        subprocess.run(["gcc", "-x", "c", "-c", "-", "-o", marker], input=text.encode(), check=True)
+    flags = [level, "-g", "-w", "-fwrapv", "-fno-optimize-sibling-calls", "-I/usr/include/csmith"]
+    subprocess.run([compiler, *flags, source, marker, "-o", program], check=True)
+    return program
+
+
+def stops(program: Path, script: str) -> list:
+    path = program.with_name("observe.py")
+    path.write_text(READING_LOCALS + script)
+    command = ["gdb", "-batch", "-nx", "-x", path, program]
+    output = subprocess.run(command, capture_output=True, text=True, timeout=300).stdout
+    return [json.loads(line[5:]) for line in output.splitlines() if line.startswith("STOP ")]
+
+
+def judge(expected: Values, shown: Values, place: str) -> Counter[str]:
+    """Counts of the values that are right, optimized out and wrong. Prints the wrong ones."""
     counts: Counter[str] = Counter()
-    stops = zip(observe(compiler, "-O0", source), observe(compiler, "-O2", source), strict=True)
-    for number, (expected, shown) in enumerate(stops):
-        for name, value in expected.items():
-            verdict = {value: "right", None: "optimized out"}.get(shown.get(name), "wrong")
-            counts[verdict] += 1
-            if verdict == "wrong":
-                print(f"{source.name}, stop {number}: {name} is {value}, not {shown[name]}")
+    for name, value in expected.items():
+        verdict = {value: "right", None: "optimized out"}.get(shown.get(name), "wrong")
+        counts[verdict] += 1
+        if verdict == "wrong":
+            print(f"{place}: {name} is {value}, not {shown[name]}")
+    return counts
+
+
+def compare(compiler: str, source: Path) -> Counter[str]:
+    """Judge the caller's variables at each call of `marker`."""
+    plain, optimized = (stops(build(compiler, level, source), AT_CALLS) for level in ("-O0", "-O2"))
+    counts: Counter[str] = Counter()
+    for number, (expected, shown) in enumerate(zip(plain, optimized, strict=True)):
+        counts += judge(expected, shown, f"{source.name}, call {number}")
+    return counts
+
+
+def statement_rows(program: Path, source: Path) -> str:
+    """For gdb's script: the source's is_stmt lines by address, but for functions' first rows."""
+    rows: dict[int, list[int]] = {}
+    with program.open("rb") as stream:
+        elf = ELFFile(stream)
+        symbols = list(elf.get_section_by_name(".symtab").iter_symbols())
+        starts = {item.name: item["st_value"] for item in symbols}
+        dwarf = elf.get_dwarf_info()
+        table = dwarf.line_program_for_CU(next(dwarf.iter_CUs()))
+        for row in (entry.state for entry in table.get_entries() if entry.state):
+            is_ours = Path(table["file_entry"][row.file].name.decode()).name == source.name
+            if is_ours and row.is_stmt and row.line and not row.end_sequence:
+                rows.setdefault(row.address, []).append(row.line)
+    for address in starts.values():
+        rows.pop(address, None)
+    return f"MAIN = {starts['main']}\nROWS = {rows}\n"
+
+
+def compare_at_statements(compiler: str, source: Path) -> Counter[str]:
+    """Judge the variables at every is_stmt row, for the last statement at its address.
+
+    The optimized program must pass its statements in the order of the reference, and may skip some.
+    """
+    runs = []
+    for name, level in ((REFERENCE, "-O0"), (compiler, "-O2")):
+        program = build(name, level, source)
+        runs.append(stops(program, statement_rows(program, source) + AT_STATEMENTS))
+    plain, optimized = runs
+    passed = [lines[-1] for lines, _ in plain]
+    # A line such as a `}` may have no code at -O0. Opening lines have no values there yet.
+    is_compared = set(passed).__contains__
+    counts: Counter[str] = Counter()
+    position = 0
+    for lines, shown in optimized:
+        for line in filter(is_compared, lines):
+            if line not in passed[position:]:
+                is_cut_short = len(plain) == MAX_STATEMENTS
+                counts["out of order"] += not is_cut_short
+                return counts
+            position = passed.index(line, position) + 1
+        if is_compared(lines[-1]):
+            counts += judge(plain[position - 1][1], shown, f"{source.name}:{lines[-1]}")
     return counts
 
 
@@ -177,8 +251,10 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--kind", choices=["computed", "csmith"], default="computed")
+    parser.add_argument("--at", choices=["statements", "calls"], default="statements")
     parser.add_argument("--compiler", default=DLCC)
     options = parser.parse_args()
+    measure = compare if options.at == "calls" else compare_at_statements
     total: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as name:
         for seed in range(options.first_seed, options.first_seed + options.count):
@@ -187,10 +263,13 @@ def main() -> int:
                 source.write_text(csmith_program(seed, source.parent))
             else:
                 source.write_text(Generator(seed).program())
-            total += compare(options.compiler, source)
+            total += measure(options.compiler, source)
+    disordered = total.pop("out of order", 0)
+    if disordered:
+        print(f"{disordered} programs stopped where the reference did not")
     share = total["right"] / total.total()
     print(f"{total.total()} values: {share:.1%} available, {total['wrong']} wrong")
-    return 1 if total["wrong"] else 0
+    return 1 if total["wrong"] or disordered else 0
 
 
 if __name__ == "__main__":
