@@ -1,14 +1,15 @@
 """The `dlcc` command."""
 
+import atexit
 import gc
 import os
 import sys
 import tempfile
 from collections.abc import Sequence
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 
+from compiler import __version__
 from compiler.driver.arguments import Invocation, Mode, Source, parse
 from compiler.driver.macros import undefining_flags
 from compiler.driver.tools import ToolFailed, Tools
@@ -43,7 +44,12 @@ _RECURSION_LIMIT = 20_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    """Without `arguments`, the process is taken to be dlcc's own, and to end on return."""
+    if arguments is None:
+        # Nothing is worth collecting: on the way out, that would scan all of the IR once more.
+        gc.disable()
+        atexit.register(gc.freeze)
+        arguments = sys.argv[1:]
     if arguments and arguments[0] == "opt":
         from compiler.driver import opt
 
@@ -65,7 +71,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _producer() -> str:
-    return f"dlcc {version('dlcov')}"
+    return f"dlcc {__version__}"
 
 
 def _run(invocation: Invocation) -> None:
@@ -172,7 +178,10 @@ def _build(invocation: Invocation, tools: Tools, source: Source, output: str, ta
     # Imported late, so that linking and preprocessing don't wait for it.
     from compiler.driver.compile import Compilation
 
+    if len(invocation.sources) > 1:
+        gc.collect()  # the IR of the source before
     # The IR is one large cyclic graph, which the collector would scan over and over for nothing.
+    was_collecting = gc.isenabled()
     gc.disable()
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
@@ -181,7 +190,8 @@ def _build(invocation: Invocation, tools: Tools, source: Source, output: str, ta
         listing = compilation.run(_producer())
     finally:
         sys.setrecursionlimit(limit)
-        gc.enable()
+        if was_collecting:
+            gc.enable()
     if invocation.mode is not Mode.ASSEMBLY:
         includes = [flag for flag in invocation.front_end_flags if flag[:2] == "-I" and flag[2:]]
         command = [*tools.clang, *assemble, *includes, "-x", "assembler", "-"]

@@ -29,6 +29,7 @@ class LineLosses:
                 self._first_opcodes.setdefault((loc.scope.path, loc.line), {})[_name(inst)] = None
 
     def update(self, pass_name: str, old: Snapshot, new: Snapshot, change: Change) -> None:
+        old = old.replaced_in(new)
         without_work = old.work_lines.keys() - new.work_lines.keys()
         without_code = old.lines.keys() - new.lines.keys()
         changed = without_work | without_code

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import Protocol
 
 from compiler.ir.debug_loc import DebugLoc, InlineSite, SourceLine
@@ -12,6 +13,9 @@ from compiler.ir.metadata import Node
 Claim = tuple[int, InlineSite | None]
 # A line whose code is down to these has lost its work.
 JUMPS = frozenset(["br", "G_BR", "jmp"])
+_location_of = attrgetter("loc")
+_records_of = attrgetter("records")
+_claim_of = attrgetter("line", "inlined_at")
 
 
 class Record(Protocol):
@@ -42,6 +46,7 @@ class BlockSnapshot:
 
     __slots__ = (
         "block",
+        "claims",
         "instructions",
         "lines",
         "locations",
@@ -63,11 +68,10 @@ class BlockSnapshot:
         self.block = block
         self.successors = list(successors)
         self.instructions = list(instructions)
-        self.locations = [inst.loc for inst in self.instructions]
+        self.locations: list[DebugLoc] = list(map(_location_of, self.instructions))
         self.records: list[Record] = []
-        for inst in self.instructions if holders is None else holders:
-            if inst.records:
-                self.records += inst.records
+        for records in filter(None, map(_records_of, holders or self.instructions)):
+            self.records += records
 
     def is_same(self, other: "BlockSnapshot") -> bool:
         return (
@@ -88,9 +92,7 @@ class BlockSnapshot:
             and self.instructions[-1].opcode in JUMPS
         ):
             self.work_lines = _lines(self.locations[:-1])
-
-    def claims(self) -> set[Claim]:
-        return {(loc.line, loc.inlined_at) for loc in self.locations + self.markers if loc.line}
+        self.claims: set[Claim] = set(map(_claim_of, self.locations + self.markers))
 
 
 def _lines(locations: list[DebugLoc]) -> dict[tuple[str, int], Node]:
@@ -114,6 +116,12 @@ class Snapshot:
                 self.blocks[block.block] = block
                 self.changed.append(block)
         self.is_unchanged = not self.changed and len(self.blocks) == len(known)
+
+    def replaced_in(self, after: "Snapshot") -> "Snapshot":
+        """Those of its blocks that a later snapshot has changed or lost."""
+        part = Snapshot()
+        part.blocks = {key: x for key, x in self.blocks.items() if after.blocks.get(key) is not x}
+        return part
 
     @cached_property
     def instructions(self) -> list[Located]:

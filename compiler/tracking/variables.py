@@ -1,21 +1,22 @@
 """Lost variables: the places where one pass made a variable optimized out."""
 
+from operator import attrgetter
+
 from compiler.ir.debug_loc import DebugLoc
 from compiler.ir.debug_records import VariableInstance
 from compiler.tracking.snapshot import BlockSnapshot, Snapshot
 
 # For each variable, the statements in front of which a record says that it is optimized out.
 Gaps = dict[VariableInstance, list[DebugLoc]]
+_is_optimized_out = attrgetter("is_optimized_out")
 
 
 def find_gaps(snapshot: Snapshot) -> Gaps:
     """Call it right after the pass: a record's value changes in place."""
     gaps: Gaps = {}
     for block in snapshot.blocks.values():
-        for record in block.records:
-            if record.is_optimized_out:
-                _add_gaps(block, snapshot, gaps)
-                break
+        if any(map(_is_optimized_out, block.records)):
+            _add_gaps(block, snapshot, gaps)
     return gaps
 
 

@@ -99,12 +99,15 @@ class _Paths:
         self._opening = {(opening_line, None)}
 
     def misplaced_in(self, block: BlockSnapshot) -> Iterator[tuple[str, DebugLoc]]:
-        fresh = block.claims() - self._old_claims(block.block) - self._opening
+        before = self._old.blocks.get(block.block)
+        if before is not None and block.claims <= before.claims:
+            return
+        fresh = block.claims - self._old_claims(block.block) - self._opening
         if not fresh:
             return
         verdicts: dict[Claim, bool] = {}
         for inst, loc in _claimants(block):
-            if (loc.line, loc.inlined_at) not in fresh:
+            if not loc.line or (loc.line, loc.inlined_at) not in fresh:
                 continue
             # Code that was inlined just now runs where its call would have.
             call = loc
@@ -120,9 +123,10 @@ class _Paths:
     def entered_sideways(self, block: BlockSnapshot) -> Iterator[tuple[str, DebugLoc]]:
         """Lines behind an edge that was sent to where it never led, as in merging two tails."""
         before = self._old.blocks.get(block.block)
-        if before is None or len(before.successors) != len(block.successors):
+        if before is None or before.successors == block.successors:
             return
-        if before.instructions[-1:] != block.instructions[-1:]:
+        is_same_branch = before.instructions[-1:] == block.instructions[-1:]
+        if not is_same_branch or len(before.successors) != len(block.successors):
             return
         for was, now in zip(before.successors, block.successors, strict=True):
             if was in block.successors or now not in self._old.blocks:
@@ -147,7 +151,7 @@ class _Paths:
     @cached_property
     def _old_sites(self) -> set[InlineSite | None]:
         blocks = self._old.blocks.values()
-        sites = {loc.inlined_at for block in blocks for loc in block.locations + block.markers}
+        sites = {site for block in blocks for _, site in block.claims}
         for site in list(sites):
             while site is not None and (site := site.loc.inlined_at) not in sites:
                 sites.add(site)
@@ -158,7 +162,7 @@ class _Paths:
         if block not in self._claims:
             blocks = self._old.blocks
             tied = [blocks[key] for key in _closure(block, self._step) if key in blocks]
-            self._claims[block] = set().union(*[item.claims() for item in tied])
+            self._claims[block] = set().union(*[item.claims for item in tied])
         return self._claims[block]
 
     def _would_run(self, claim: Claim, block: object) -> bool:

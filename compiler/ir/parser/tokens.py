@@ -1,8 +1,9 @@
 """Tokens, and errors that point at one."""
 
 import re
-from collections.abc import Callable, Container, Iterator
-from itertools import islice
+from collections.abc import Callable, Container
+from functools import cached_property
+from itertools import compress, count, islice
 from typing import TypeVar
 
 from compiler.errors import InputError
@@ -15,7 +16,7 @@ END = ""
 # A label or field name includes its colon. Any other character is a token by itself, so that
 # splitting never fails, and the end of the text is the empty token.
 _TOKEN = re.compile(
-    r"""(?:\s+|;[^\n]*)*
+    r"""\s*+(?:;[^\n]*+\s*+)*+
         ( [,()=]
         | [%@!$]?"[^"]*":?
         | [%@!\#]?[-a-zA-Z$._0-9]+(?:(?<=[0-9.][eE])\+[0-9]+)?:?
@@ -24,6 +25,9 @@ _TOKEN = re.compile(
         )
     """,
     re.VERBOSE,
+)
+_DEFINING = frozenset(
+    ["define", "declare", "global", "constant", "alias", "ifunc", "attributes", "type"]
 )
 _INTEGER = re.compile(r"-?[0-9]{1,100}")
 
@@ -138,11 +142,10 @@ class TokenParser:
         self.expect(closer)
         return items
 
-    def positions_of(self, token: str) -> Iterator[int]:
-        position = -1
-        while True:
-            try:
-                position = self.tokens.index(token, position + 1)
-            except ValueError:
-                return
-            yield position
+    def positions_of(self, keyword: str) -> list[int]:
+        """Where one of the keywords that start a definition occurs."""
+        return [position for position in self._definitions if self.tokens[position] == keyword]
+
+    @cached_property
+    def _definitions(self) -> list[int]:
+        return list(compress(count(), map(_DEFINING.__contains__, self.tokens)))

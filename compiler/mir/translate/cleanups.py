@@ -15,6 +15,8 @@ from compiler.mir.translate.control import edge_to
 from compiler.mir.translate.layout import register_types
 from compiler.mir.types import S32
 
+_C_PERSONALITY = "__gcc_personality_v0"
+
 
 def _invoke(c: Context, inst: BranchingCall) -> Sequence[Reg]:
     if inst.intrinsic or isinstance(inst.callee, InlineAsm):
@@ -32,7 +34,9 @@ def _invoke(c: Context, inst: BranchingCall) -> Sequence[Reg]:
 
 
 def _landing_pad(c: Context, inst: LandingPad) -> Sequence[Reg]:
-    if inst.operands:
+    # In C, a catch-all only ends the program if a cleanup throws. C's personality ignores clauses.
+    is_c = getattr(c.source.personality, "name", "") == _C_PERSONALITY
+    if inst.operands and not is_c:
         raise UnsupportedFeature("exception handling other than cleanups")
     results = [c.function.new_register(type) for type in register_types(inst.type)]
     if len(results) != 2 or any(reg.type.is_float or reg.type.bits > 64 for reg in results):

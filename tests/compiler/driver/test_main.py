@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
+import compiler
 from compiler.driver import tools
 from compiler.driver.main import main
 from tests.compiler.running import PROGRAMS, build, dlcc, rows, run, section
@@ -269,3 +271,40 @@ def test_jump_tables_can_be_turned_off():
 def test_opt_is_forwarded():
     result = subprocess.run([DLCC, "opt", "--help"], capture_output=True, text=True)
     assert result.stdout.startswith("usage: dlcc opt")
+
+
+PORTABLE = """\
+#if defined(__SSE2__) || defined(__AVX2__) || defined(__BMI2__)
+#include <immintrin.h>
+int first_bit(char *p) { return _mm_movemask_epi8(_mm_loadu_si128((void *)p)) & 1; }
+#else
+int first_bit(char *p) { return *p < 0; }
+#endif
+_Static_assert(__x86_64__ && __SSE2_MATH__, "these are true");
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["-march=haswell"], ["-mavx2", "-O2"]])
+def test_portable_code_picks_the_path_that_compiles(tmp_path, capfd, flags):
+    build(tmp_path, PORTABLE, "-c", *flags)
+    dlcc("-E", *flags, "a.c")
+    assert "_mm_" not in capfd.readouterr().out
+
+
+def test_a_macro_that_the_user_defines_still_counts(tmp_path, capfd):
+    Path("a.c").write_text(PORTABLE)
+    assert "a.c:3" in failure(capfd, "-D__SSE2__", "-c", "a.c")
+
+
+def test_cmake_learns_which_flags_work(tmp_path):
+    need("clang-22")
+    Path("CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.16)\nproject(probe C)\ninclude(CheckCCompilerFlag)\n"
+        "check_c_compiler_flag(-fstack-protector PROTECTOR)\ncheck_c_compiler_flag(-Wall WALL)\n"
+    )
+    output = run(need("cmake"), "-B", "build", f"-DCMAKE_C_COMPILER={DLCC}")
+    assert "PROTECTOR - Failed" in output and "WALL - Success" in output
+
+
+def test_the_version_is_the_packages():
+    assert compiler.__version__ == version("dlcov")

@@ -89,3 +89,9 @@ def test_a_merge_on_one_line_keeps_the_best_atom():
         REAL._replace(atom_group=9, atom_rank=1)
     )
     assert (merged.atom_group, merged.atom_rank) == (9, 1)
+
+
+def test_a_merge_carries_the_lines_that_it_gave_up_and_changes_nothing_else():
+    merged = REAL.merge(DebugLoc.at(40, 1, CALLER)).merge(DebugLoc.at(50, 1, CALLER))
+    assert {line.line for line in merged.merged_lines} == {REAL.line, 40, 50}
+    assert (step.current.merged, step.current.shared) == ([], {})

@@ -3,7 +3,9 @@ import pytest
 from compiler.ir.builder import Builder
 from compiler.ir.constants import Poison
 from compiler.ir.debug_loc import DebugLoc
-from compiler.ir.instruction import after, before, before_records
+from compiler.ir.instruction import Instruction, after, before, before_records
+from compiler.ir.opcodes import Opcode
+from compiler.ir.types import I32
 from tests.compiler.ir.support import named, parse_function
 
 
@@ -73,3 +75,9 @@ def test_annotations_survive_the_builder_and_a_clone(function):
 def test_the_builder_has_no_default_location(function):
     with pytest.raises(TypeError):
         Builder(before(function.entry.last))
+
+
+def test_an_opcode_is_an_enum_that_equals_its_spelling():
+    inst = Instruction("mul", I32, [])
+    assert inst.opcode is Opcode.MUL
+    assert inst.opcode == f"{inst.opcode}" == "mul" and inst.opcode in {"mul"}

@@ -51,7 +51,7 @@ def test_our_back_end_gives_the_same_output(source, tmp_path):
 def test_no_pass_leaves_a_location_unexplained(source):
     tracker = Tracker()
     module = optimized(front_end(source, "-O2", "-g", "-fexceptions"), tracker=tracker)
-    assert tracker.drops == []
+    assert tracker.faults() == []
     assert "temporary(" not in print_module(module)
     assert_llvm_accepts(print_module(module, annotations=False))
 

@@ -124,7 +124,8 @@ def evaluate(builder, record):
 
 def trace(text, options, directory):
     module = parse_module(text)
-    optimize(module, options, Tracker())
+    optimize(module, options, tracker := Tracker())
+    assert tracker.wrong == []
     for function in module.definitions():
         for inst in function.instructions():
             builder = Builder(before_records(inst), inst.loc)
