@@ -9,9 +9,11 @@ from msgspec import structs
 from dlcov.commands.measure import Measurer, traceable_builds
 from dlcov.commands.settings import load_settings
 from dlcov.commands.workers import open_workers
+from dlcov.errors import MeasureError
 from dlcov.gate.advice import advise
 from dlcov.gate.measurable import require_debug_info
 from dlcov.gate.outcome import conclude, new_run
+from dlcov.model.pass_changes import PassChanges
 from dlcov.model.paths import top_level
 from dlcov.model.result import Result
 from dlcov.model.run import Run
@@ -39,6 +41,8 @@ def diff(
     on_disk = [] if isinstance(new, int) or _is_export(new) else [Path(new)]
     result = compare_runs(baseline, run, _rooted(new, settings), on_disk)
     result.name, result.baseline_name = _name(new), _name(old)
+    if settings.passes:
+        _compare_passes(result, baseline, run)
     result.warnings = list(dict.fromkeys(measurer.warnings + result.warnings))
     return result
 
@@ -50,6 +54,21 @@ def compare_runs(old: Run, new: Run, settings: Settings, build: list[Path] | Non
     conclude(result, settings, build or [])
     advise(result, settings, build or [], traceable_builds(build or []))
     return result
+
+
+def _compare_passes(result: Result, old: Run, new: Run) -> None:
+    sides = ((result.baseline_name, old), (result.name, new))
+    untraced = [str(name) for name, run in sides if not run.snapshot.ledgers]
+    if len(untraced) == len(sides) and None in (old.info.id, new.info.id):
+        raise MeasureError(
+            f"--passes: neither {untraced[0]} nor {untraced[1]} has a compile_commands.json, "
+            "or was recorded by `dlcov check --passes`"
+        )
+    result.warnings += [
+        f"{name} has no compile commands and no recorded passes, so its columns are empty"
+        for name in untraced
+    ]
+    result.pass_changes = PassChanges.between(old.snapshot, new.snapshot)
 
 
 def _name(side: PathLike | int) -> str:
@@ -84,6 +103,8 @@ def _load(side: PathLike | int, measurer: Measurer, baseline: Run | None) -> Run
         run = read_export(side)
         run.info.id = None  # The number belongs to another history.
         return run
-    rooted = dataclasses.replace(measurer, settings=_rooted(side, settings))
+    passes = settings.passes and bool(traceable_builds([Path(side)]))
+    own = structs.replace(_rooted(side, settings), passes=passes)
+    rooted = dataclasses.replace(measurer, settings=own)
     snapshot = rooted.measure([Path(side)], baseline.snapshot if baseline else None)
     return new_run(snapshot, settings.series, path_text(side), Checkout())

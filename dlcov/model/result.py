@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dlcov.model.finding import Finding
+from dlcov.model.pass_changes import PassChanges
 from dlcov.model.run import Explanation, Run, RunStatus
 from dlcov.model.snapshot import Snapshot
 
@@ -27,6 +28,7 @@ class Result:
     #: The options that another command needs in order to find the same history.
     history_options: list[str] = field(default_factory=list)
     link: str | None = None  # the run's page on a server
+    pass_changes: PassChanges | None = None  # of `diff --passes`
 
     @classmethod
     def of_recorded(cls, run: Run, baseline: Run | None) -> "Result":

@@ -9,6 +9,7 @@ from dlcov.model.finding import Finding
 from dlcov.model.history import CODE_METRICS
 from dlcov.model.result import Result
 from dlcov.report.figures import change_text, figure, run_counts
+from dlcov.report.pass_changes import pass_changes_cells
 from dlcov.report.result_text import describe_run
 from dlcov.text import plural, safe, shorten, some
 
@@ -31,7 +32,13 @@ def escape(text: str) -> str:
 
 
 def result_markdown(result: Result) -> str:
-    sections = (_heading(result), _figures(result), _findings(result), _notes(result))
+    sections = (
+        _heading(result),
+        _figures(result),
+        _passes(result),
+        _findings(result),
+        _notes(result),
+    )
     return "\n\n".join(filter(None, ("\n".join(section) for section in sections))) + "\n"
 
 
@@ -62,6 +69,14 @@ def _figures(result: Result) -> Iterator[str]:
     yield _row([metric.label.capitalize() for metric in metrics])
     yield _row(["---:"] * len(metrics))
     yield _row(cells)
+
+
+def _passes(result: Result) -> Iterator[str]:
+    if result.pass_changes is not None:
+        headings, *rows = pass_changes_cells(result.pass_changes)
+        yield _row(headings)
+        yield _row(["---", *["---:"] * (len(headings) - 1)])
+        yield from (_row([escape(name), *numbers]) for name, *numbers in rows)
 
 
 def _row(cells: list[str]) -> str:

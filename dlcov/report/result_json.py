@@ -10,6 +10,7 @@ from dlcov.model.pass_figures import pass_figures
 from dlcov.model.result import Result
 from dlcov.model.run import RunInfo
 from dlcov.model.snapshot import Artifact, Snapshot
+from dlcov.report.pass_changes import pass_changes_json
 
 Json = dict[str, Any]
 SCHEMA = 1
@@ -40,6 +41,7 @@ def result_json(result: Result) -> Json:
             "worst": [structs.asdict(entry) for entry in summary.diagnostics],
         },
         "passes": passes_json(snapshot),
+        "pass_changes": result.pass_changes and pass_changes_json(result.pass_changes),
         "artifacts": [_artifact_json(artifact) for artifact in snapshot.artifacts],
         "files": [
             {"path": file.path, "totals": structs.asdict(file.totals)}

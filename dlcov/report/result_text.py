@@ -9,6 +9,7 @@ from dlcov.model.finding import Finding, LineLoss, VariableLoss
 from dlcov.model.result import Result
 from dlcov.model.run import RunInfo, RunStatus
 from dlcov.report import summary_text
+from dlcov.report.pass_changes import pass_changes_text
 from dlcov.text import plural, safe, share, shorten, some
 
 _FINDINGS_SHOWN = 5
@@ -25,6 +26,8 @@ def result_text(result: Result, verbose: bool = False) -> str:
         lines += summary_text.diagnostics(result.snapshot, 10 if verbose else 2)
     if verbose or result.baseline is None:
         lines += summary_text.histogram(result.snapshot)
+    if result.pass_changes is not None:
+        lines += ["", *pass_changes_text(result.pass_changes)]
     for section in (_findings(result, verbose), _conclusion(result, verbose)):
         if text := list(section):
             lines += ["", *text]
