@@ -51,6 +51,6 @@ def line_history(
         root = Path(settings.paths.root)
         checkout = read_checkout(root, settings.default_branch, settings.project)
         data = read_source(settings.paths, key)
-        today = None if data is None else hash_source(data)
+        today = None if data is None else hash_source(data, key)
         which = in_project(which or RunFilter(series=settings.series), store, settings)
         return track_line(store, key, line, which, checkout, today)

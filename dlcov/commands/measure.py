@@ -66,7 +66,7 @@ class Measurer:
             from dlcov.runtime.recording import add_trace, read_trace
 
             self.warnings += add_trace(snapshot, read_trace(Path(self.trace)), paths)
-        capture_sources(snapshot, self.settings.paths, gated, self.workers, baseline)
+        capture_sources(snapshot, self.settings.paths, gated, self.workers, baseline, self.cache)
         if not GatedSources([snapshot], paths=self.settings.paths).has_project:
             self.warnings.append(
                 f"no line belongs to a source under {self.settings.paths.root}, so every source"

@@ -118,7 +118,10 @@ def view_source(snapshot: Snapshot, listing: FileListing, data: bytes | None) ->
     view.text = display_lines(data)
     if listing.file.text is None:
         return view
-    recorded, now = snapshot.blobs.get(listing.file.text, SourceText), hash_source(data)
+    recorded, now = (
+        snapshot.blobs.get(listing.file.text, SourceText),
+        hash_source(data, listing.file.path),
+    )
     if recorded.hashes != now.hashes:
         moved = match_lines(recorded, now)
         view.edited = True

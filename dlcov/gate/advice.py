@@ -1,21 +1,19 @@
 """What the user should do next about a finding."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from dlcov.gate.rules import RULES, can_be_accepted
+from dlcov.gate.toolchain import has_key_instructions
 from dlcov.model.finding import Finding
 from dlcov.model.ledger import Fate
 from dlcov.model.paths import artifact_base
 from dlcov.model.result import Result
 from dlcov.settings import Settings
 from dlcov.text import path_text, plural, some
-
-_KEY_INSTRUCTIONS_SINCE = 21
 
 _FOR_C = (
     "That needs a compile_commands.json: cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, or",
@@ -85,8 +83,7 @@ def _reasons(failing: list[Finding], compilers: list[str]) -> Iterator[str]:
     demoted = sum(loss.fate is Fate.NOT_STATEMENT for loss in losses)
     if 2 * demoted > len(losses):
         yield f"{demoted:,} of {len(losses):,} lost lines still have code, but no is_stmt row."
-        versions = (re.search(r"clang version (\d+)", name) for name in compilers)
-        if any(found and int(found[1]) >= _KEY_INSTRUCTIONS_SINCE for found in versions):
+        if has_key_instructions(compilers):
             yield "Clang's key instructions do that: -gno-key-instructions turns them off."
 
 

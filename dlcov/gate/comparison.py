@@ -1,15 +1,18 @@
 """Two snapshots, paired up: what every rule that needs a baseline reads."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from dlcov.gate.delta import Delta
-from dlcov.gate.matching import Texts
+from dlcov.gate.edits import SourceEdits, Texts
 from dlcov.gate.targets import Pair, pair_targets
 from dlcov.model.snapshot import Snapshot, Status
 from dlcov.settings import Settings
 from dlcov.source.scope import GatedSources
+
+_DIFFERENCES_KEPT = 2
 
 
 @dataclass(frozen=True)
@@ -22,25 +25,37 @@ class Comparison:
     def __init__(self, old: Snapshot, new: Snapshot, settings: Settings) -> None:
         self.old, self.new, self.settings = old, new, settings
         self.gated = GatedSources((old, new), settings.exclude)
-        self.texts = (Texts(old), Texts(new))
         self.pairs: list[Pair] = pair_targets(old, new)
+        self._kept: dict[int, Difference] = {}
 
     @cached_property
-    def differences(self) -> list[Difference]:
-        """Compare each pair that has debug info on both sides and is not equal, once."""
+    def edits(self) -> SourceEdits:
+        return SourceEdits(Texts(self.old), Texts(self.new))
+
+    @property
+    def differences(self) -> Iterator[Difference]:
+        """Compare each pair that has debug info on both sides and is not equal, once.
+
+        Only the first few are kept, so that memory does not grow with the number of programs.
+        """
+        for number, pairs in enumerate(self._differing_pairs):
+            difference = self._kept.get(number) or Difference(
+                Delta(pairs[0], self.edits, self.gated), [pair.new.path for pair in pairs]
+            )
+            if number < _DIFFERENCES_KEPT:
+                self._kept[number] = difference
+            yield difference
+
+    @cached_property
+    def _differing_pairs(self) -> list[list[Pair]]:
         alike: dict[object, list[Pair]] = defaultdict(list)
-        for pair in self.pairs:
+        for pair in sorted(
+            self.pairs, key=lambda pair: pair.new.artifacts[0].counted_in is not None
+        ):
             old, new = pair.old, pair.new
             if old and old.status is new.status is Status.MEASURED and old.contents != new.contents:
                 alike[old.contents, new.contents, pair.successor].append(pair)
-        differences = []
-        for pairs in alike.values():
-            pairs.sort(key=lambda pair: pair.new.artifacts[0].counted_in is not None)
-            first = pairs[0]
-            assert first.old is not None
-            delta = Delta(first.old, first.new, self.texts, self.gated, first.successor)
-            differences.append(Difference(delta, [pair.new.path for pair in pairs]))
-        return differences
+        return list(alike.values())
 
     def is_gated_unit(self, unit: str) -> bool:
         # GCC's link-time units are named "<artificial>", and hold anybody's code.
@@ -48,7 +63,6 @@ class Comparison:
 
     def has_same_code(self, file: str) -> bool:
         """Tell whether a source is as it was; one that neither side could read counts as such."""
-        before, after = (texts.digests.get(file) for texts in self.texts)
-        if before is None or after is None or before == after:
-            return before == after
-        return self.texts[0].unpack(before).same_code(self.texts[1].unpack(after))
+        if (file in self.edits.old.digests) != (file in self.edits.new.digests):
+            return False
+        return not self.edits.is_edited(file)

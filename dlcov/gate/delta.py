@@ -7,8 +7,9 @@ from functools import cached_property
 from dlcov.debugger.landing import Landings
 from dlcov.debugger.layout import EmittedFunction, Layout, SourceSpan
 from dlcov.gate.changes import Changes
-from dlcov.gate.matching import Placement, Side, Sources, Texts
-from dlcov.gate.targets import Target
+from dlcov.gate.edits import Correspondence, SourceEdits, Texts
+from dlcov.gate.matching import CompiledSources, Placement, Side, stable_name
+from dlcov.gate.targets import Pair, Target
 from dlcov.model.unit import Unit
 from dlcov.source.scope import GatedSources
 
@@ -28,20 +29,17 @@ class Loss:
 class Delta:
     """Compares two targets. Units that are equal in both are looked at only when they matter."""
 
-    def __init__(
-        self,
-        old: Target,
-        new: Target,
-        texts: tuple[Texts, Texts],
-        gated: GatedSources,
-        successor: bool,
-    ) -> None:
-        self.old, self.new, self.gated = old, new, gated
-        self._successor = successor
-        self._equal = {ref.digest for ref in old.units} & {ref.digest for ref in new.units}
-        self.before = self._side(old, texts[0])
-        self.after = self._side(new, texts[1])
-        self.changes = Changes(self.before, self.after, old.producers == new.producers)
+    def __init__(self, pair: Pair, edits: SourceEdits, gated: GatedSources) -> None:
+        assert pair.old is not None
+        self.old, self.new, self.gated = pair.old, pair.new, gated
+        self.toolchain = pair.toolchain
+        self._successor = pair.successor
+        self._equal = {ref.digest for ref in self.old.units} & {
+            ref.digest for ref in self.new.units
+        }
+        self.before = self._side(self.old, edits.old, edits.forward)
+        self.after = self._side(self.new, edits.new, edits.backward)
+        self.changes = Changes(self.before, self.after, self.toolchain)
 
         #: In unchanged functions, by file.
         self.lost: dict[str, list[Loss]] = defaultdict(list)
@@ -53,10 +51,10 @@ class Delta:
         self._find_losses()
         self._find_gains()
 
-    def _side(self, target: Target, texts: Texts) -> Side:
+    def _side(self, target: Target, texts: Texts, correspondence: Correspondence) -> Side:
         refs = (ref for ref in target.units if ref.digest not in self._equal)
         layout = Layout([target.snapshot.unit(ref) for ref in refs], self.gated)
-        return Side(layout, Sources(target, texts))
+        return Side(layout, CompiledSources(target, texts), correspondence)
 
     @cached_property
     def equal_units(self) -> list[Unit]:
@@ -74,15 +72,26 @@ class Delta:
 
     @cached_property
     def source_changed(self) -> bool:
-        before, after = self.before.sources, self.after.sources
-        files = [file for file in {*before.checksums, *after.checksums} if file in self.gated]
         # A header that neither side can read, such as one of a relocated system's, says nothing.
         with_code = {*self.before.layout.spans, *self.after.layout.spans}
         return any(
-            before.may_differ(file, after)
-            for file in files
-            if file in with_code or before.digest(file)
+            matcher.may_differ(file)
+            for matcher in (self.changes.forward, self.changes.backward)
+            for file in matcher.here.sources.checksums
+            if file in self.gated and (file in with_code or self.before.sources.digest(file))
         )
+
+    def count_lines(self) -> tuple[int, int]:
+        """Return how many old lines edits keep out of the comparison, and how many there are."""
+        spans = self.before.layout.all_spans()
+        kept_out = sum(len(span.lines) for span in spans if span in self.changes.changed)
+        total = sum(len(span.lines) for span in spans)
+        # If every unit was compiled another way, those that came out equal were compared too.
+        if self.toolchain.before.isdisjoint(self.toolchain.after):
+            total += sum(
+                len(lines) for file, lines in self._equal_lines.items() if file in self.gated
+            )
+        return kept_out, total
 
     @cached_property
     def lost_rows(self) -> list[EmittedFunction]:
@@ -92,25 +101,25 @@ class Delta:
         for body in self.after.layout.bodies:
             if body.function.code_bytes:
                 table = with_rows if body.function.has_rows else without
-                table[body.function.name].add(body.unit.name)
+                table[stable_name(body.function.name)].add(body.unit.name)
         # A static function elsewhere that never had rows may share the name.
         old_bodies = self.before.layout.bodies
         never = {
-            (body.unit.name, body.function.name)
+            (body.unit.name, stable_name(body.function.name))
             for body in old_bodies
             if not body.function.has_rows
         }
 
         def lost_them(body: EmittedFunction) -> bool:
-            name, unit = body.function.name, body.unit.name
-            if not body.function.has_rows or unit in with_rows[name]:
+            name, unit = stable_name(body.function.name), body.unit.name
+            if not body.function.has_rows or name not in without or unit in with_rows[name]:
                 return False
             if unit in without[name]:
                 return True
             whole_unit = unit not in self._units_with_rows
             return "" in without[name] and (whole_unit or ("", name) not in never)
 
-        return [body for body in old_bodies if body.function.name in without and lost_them(body)]
+        return [body for body in old_bodies if without and lost_them(body)]
 
     @cached_property
     def _units_with_rows(self) -> set[str]:
@@ -139,7 +148,9 @@ class Delta:
     def _spans_to_judge(self) -> list[SourceSpan]:
         """Leave out the units and functions that `missing-code` and `no-debug-info` judge."""
         bodies, placements = self.before.layout.bodies, self.changes.placements
-        present = set(self._units_with_rows)
+        present = self._units_with_rows | {
+            self.after.correspondence.file_there(name) for name in self._units_with_rows
+        }
         for body in bodies:
             # A unit lives on under another name after a rename, and under LTO.
             home = body.home
@@ -190,14 +201,20 @@ class Delta:
     def _absent(self, span: SourceSpan, placement: Placement, other: Side) -> list[int]:
         placed = (line for line in sorted(span.lines) if line in placement.lines)
         return [
-            line for line in placed if not self._has(other, placement.file, placement.lines[line])
+            line
+            for line in placed
+            if not any(self._has(other, placement.file, part) for part in placement.lines_of(line))
         ]
 
     def _loss(self, span: SourceSpan, placement: Placement, old_line: int) -> Loss:
-        line = placement.lines[old_line]
-        there = self.after.layout.span_at(placement.file, line)
-        has_rows = there is not None and line in there.other_lines
+        parts = placement.lines_of(old_line)
+        spans = ((part, self.after.layout.span_at(placement.file, part)) for part in parts)
+        with_rows = [part for part, there in spans if there and part in there.other_lines]
+        line, has_rows = (with_rows or parts)[0], bool(with_rows)
         text = self.before.sources.text(span.file)
         what = str(old_line - span.start) if text is None else text.hash_of(old_line).hex()
         is_edge = old_line in (min(span.lines), span.end)
-        return Loss(placement.file, line, span.name, has_rows, is_edge, f"{span.name or ''}:{what}")
+        mark = f"{stable_name(span.name or '')}:{what}"
+        partner = self.changes.partner(span) if span in self.changes.placements else None
+        name = span.name if partner is None or span.name in partner.names else partner.name
+        return Loss(placement.file, line, name, has_rows, is_edge, mark)

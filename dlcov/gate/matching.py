@@ -1,82 +1,83 @@
 """Source matching: where a function of one build stands in the sources of the other.
 
-A function's text is searched for, so it is found after lines were added above it, and after it
-moved or its file was renamed. Where the text is stale or missing, the function is found by name
-and its lines by their offset from its first.
+A function is found by its tokens. A run without tokens has a hash of each line, and the function's
+lines are searched for among those. Where the text is stale or missing, the function is found by
+name and its lines by their offset from its first.
 """
 
-from dataclasses import dataclass
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from dlcov.binary.demangle import demangle
 from dlcov.debugger.layout import Layout, SourceSpan
+from dlcov.gate.edits import Correspondence, Texts
+from dlcov.gate.renames import Located
 from dlcov.gate.targets import Target
-from dlcov.model.snapshot import Snapshot
 from dlcov.source.text import SourceText, match_lines
+from dlcov.source.tokens import word
+
+_RUST_SYMBOL = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
 
 
-class Texts:
-    """The source texts of one snapshot, unpacked once."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.digests = {file.path: file.text for file in snapshot.files if file.text is not None}
-        self._snapshot = snapshot
-        self._unpacked: dict[str, SourceText] = {}
-
-    @cached_property
-    def artifacts(self) -> dict[str, dict[str, str | None]]:
-        """The stale sources of each artifact that has some."""
-        return {
-            artifact.path: artifact.stale for artifact in self._snapshot.artifacts if artifact.stale
-        }
-
-    def unpack(self, digest: str) -> SourceText:
-        if digest not in self._unpacked:
-            self._unpacked[digest] = self._snapshot.blobs.get(digest, SourceText)
-        return self._unpacked[digest]
+def stable_name(name: str) -> str:
+    """Drop the hash from a Rust symbol: it changes with the crate's version, flags and compiler."""
+    return demangle(name) if _RUST_SYMBOL.match(name) else name
 
 
-class Sources:
+class CompiledSources:
     """The sources as they were compiled into one target, so far as that is known."""
 
     def __init__(self, target: Target, texts: Texts) -> None:
         self.checksums = target.checksums
-        self._texts = texts
-        self._stale: dict[str, str | None] = {}
+        self.texts = texts
+        self.stale: dict[str, str | None] = {}
         for artifact in target.artifacts:
-            self._stale.update(texts.artifacts.get(artifact.counted_in or artifact.path, {}))
-            self._stale.update(artifact.stale)
+            self.stale.update(texts.stale.get(artifact.counted_in or artifact.path, {}))
+            self.stale.update(artifact.stale)
 
     def digest(self, file: str) -> str | None:
-        return self._stale.get(file) or self._texts.digests.get(file)
+        return self.stale.get(file) or self.texts.digests.get(file)
 
     def text(self, file: str) -> SourceText | None:
         digest = self.digest(file)
-        return None if digest is None else self._texts.unpack(digest)
+        return None if digest is None else self.texts.unpack(digest)
 
     def is_fresh(self, file: str) -> bool:
-        return file not in self._stale and file in self._texts.digests
+        return file not in self.stale and file in self.texts.digests
 
-    def same_checksum(self, file: str, other: "Sources") -> bool | None:
-        """Tell whether the compiler saw the same bytes; None if it left no checksum."""
-        mine, theirs = self.checksums.get(file), other.checksums.get(file)
-        return None if mine is None or theirs is None else mine == theirs
+    def has_checksum_of(self, file: str, other: "CompiledSources") -> bool:
+        """Tell whether the compiler says that it saw the same bytes."""
+        checksum = self.checksums.get(file)
+        return checksum is not None and checksum == other.checksums.get(file)
 
-    def may_differ(self, file: str, other: "Sources") -> bool:
-        """Tell whether a file's code differs, or is not known on both sides."""
-        if self.same_checksum(file, other):
-            return False
-        if not (self.is_fresh(file) and other.is_fresh(file)):
-            return True
-        if self.digest(file) == other.digest(file):
-            return False
-        mine, theirs = self.text(file), other.text(file)
-        return mine is None or theirs is None or not mine.same_code(theirs)
+    def items_on(self, file: str, line: int) -> list[Located]:
+        outline = self.texts.outline(file) if self.is_fresh(file) else None
+        items = [] if outline is None else outline.items_on(line)
+        return [Located(file, outline, item) for item in items if outline is not None]
 
 
 @dataclass(frozen=True)
 class Side:
     layout: Layout
-    sources: Sources
+    sources: CompiledSources
+    correspondence: Correspondence  # where its sources are on the other side
+
+    @cached_property
+    def by_name(self) -> dict[str, dict[str, list[SourceSpan]]]:
+        """The spans by their stable name, and then by their file."""
+        spans: dict[str, dict[str, list[SourceSpan]]] = defaultdict(dict)
+        for span in self.layout.all_spans():
+            for name in dict.fromkeys(map(stable_name, span.names)):
+                spans[name].setdefault(span.file, []).append(span)
+        return spans
+
+    def functions_of(self, span: SourceSpan) -> list[Located]:
+        """Return the text of a span; nothing if its tokens are not known."""
+        return self.sources.items_on(span.file, span.start)
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,11 @@ class Placement:
 
     file: str
     lines: dict[int, int]
+    #: The lines that were broken in several, with the number of each part.
+    parts: dict[int, list[int]] = field(default_factory=dict)
+
+    def lines_of(self, line: int) -> list[int]:
+        return self.parts.get(line) or [self.lines[line]]
 
 
 class Matcher:
@@ -93,50 +99,119 @@ class Matcher:
     def __init__(self, here: Side, there: Side) -> None:
         self.here, self.there = here, there
         self._line_maps: dict[tuple[str, str], dict[int, int]] = {}
+        self._namesakes: dict[SourceSpan, SourceSpan | None] = {}
+        self._shifts: dict[str, list[tuple[int, int]]] = {}
+
+    def file_there(self, file: str) -> str:
+        """After a move the old file may still be on disk, but it is the new one that was built."""
+        moved = self.here.correspondence.file_there(file)
+        built = self.there.sources.checksums
+        return moved if moved in built and file not in built else file
+
+    def may_differ(self, file: str) -> bool:
+        """Tell whether a file's code was edited, or is not known on both sides."""
+        mine, theirs, other = self.here.sources, self.there.sources, self.file_there(file)
+        if mine.has_checksum_of(file, theirs):
+            return False
+        if not (mine.is_fresh(file) and theirs.is_fresh(other)):
+            return True
+        return file in self.here.correspondence.edited or other in self.there.correspondence.edited
 
     def place(self, span: SourceSpan) -> Placement | None:
         """Return where the function is, or None if its text was edited or is not there."""
-        mine, theirs = self.here.sources, self.there.sources
-        # A file can be on disk and unchanged, while the other build was made from a copy of it.
-        both_fresh = (
-            mine.is_fresh(span.file)
-            and theirs.is_fresh(span.file)
-            and span.file in theirs.checksums
-        )
-        if mine.same_checksum(span.file, theirs):
+        mine, theirs, file = self.here.sources, self.there.sources, self.file_there(span.file)
+        if mine.has_checksum_of(span.file, theirs):
             return _shifted(span, span.file, 0)
-        if both_fresh and mine.digest(span.file) == theirs.digest(span.file):
-            return _shifted(span, span.file, 0)
-        text = mine.text(span.file)
-        excerpt = b"" if text is None else text.excerpt(span.start, span.end)
-        is_missing = span.file in theirs.checksums and theirs.digest(span.file) is None
-        if text is None or not excerpt or is_missing:
-            return self._by_offset(span, text_is_known=False)
-        for file in self._files_to_search(span):
-            placement = self._by_text(span, text, excerpt, file)
-            if placement is not None:
-                if mine.is_fresh(span.file) and theirs.is_fresh(file):
-                    return placement
-                return self._by_offset(span, text_is_known=True)
-        return None
+        both_fresh = mine.is_fresh(span.file) and theirs.is_fresh(file)
+        if both_fresh and file in theirs.checksums and self._is_same_text(span.file, file):
+            return _shifted(span, file, 0)
+        if span.file in self.here.correspondence.items and self.here.functions_of(span):
+            placement = self._by_tokens(span)
+            if placement is not None and theirs.is_fresh(placement.file):
+                return placement
+            outlines = mine.texts.outline(span.file), theirs.texts.outline(file)
+            if both_fresh and all(outline and outline.is_balanced for outline in outlines):
+                return None
+        return self._by_lines(span)
+
+    def _is_same_text(self, file: str, other: str) -> bool:
+        mine, theirs = self.here.sources.texts, self.there.sources.texts
+        if mine.digests[file] == theirs.digests[other]:
+            return True
+        before, after = mine.text(file), theirs.text(other)
+        return (before.tokens is None or after.tokens is None) and before.hashes == after.hashes
+
+    def _by_tokens(self, span: SourceSpan) -> Placement | None:
+        outline = self.here.functions_of(span)[0].outline
+        matched = self.here.correspondence.items[span.file]
+        files: set[str] = set()
+        lines: dict[int, int] = {}
+        parts: dict[int, list[int]] = {}
+        shift = 0
+        for line in sorted({span.start, *span.lines}):
+            tokens = outline.tokens_on(line)
+            there: list[int] = []
+            for item in outline.items_on(line):
+                if item not in matched:
+                    return None
+                file, other, counterpart = matched[item]
+                files.add(file)
+                offset = counterpart.start - item.start
+                first, end = max(tokens.start, item.start), min(tokens.stop, item.end)
+                there += other.lines[first + offset : end + offset]
+            if there and there[0] != there[-1]:
+                parts[line] = [number for number, _ in Counter(there).most_common()]
+            # A line without code, which #line can name, keeps its distance from the one above.
+            shift = parts.get(line, there)[0] - line if there else shift
+            lines[line] = line + shift
+        return Placement(files.pop(), lines, parts) if len(files) == 1 else None
+
+    def new_names(
+        self, span: SourceSpan, names: Iterable[str], names_there: Iterable[str]
+    ) -> dict[str, str]:
+        """Return what the variables of an unchanged function were renamed to."""
+        matched = self.here.correspondence.items.get(span.file, {})
+        renamed: dict[int, int] = {}
+        for _, outline, item in self.here.functions_of(span) if matched else ():
+            if item in matched:
+                _, other, counterpart = matched[item]
+                pairs = zip(outline.text_of(item), other.text_of(counterpart), strict=True)
+                renamed.update((was, now) for was, now in pairs if was != now)
+        if not renamed:
+            return {}
+        spellings = {word(name): name for name in names_there}
+        found = {name: spellings.get(renamed.get(word(name), 0)) for name in names}
+        return {name: new_name for name, new_name in found.items() if new_name is not None}
 
     def namesake(self, span: SourceSpan) -> SourceSpan | None:
         """Return the function of the same name, in the same file or in the one that replaced it."""
-        by_name = self.there.layout.by_name
-        found = list(dict.fromkeys(other for name in span.names for other in by_name.get(name, ())))
-        in_file = [other for other in found if other.file == span.file]
-        if in_file:
-            # Overloads and macro-made functions can share a name: pair them in order.
-            mine = self.here.layout.by_name[span.names[0]]
-            at = [other for other in mine if other.file == span.file].index(span)
+        if span not in self._namesakes:
+            found = (self._named(span, stable_name(name)) for name in span.names)
+            self._namesakes[span] = next(filter(None, found), None)
+        return self._namesakes[span]
+
+    def _named(self, span: SourceSpan, name: str) -> SourceSpan | None:
+        by_file = self.there.by_name.get(name, {})
+        if in_file := by_file.get(self.file_there(span.file)):
+            # Overloads, closures and macro-made functions can share a name: pair them in order.
+            mine = self.here.by_name[name][span.file]
+            at = bisect_left(mine, span.start, key=lambda other: other.start)
             return in_file[min(at, len(in_file) - 1)]
-        renamed = [other for other in found if other.file not in self.here.sources.checksums]
-        return renamed[0] if len(renamed) == 1 else None
+        return self._only_in_new_file.get(name)
+
+    @cached_property
+    def _only_in_new_file(self) -> dict[str, SourceSpan]:
+        known = self.here.sources.checksums
+        found = {
+            name: [span for file, spans in by_file.items() if file not in known for span in spans]
+            for name, by_file in self.there.by_name.items()
+        }
+        return {name: spans[0] for name, spans in found.items() if len(spans) == 1}
 
     def surviving_lines(self, span: SourceSpan) -> Placement:
         """Place those lines of an edited function that the edit left as they were."""
         namesake = self.namesake(span)
-        file = span.file if namesake is None else namesake.file
+        file = self.file_there(span.file) if namesake is None else namesake.file
         if (span.file, file) not in self._line_maps:
             mine, theirs = self.here.sources, self.there.sources
             before, after = mine.text(span.file), theirs.text(file)
@@ -147,30 +222,29 @@ class Matcher:
         mapping = self._line_maps[span.file, file]
         return Placement(file, {line: mapping[line] for line in span.lines if line in mapping})
 
-    @cached_property
-    def _changed_files(self) -> list[str]:
+    def _by_lines(self, span: SourceSpan) -> Placement | None:
         mine, theirs = self.here.sources, self.there.sources
-        return [
-            file
-            for file in sorted(theirs.checksums)
-            if theirs.digest(file) is not None
-            and (theirs.digest(file) != mine.digest(file) or file not in mine.checksums)
-        ]
+        text = mine.text(span.file)
+        excerpt = b"" if text is None else text.excerpt(span.start, span.end)
+        namesake = self.namesake(span)
+        own = self.file_there(span.file) if namesake is None else namesake.file
+        is_missing = own in theirs.checksums and theirs.digest(own) is None
+        if text is None or not excerpt or is_missing:
+            return self._by_offset(span, text_is_known=False)
+        for file in self._files_to_search(span, own):
+            placement = self._by_text(span, text, excerpt, file)
+            if placement is not None:
+                if mine.is_fresh(span.file) and theirs.is_fresh(file):
+                    return placement
+                return self._by_offset(span, text_is_known=True)
+        return None
 
-    def _files_to_search(self, span: SourceSpan) -> list[str]:
-        """Its own file; then, if the function may have moved, where it could have gone."""
-        theirs = self.there.sources
-        own = [span.file] if theirs.digest(span.file) is not None else []
-        named = [
-            other.file for name in span.names for other in self.there.layout.by_name.get(name, ())
-        ]
-        elsewhere = [file for file in self._changed_files if file != span.file]
-        if named:
-            elsewhere = [file for file in elsewhere if file in named and span.file not in named]
-        elif span.file in theirs.checksums:
-            elsewhere = []
-        # After a rename the old file may still be on disk, but it is the new one that was built.
-        return own + elsewhere if span.file in theirs.checksums else elsewhere + own
+    def _files_to_search(self, span: SourceSpan, own: str) -> list[str]:
+        """Its own file; then, if that lacks its name, the one edited file that has it."""
+        by_file = self.there.by_name.get(stable_name(span.name or ""), {})
+        if len(by_file) == 1 and not self.there.correspondence.edited.isdisjoint(by_file):
+            return list(dict.fromkeys([own, *by_file]))
+        return [own]
 
     def _by_text(
         self, span: SourceSpan, text: SourceText, excerpt: bytes, file: str
@@ -183,7 +257,7 @@ class Matcher:
         mine = text.find(excerpt)
         if len(mine) != len(ranks):
             return None  # One of several equal texts changed, and we cannot tell which.
-        shift = ranks[mine.index(first)] - first
+        shift = ranks[bisect_left(mine, first)] - first
         lines = {}
         for line in (span.start, *span.lines):
             # A line without code, which #line can name, keeps its distance from the one above.
@@ -192,31 +266,33 @@ class Matcher:
         return Placement(file, lines)
 
     def _by_offset(self, span: SourceSpan, text_is_known: bool) -> Placement | None:
+        above, below = self._shifts_around(span)
         namesake = self.namesake(span)
         if namesake is not None:
-            if self._room_changed(span, namesake):
-                return None
-            return _shifted(span, namesake.file, namesake.start - span.start)
+            # Without the compiled text, an edit still shows if it moves the next function.
+            shift = namesake.start - span.start
+            return _shifted(span, namesake.file, shift) if below in (None, shift) else None
         # It has no code there. It is unchanged if its neighbours kept their distance.
-        spans = self.here.layout.spans[span.file]
-        at = spans.index(span)
-        shifts = {self._first_shift(spans[:at][::-1]), self._first_shift(spans[at + 1 :])} - {None}
+        shifts = {above, below} - {None}
         if len(shifts) == 1 and (text_is_known or shifts == {0}):
             return _shifted(span, span.file, shifts.pop() or 0)
         return None
 
-    def _first_shift(self, spans: list[SourceSpan]) -> int | None:
-        for span in spans:
-            namesake = self.namesake(span)
-            if namesake is not None and namesake.file == span.file:
-                return namesake.start - span.start
-        return None
-
-    def _room_changed(self, span: SourceSpan, namesake: SourceSpan) -> bool:
-        """Without the compiled text, an edit still shows if it moves the next function."""
-        spans = self.here.layout.spans[span.file]
-        shift = self._first_shift(spans[spans.index(span) + 1 :])
-        return shift is not None and shift != namesake.start - span.start
+    def _shifts_around(self, span: SourceSpan) -> tuple[int | None, int | None]:
+        """Return how far the nearest functions above and below it moved within their file."""
+        if span.file not in self._shifts:
+            pairs = ((mine, self.namesake(mine)) for mine in self.here.layout.spans[span.file])
+            self._shifts[span.file] = [
+                (mine.start, theirs.start - mine.start)
+                for mine, theirs in pairs
+                if theirs is not None and theirs.file == span.file
+            ]
+        shifts = self._shifts[span.file]
+        above, below = (bisect_left(shifts, (line,)) for line in (span.start, span.start + 1))
+        return (
+            shifts[above - 1][1] if above else None,
+            shifts[below][1] if below < len(shifts) else None,
+        )
 
 
 def _shifted(span: SourceSpan, file: str, shift: int) -> Placement:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from dlcov.gate.baselines import settled_by
+from dlcov.gate.first_run import suggestions
 from dlcov.gate.measurable import require_debug_info, require_still_readable
 from dlcov.gate.verdict import judge
 from dlcov.model.commits import nearest_commits
@@ -58,7 +59,7 @@ def conclude(
         require_debug_info(run.snapshot, where)
     else:
         require_still_readable(old, run.snapshot)
-    verdict = judge(old, run.snapshot, settings, accepted)
+    verdict = judge(old, run.snapshot, settings, accepted, settled_by(baseline))
     if not verdict.fails:
         require_debug_info(run.snapshot, where)
     run.findings = verdict.findings
@@ -67,13 +68,17 @@ def conclude(
         run.info.status = RunStatus.FAILED
     run.settled = [*settled_by(baseline), *verdict.acceptances_used][-_MAX_SETTLED:]
     result.not_evaluated, result.causes = verdict.not_evaluated, verdict.causes
-    _note_sources(result, settings)
+    result.groups = verdict.groups
+    result.warnings += verdict.warnings
+    gated = GatedSources([run.snapshot], settings.exclude)
+    _note_sources(result, gated)
     _note_gaps(result)
+    if baseline is None:
+        result.suggestions = suggestions(result, gated)
 
 
-def _note_sources(result: Result, settings: Settings) -> None:
+def _note_sources(result: Result, gated: GatedSources) -> None:
     snapshot = result.snapshot
-    gated = GatedSources([snapshot], settings.exclude)
     with_lines = [file for file in snapshot.files if file.totals.lines and file.path in gated]
     result.missing_sources = [file.path for file in with_lines if file.text is None]
     stale = {key for artifact in snapshot.artifacts for key in artifact.stale}

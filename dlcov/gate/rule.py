@@ -29,9 +29,15 @@ class Measurement:
     is_in: Callable[[Snapshot], bool]
 
 
+CRASH_FACTS = Measurement(
+    "record of unwind tables, build ids and inlined calls",
+    lambda snapshot: snapshot.summary.definitions >= 2,
+)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rule:
-    """A rule has one or more of the three checks. Each finding says whether it fails by default."""
+    """A rule has one or more of the checks. Each finding says whether it fails by default."""
 
     name: str
     description: str  # what a finding means, for --help, SARIF and the pages
@@ -39,16 +45,22 @@ class Rule:
 
     #: Looks at one build, whether or not it has a baseline. Accepting excuses nothing it finds.
     check_build: Callable[[Snapshot, Settings], Iterable[Finding]] | None = None
+    #: Looks at a build that has no baseline, and only warns.
+    check_first_build: Callable[[Snapshot, Settings], Iterable[Finding]] | None = None
     #: Looks at a build and its baseline.
     compare_builds: Callable[[Comparison], Iterable[Finding]] | None = None
     #: Looks at one artifact that differs from its counterpart, with their functions matched.
     compare_artifact: Callable[[Comparison, Difference], Iterable[Finding]] | None = None
     needs: Measurement | None = None  # on both sides, in order to compare
 
+    #: It leaves out the functions that an edit reaches.
+    spares_edits: bool = False
     #: Setting the rule to "fail" makes its warnings fail too.
     can_be_stricter: bool = False
     #: A finding is about the whole of something, so accepting it covers any `amount`.
     all_or_nothing: bool = False
+    #: Its findings form a group of their own, whatever else changed in the build.
+    has_own_cause: bool = False
     #: What to ask the user when this rule fails, where no command would find the cause.
     question: str | None = None
 

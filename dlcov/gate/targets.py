@@ -3,14 +3,19 @@
 Never the union of a build's lines, or one leftover -O0 program would hide every loss.
 """
 
+import posixpath
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
+from dlcov.binary.demangle import demangle
+from dlcov.gate.toolchain import ToolchainChange
 from dlcov.model.snapshot import Artifact, Snapshot, Status, UnitRef
 
 _VERSION = re.compile(r"[-_.]v?(?:[0-9a-f]{7,}|\d+)\b")
+#: A stripped file under a new name replaces one that is gone, if their code is this near in size.
+_SIZE_TOLERANCE = 0.25
 
 
 @dataclass(eq=False)
@@ -39,7 +44,10 @@ class Target:
     @cached_property
     def function_names(self) -> set[str]:
         units = (self.snapshot.unit(ref) for ref in self.units)
-        return {function.name for unit in units for function in unit.functions} - {"", "main"}
+        return {demangle(function.name) for unit in units for function in unit.functions} - {
+            "",
+            "main",
+        }
 
     @property
     def contents(self) -> tuple[str | None, ...]:
@@ -63,6 +71,10 @@ class Target:
         return {name for artifact in self.artifacts for name in artifact.producers}
 
     @property
+    def code_bytes(self) -> int:
+        return sum(artifact.totals.code_bytes for artifact in self.artifacts)
+
+    @property
     def lines(self) -> int:
         return sum(artifact.totals.lines for artifact in self.artifacts)
 
@@ -74,6 +86,11 @@ class Pair:
     #: The new target replaces the old. Otherwise it only shares units with it, and may well
     #: link fewer of their functions.
     successor: bool = True
+
+    @cached_property
+    def toolchain(self) -> ToolchainChange:
+        before = frozenset(self.old.producers if self.old else ())
+        return ToolchainChange(before, frozenset(self.new.producers))
 
 
 def targets(snapshot: Snapshot) -> list[Target]:
@@ -99,7 +116,8 @@ def pair_targets(old: Snapshot, new: Snapshot) -> list[Pair]:
         len(before) == len(after) == 1,
     )
     pairs = []
-    for target in after:
+    # Those with debug info choose first, since they have better evidence.
+    for target in sorted(after, key=lambda target: target.status is not Status.MEASURED):
         if not target.judged or target.status is Status.NO_CODE:
             continue
         # A program may have a steady name, and a copy under one that changes.
@@ -116,7 +134,8 @@ def pair_targets(old: Snapshot, new: Snapshot) -> list[Pair]:
             and counterpart.linked == target.linked
         )
         pairs.append(Pair(counterpart, target, replaces))
-    return pairs
+        orphans.claimed.add(counterpart)
+    return sorted(pairs, key=lambda pair: pair.new.path)
 
 
 class _Orphans:
@@ -124,6 +143,7 @@ class _Orphans:
 
     def __init__(self, candidates: list[Target], sole: bool) -> None:
         self._candidates = [target for target in candidates if target.status is Status.MEASURED]
+        self.claimed: set[Target | None] = set()  # by a target that has its units
         self._sole = sole  # each build is one file, as in `diff prog prog.stripped`
 
     @cached_property
@@ -132,13 +152,11 @@ class _Orphans:
         return {name: target for target in objects for name in target.function_names}
 
     def renamed_to(self, target: Target) -> Target | None:
-        """Find a linked file by its name less the version, and an object by its functions."""
+        """Find a linked file by its name or its size, and an object by its functions."""
         if self._sole:
             return next(iter(self._candidates), None)
         if target.linked:
-            stem = _VERSION.sub("", target.path)
-            linked = (old for old in self._candidates if old.linked)
-            return next((old for old in linked if _VERSION.sub("", old.path) == stem), None)
+            return self._moved_to(target)
         if not self._candidates:
             return None
         names = sorted(target.function_names)
@@ -147,6 +165,28 @@ class _Orphans:
             if 2 * count > max(len(names), len(candidate.function_names)):
                 return candidate
         return None
+
+    def _moved_to(self, target: Target) -> Target | None:
+        kind = target.artifacts[0].kind
+        linked = [old for old in self._candidates if old.linked]
+        for name_of in (_unversioned, lambda path: _unversioned(posixpath.basename(path))):
+            namesakes = [old for old in linked if name_of(old.path) == name_of(target.path)]
+            if namesakes:
+                return min(namesakes, key=lambda old: abs(old.code_bytes - target.code_bytes))
+        if target.status is not Status.NO_DEBUG_INFO:
+            return None
+        alike = (old for old in linked if old.artifacts[0].kind is kind and old not in self.claimed)
+        nearest = min(alike, key=lambda old: abs(old.code_bytes - target.code_bytes), default=None)
+        if (
+            nearest
+            and abs(nearest.code_bytes - target.code_bytes) <= _SIZE_TOLERANCE * nearest.code_bytes
+        ):
+            return nearest
+        return None
+
+
+def _unversioned(path: str) -> str:
+    return _VERSION.sub("", path)
 
 
 class _UnitIndex:

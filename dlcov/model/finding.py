@@ -54,6 +54,7 @@ class VariableLoss(Struct, frozen=True, gc=False):
     covered_bytes: int
     scope_bytes: int
     vanished: bool
+    line: int | None = None  # one that uses it and takes a breakpoint
 
 
 class Finding(Struct, kw_only=True):
@@ -74,9 +75,20 @@ class Finding(Struct, kw_only=True):
     next_command: list[str] = []
     #: What exactly was lost, in terms that survive a rebase. Accepting covers only this.
     evidence: list[str] = []
+    remedy: str | None = None  # the flag that mends it, where one is known
+    group: str | None = None  # the id of its Group
 
     def __post_init__(self) -> None:
         self.rule = RuleName(self.rule)
+
+
+class Group(Struct):
+    """Findings that fail, or would, for one cause."""
+
+    id: str  # stands for exactly these losses
+    cause: str
+    findings: list[str]  # their ids
+    waived: str | None = None  # why they do not fail
 
 
 def finding_id(rule: str, *subject: str) -> str:

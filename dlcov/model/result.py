@@ -6,6 +6,7 @@ from typing import Any
 
 from dlcov.model.finding import Finding
 from dlcov.model.pass_changes import PassChanges
+from dlcov.model.finding import Finding, Group
 from dlcov.model.run import Explanation, Run, RunStatus
 from dlcov.model.snapshot import Snapshot
 
@@ -29,6 +30,8 @@ class Result:
     history_options: list[str] = field(default_factory=list)
     link: str | None = None  # the run's page on a server
     pass_changes: PassChanges | None = None  # of `diff --passes`
+    groups: list[Group] = field(default_factory=list)  # the failing findings, by cause
+    suggestions: list[str] = field(default_factory=list)  # on a first run: what else to mend
 
     @classmethod
     def of_recorded(cls, run: Run, baseline: Run | None) -> "Result":

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from dlcov.model.commits import Parents
 from dlcov.model.counts import Totals
-from dlcov.model.finding import Finding
+from dlcov.model.finding import Finding, Group
 from dlcov.model.snapshot import Snapshot
 
 
@@ -39,6 +39,8 @@ class Explanation(Struct, kw_only=True, omit_defaults=True):
     missing_sources: list[str] = []
     advice: list[str] = []
     settings: dict[str, Any] = {}
+    groups: list[Group] = []
+    suggestions: list[str] = []
 
 
 class RunInfo(Struct, kw_only=True):
@@ -72,7 +74,7 @@ class Run:
     info: RunInfo
     snapshot: Snapshot
     findings: list[Finding] = field(default_factory=list)
-    #: The accepted runs, by uuid, whose losses this run already has. They excuse nothing later.
+    #: The accepted runs and groups whose losses this run already has. They excuse nothing later.
     settled: list[str] = field(default_factory=list)
     explanation: Explanation | None = None  # None if it was recorded without one
     #: The commits that lead up to it, for a history to keep. A loaded run does not list them.

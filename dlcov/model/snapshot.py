@@ -125,6 +125,10 @@ class Artifact(Struct, omit_defaults=True):
     stale: dict[str, str | None] = {}
     readiness: Readiness | None = None  # None without code, and under version 1 of the definitions
 
+    @property
+    def bare_sources(self) -> list[BareSource]:
+        return [] if self.readiness is None else self.readiness.bare_sources
+
 
 class SourceFile(Struct, omit_defaults=True):
     """One source file's share of the build, with code counted once."""

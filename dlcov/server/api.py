@@ -18,9 +18,9 @@ from dlcov.report.history_data import history_json, line_history_json
 from dlcov.report.result_json import SCHEMA, result_json, run_json
 from dlcov.server.access import read_body
 from dlcov.server.service import Served, reader, run_filter, writer
-from dlcov.source.files import text_digest
+from dlcov.source.files import text_digests
 from dlcov.store.export import Export, encode_run
-from dlcov.store.sources import save_sources
+from dlcov.store.sources import named_by_runs, save_sources
 from dlcov.store.validation import check_plain
 from dlcov.trends.figures import read_history
 
@@ -167,7 +167,11 @@ def upload(service: Served, body: Upload) -> Response:
 @writing.post("/sources", openapi_extra=_takes(SourceTexts))
 def upload_sources(service: Served, body: Upload) -> Response:
     """Keep source texts, in base64, for the pages. They are found by content, never by name."""
-    texts = {text_digest(text): text for text in _decode(body, SourceTexts).texts}
+    sent = [(text, text_digests(text)) for text in _decode(body, SourceTexts).texts]
+    named = named_by_runs(service.store, [digest for _, digests in sent for digest in digests])
+    texts = {
+        digest: text for text, digests in sent for digest in named.intersection(digests) or digests
+    }
     save_sources(service.store, texts)
     return _json({"digests": list(texts)})
 

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from dlcov.source.files import read_file, text_digest
+from dlcov.source.files import read_file, text_digests
 
 _SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inc", ".def", ".rs")
 #: A server that was started in a home directory must not spend minutes on it.
@@ -24,7 +24,7 @@ class SourceIndex:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._lock = threading.Lock()
-        self._digests: dict[tuple[Path, int], str] = {}  # by file and modification time
+        self._digests: dict[tuple[Path, int], list[str]] = {}  # by file and modification time
         self._files: dict[str, Path] = {}
         self._scan_again = 0.0
 
@@ -35,7 +35,7 @@ class SourceIndex:
                 self._scan()
             file = self._files.get(digest)
         source = None if file is None else read_file(file)
-        return source.data if source and text_digest(source.data) == digest else None
+        return source.data if source and digest in text_digests(source.data, str(file)) else None
 
     def _scan(self) -> None:
         digests = {}
@@ -43,9 +43,9 @@ class SourceIndex:
             if version in self._digests:
                 digests[version] = self._digests[version]
             elif (source := read_file(version[0])) is not None:
-                digests[version] = text_digest(source.data)
+                digests[version] = text_digests(source.data, version[0].name)
         self._digests = digests
-        self._files = {digest: file for (file, _), digest in digests.items()}
+        self._files = {digest: file for (file, _), known in digests.items() for digest in known}
         self._scan_again = time.monotonic() + _RESCAN_SECONDS
 
     def _listing(self) -> Iterator[tuple[Path, int]]:

@@ -1,6 +1,5 @@
 """Reading source files. Nothing else in dlcov opens one, or decides where its lines end."""
 
-import codecs
 import hashlib
 import stat
 from dataclasses import dataclass
@@ -11,7 +10,8 @@ import msgspec
 from dlcov.model.blobs import digest_of
 from dlcov.model.paths import SourcePaths
 from dlcov.model.snapshot import SourceFile
-from dlcov.source.text import hash_source
+from dlcov.source.text import SourceText, hash_source
+from dlcov.source.text import source_lines as source_lines
 from dlcov.text import text_of
 
 #: A larger source is treated as missing.
@@ -45,18 +45,18 @@ def read_source(paths: SourcePaths, key: str) -> bytes | None:
     return None if source is None else source.data
 
 
-def source_lines(data: bytes) -> list[bytes]:
-    """Split where a compiler does: at LF, CR LF and CR, and not at a form feed or U+2028."""
-    return data.removeprefix(codecs.BOM_UTF8).splitlines()
-
-
 def display_lines(data: bytes) -> list[str]:
     return [text_of(line) for line in source_lines(data)]
 
 
-def text_digest(data: bytes) -> str:
-    """Return the digest that a run which read this text has in `SourceFile.text`."""
-    return digest_of(msgspec.json.encode(hash_source(data)))
+def text_digests(data: bytes, path: str | None = None) -> list[str]:
+    """Return each digest that a run which read this text may have in `SourceFile.text`.
+
+    A run of dlcov 0.1.0 has no tokens. Without a path, the text may be in any language.
+    """
+    texts = [hash_source(data, name) for name in ([path] if path else [".c", ".rs"])]
+    texts += [SourceText(text.hashes) for text in texts]
+    return list(dict.fromkeys(digest_of(msgspec.json.encode(text)) for text in texts))
 
 
 def read_recorded_source(paths: SourcePaths, file: SourceFile) -> bytes | None:
@@ -65,4 +65,4 @@ def read_recorded_source(paths: SourcePaths, file: SourceFile) -> bytes | None:
     A run may come from elsewhere and name any path, so nothing else may be published with it.
     """
     data = None if file.text is None else read_source(paths, file.path)
-    return data if data is not None and text_digest(data) == file.text else None
+    return data if data is not None and file.text in text_digests(data, file.path) else None

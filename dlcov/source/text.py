@@ -1,31 +1,35 @@
-"""A source's text as one hash per line, which is enough to match old lines to new.
+"""What a run keeps of a source: a hash of each line, and its tokens.
 
 Comments and white space are left out, so they never count as an edit. Nor do line ends or a BOM.
 """
 
 import codecs
-import re
 import zlib
 from bisect import bisect_left
-from collections.abc import Sequence
-from difflib import SequenceMatcher
+from collections import defaultdict
 from functools import cached_property
 
 from msgspec import Struct
 
+from dlcov.source.alignment import align
+from dlcov.source.outline import Outline
+from dlcov.source.tokens import Tokens
+
 _WIDTH = 4
 _BLANK = bytes(_WIDTH)
 
-# C, C++ and Rust agree on these. Literals are matched so that "//" in one is not a comment.
-_COMMENT_OR_LITERAL = re.compile(
-    rb"""//[^\r\n]* | /\*.*?(?:\*/|\Z) | "(?:\\.|[^"\\\r\n])*+"? | '(?:\\.|[^'\\\r\n])'""",
-    re.DOTALL | re.VERBOSE,
-)
-_NOT_LINE_END = re.compile(rb"[^\r\n]+")
 
-
-class SourceText(Struct, frozen=True, dict=True):
+class SourceText(Struct, frozen=True, dict=True, omit_defaults=True):
     hashes: bytes  # four bytes per line; zeros for a line without code
+    tokens: Tokens | None = None  # absent from a run of dlcov 0.1.0
+
+    @cached_property
+    def outline(self) -> Outline | None:
+        return None if self.tokens is None else Outline(self.tokens)
+
+    def end_of(self, line: int) -> int | None:
+        """Return the last line of the function that has this line, if that is known."""
+        return None if self.outline is None else self.outline.end_of_function(line)
 
     @cached_property
     def numbers(self) -> list[int]:
@@ -52,45 +56,50 @@ class SourceText(Struct, frozen=True, dict=True):
         return self._code[self.rank(first) * _WIDTH : self.rank(last + 1) * _WIDTH]
 
     def find(self, excerpt: bytes) -> list[int]:
-        """Return the rank of each line at which the excerpt starts."""
-        ranks = []
-        at = self._code.find(excerpt)
-        while at >= 0:
-            if at % _WIDTH == 0:
-                ranks.append(at // _WIDTH)
-            at = self._code.find(excerpt, at + 1)
+        """Return the rank of each line at which the excerpt starts, ascending."""
+        if excerpt not in self._found:
+            lines = [excerpt[at : at + _WIDTH] for at in range(0, len(excerpt), _WIDTH)]
+            ranks = [self._ranks.get(line, []) for line in lines]
+            rarest = min(range(len(lines)), key=lambda offset: len(ranks[offset]))
+            starts = (rank - rarest for rank in ranks[rarest] if rank >= rarest)
+            found = [rank for rank in starts if self._code.startswith(excerpt, rank * _WIDTH)]
+            self._found[excerpt] = found
+        return self._found[excerpt]
+
+    @cached_property
+    def _found(self) -> dict[bytes, list[int]]:
+        return {b"": []}
+
+    @cached_property
+    def _ranks(self) -> dict[bytes, list[int]]:
+        ranks = defaultdict(list)
+        for rank, line in enumerate(self.numbers):
+            ranks[self.hash_of(line)].append(rank)
         return ranks
 
 
-def hash_source(data: bytes) -> SourceText:
-    code = _COMMENT_OR_LITERAL.sub(_without_comment, data.removeprefix(codecs.BOM_UTF8))
-    lines = code.translate(None, b" \t\f\v").splitlines()
-    return SourceText(b"".join(zlib.crc32(line).to_bytes(_WIDTH) for line in lines))
+def source_lines(data: bytes) -> list[bytes]:
+    """Split where a compiler does: at LF, CR LF and CR, and not at a form feed or U+2028."""
+    return data.removeprefix(codecs.BOM_UTF8).splitlines()
 
 
-def _without_comment(match: re.Match[bytes]) -> bytes:
-    return _NOT_LINE_END.sub(b" ", match[0]) if match[0].startswith(b"/") else match[0]
+def hash_source(data: bytes, path: str = "") -> SourceText:
+    """Read the text as Rust if the path says so, and else as C or C++."""
+    # Pygments is slow to import, and a check of unchanged sources does not need it.
+    from dlcov.source.lexer import lex
+
+    text = b"\n".join([*source_lines(data), b""]).decode("utf-8", "surrogateescape")
+    code, tokens = lex(text, is_rust(path))
+    lines = code.encode("utf-8", "surrogateescape").translate(None, b" \t\f\v").splitlines()
+    return SourceText(b"".join(zlib.crc32(line).to_bytes(_WIDTH) for line in lines), tokens)
+
+
+def is_rust(path: str) -> bool:
+    return path.endswith(".rs")
 
 
 def match_lines(old: SourceText, new: SourceText) -> dict[int, int]:
     """Map each old line of code that survived the edits to its new number."""
     before = [old.hash_of(line) for line in old.numbers]
     after = [new.hash_of(line) for line in new.numbers]
-    # difflib is quadratic at worst, so it only sees what lies between the first and last edit.
-    head = _common_start(before, after)
-    tail = _common_start(before[head:][::-1], after[head:][::-1])
-    middle = SequenceMatcher(
-        None, before[head : len(before) - tail], after[head : len(after) - tail]
-    )
-    blocks = [(head + a, head + b, size) for a, b, size in middle.get_matching_blocks()]
-    blocks += [(0, 0, head), (len(before) - tail, len(after) - tail, tail)]
-    return {
-        old.numbers[a + offset]: new.numbers[b + offset]
-        for a, b, size in blocks
-        for offset in range(size)
-    }
-
-
-def _common_start(first: Sequence[bytes], second: Sequence[bytes]) -> int:
-    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differing, min(len(first), len(second)))
+    return {old.numbers[was]: new.numbers[now] for was, now in align(before, after)}

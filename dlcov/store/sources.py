@@ -7,7 +7,7 @@ from dlcov.model.blobs import inflate
 from dlcov.model.snapshot import Snapshot
 from dlcov.store.history import Store
 from dlcov.store.rows import absent
-from dlcov.store.tables import sources
+from dlcov.store.tables import files, sources
 
 
 def shown_sources(snapshot: Snapshot) -> set[str]:
@@ -20,6 +20,11 @@ def shown_sources(snapshot: Snapshot) -> set[str]:
 def lacking_sources(store: Store, digests: set[str]) -> list[str]:
     with store.database.reading() as connection:
         return absent(connection, sources.c.text, digests)
+
+
+def named_by_runs(store: Store, digests: list[str]) -> set[str]:
+    with store.database.reading() as connection:
+        return set(digests).difference(absent(connection, files.c.text, digests))
 
 
 def save_sources(store: Store, texts: dict[str, bytes]) -> None:

@@ -9,6 +9,9 @@ from dlcov.settings import Thresholds
 _FILES = (
     "no_debug_info",
     "missing_code",
+    "no_unwind",
+    "no_build_id",
+    "no_inline_info",
     "malformed",
     "unexplained",
     "fail_under",

@@ -7,6 +7,7 @@ from functools import partial
 from dlcov.binary.demangle import demangle
 from dlcov.gate.comparison import Comparison, Difference
 from dlcov.gate.delta import Delta
+from dlcov.gate.matching import stable_name
 from dlcov.gate.rule import Rule, Threshold
 from dlcov.gate.shares import Limits, Share, Shares
 from dlcov.model.finding import Finding, finding_id
@@ -48,19 +49,31 @@ def _measure(delta: Delta) -> tuple[Shares, dict[str, Counter[str]]]:
     shares, changes = Shares(), delta.changes
     growth: dict[str, Counter[str]] = defaultdict(Counter)
     compared = set()
+    corrected = _corrected_units(delta)
     for body in delta.before.layout.bodies:
+        if body.unit.name in corrected:
+            continue
         home, function = body.home, body.function
         if home and function.has_rows and changes.is_unchanged(body) and delta.still_has_code(home):
             file = changes.placements[home].file
             compared.add(file)
             shares.files[file].add(Share(function.line_zero_bytes, function.code_bytes))
-            growth[file][function.name] -= function.line_zero_bytes
+            growth[file][stable_name(function.name)] -= function.line_zero_bytes
     for body in delta.after.layout.bodies:
+        if delta.after.correspondence.file_there(body.unit.name) in corrected:
+            continue
         home, function = body.home, body.function
         if home and home.file in compared and function.has_rows and changes.is_unchanged(body):
             shares.files[home.file].add(Share(0, 0, function.line_zero_bytes, function.code_bytes))
-            growth[home.file][function.name] += function.line_zero_bytes
+            growth[home.file][stable_name(function.name)] += function.line_zero_bytes
     return shares, growth
+
+
+def _corrected_units(delta: Delta) -> set[str]:
+    """Version 1 of the definitions left out the bytes of parts such as clang's `f.cold`."""
+    if delta.old.snapshot.summary.definitions > 1:
+        return set()
+    return {body.unit.name for body in delta.before.layout.bodies if not body.function.name}
 
 
 def _equal_share(delta: Delta) -> Share:
@@ -81,4 +94,5 @@ RULE = Rule(
     description="More code is at line 0",
     thresholds=(POINTS, FILE_POINTS, BYTES),
     compare_artifact=line_zero,
+    spares_edits=True,
 )

@@ -78,7 +78,9 @@ def _finding(
     difference: Difference, file: str, losses: list[Loss], fails: bool, near_edits: bool
 ) -> Finding:
     delta = difference.delta
-    described = sorted((describe(delta, loss) for loss in losses), key=lambda loss: loss.line)
+    # Lines that were joined into one are listed once.
+    by_line = {loss.line: loss for loss in losses}
+    described = [describe(delta, by_line[line]) for line in sorted(by_line)]
     gained = (delta.gained_near_edits if near_edits else delta.gained)[file]
     message = f"lost {len(losses):,} of {plural(delta.file_lines(file), 'line')}"
     if gained:
@@ -106,4 +108,5 @@ RULE = Rule(
     description="Source lines no longer take a breakpoint",
     thresholds=(LINES, FILE_PERCENT, ARTIFACT_PERCENT),
     compare_artifact=lost_lines,
+    spares_edits=True,
 )

@@ -52,4 +52,5 @@ RULE = Rule(
     description="A line table has a new structural defect",
     compare_builds=malformed,
     all_or_nothing=True,
+    has_own_cause=True,
 )

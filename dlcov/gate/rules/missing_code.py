@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dlcov.gate.comparison import Comparison
+from dlcov.gate.matching import stable_name
 from dlcov.gate.rule import Rule, Threshold
 from dlcov.model.finding import Finding, finding_id
 from dlcov.model.paths import matches_any
@@ -68,16 +69,17 @@ def _missing_units(comparison: Comparison) -> Iterator[Finding]:
     accounted = {name for target in stripped if target for name in target.unit_names}
     accounted.update(ref.name for artifact in new.artifacts for ref in new.contents(artifact).units)
     accounted.update(file.path for file in new.files if file.totals.lines)
+    accounted.update(bare.path for artifact in new.artifacts for bare in artifact.bare_sources)
+    absent = [name for name in units if name not in accounted and _still_has_code(comparison, name)]
     # A file that was linked anew is whole. After an edit or under other flags the linker may
     # need fewer archive members, and LTO may leave no unit of the old name.
     relinked = {
         delta.old.path
-        for delta in (difference.delta for difference in comparison.differences)
+        for delta in (difference.delta for difference in (comparison.differences if absent else ()))
         if delta.old.linked and delta.new.linked
         if delta.source_changed or delta.old.producers != delta.new.producers
     }
-    accounted.update(name for name, holder in holders.items() if holder in relinked)
-    absent = [name for name in units if name not in accounted and comparison.has_same_code(name)]
+    absent = [name for name in absent if holders[name] not in relinked]
     if not absent:
         return
     functions = _function_names(new)
@@ -93,12 +95,26 @@ def _missing_units(comparison: Comparison) -> Iterator[Finding]:
             id=finding_id(NAME, name),
             rule=NAME,
             fails=100 * gone > PERCENT.of(comparison.settings) * total,
-            message=f"is unchanged, but its {plural(lines, 'line')} are in no artifact"
+            message=f"is {'unchanged' if comparison.has_same_code(name) else 'still there'}, but"
+            f" its {plural(lines, 'line')} are in no artifact"
             f" ({share(gone, total)} of the build is missing)",
             file=name,
             artifacts=[holders[name]],
             amount=lines,
         )
+
+
+def _still_has_code(comparison: Comparison, source: str) -> bool:
+    """An edit empties a file only by an #if or a macro, or by taking its functions away."""
+    edits = comparison.edits
+    if source in edits.forward.moved:
+        return False
+    if comparison.has_same_code(source):
+        return True
+    if source in edits.forward.edited_directives or source in edits.backward.edited_directives:
+        return False
+    kept = edits.forward.items.get(source, {}).values()
+    return any(file == source and item.body is not None for file, _, item in kept)
 
 
 def _baseline_units(comparison: Comparison) -> tuple[dict[str, dict[str, UnitRef]], dict[str, str]]:
@@ -115,7 +131,7 @@ def _baseline_units(comparison: Comparison) -> tuple[dict[str, dict[str, UnitRef
 
 
 def _function_names(snapshot: Snapshot) -> set[str]:
-    return {function.name for unit in snapshot.units() for function in unit.functions}
+    return {stable_name(function.name) for unit in snapshot.units() for function in unit.functions}
 
 
 def _lives_on(old: Snapshot, refs: list[UnitRef], present: set[str]) -> bool:
@@ -127,16 +143,17 @@ def _lives_on(old: Snapshot, refs: list[UnitRef], present: set[str]) -> bool:
             home = unit.files[unit.origins[function.origin].file] if function.origin >= 0 else None
             # Every program has a main, and every C++ unit has copies of inline functions.
             if function.name not in ("", "main") and home in (unit.name, None):
-                own.append(function.name)
+                own.append(stable_name(function.name))
     return 2 * sum(name in present for name in own) > len(own)
 
 
 RULE = Rule(
     name=NAME,
-    description="Code with unchanged source is missing from the build",
+    description="Code whose source is still there is missing from the build",
     thresholds=(PERCENT,),
     compare_builds=missing_code,
     can_be_stricter=True,
     all_or_nothing=True,
+    has_own_cause=True,
     question="Did the build finish?",
 )

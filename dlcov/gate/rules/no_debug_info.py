@@ -1,4 +1,4 @@
-"""`no-debug-info`: code that lost all its rows."""
+"""`no-debug-info`: code that lost all its rows, and new sources that have none."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,17 +6,93 @@ from collections.abc import Iterator
 from dlcov.binary.demangle import demangle
 from dlcov.debugger.layout import EmittedFunction
 from dlcov.gate.comparison import Comparison, Difference
-from dlcov.gate.rule import Rule
-from dlcov.gate.targets import Pair
+from dlcov.gate.matching import stable_name
+from dlcov.gate.rule import CRASH_FACTS, Rule
+from dlcov.gate.targets import Pair, Target
 from dlcov.model.finding import Finding, finding_id
 from dlcov.model.paths import matches_any
-from dlcov.model.snapshot import Status
+from dlcov.model.snapshot import Artifact, BareSource, Snapshot, Status
+from dlcov.settings import Settings
+from dlcov.source.text import is_rust
 from dlcov.text import plural, some
 
 NAME = "no-debug-info"
+_FOR_AN_ARTIFACT = "build with -g, and keep a separate debug file if you strip"
 
 
-def bare_artifacts(comparison: Comparison) -> Iterator[Finding]:
+def lost_or_new(comparison: Comparison) -> Iterator[Finding]:
+    yield from _bare_artifacts(comparison)
+    yield from _bare_sources(comparison)
+
+
+def without_rows(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
+    for artifact in snapshot.counted():
+        for bare in artifact.bare_sources:
+            if not matches_any(bare.path, settings.exclude):
+                yield _bare_source(bare, artifact.path, "has", fails=False)
+        if artifact.status is Status.NO_DEBUG_INFO and not artifact.bare_sources:
+            yield _without_rows(artifact, "its")
+
+
+def _bare_sources(comparison: Comparison) -> Iterator[Finding]:
+    """Find the sources without rows by what they define, which no renaming hides."""
+    pairs = [pair for pair in comparison.pairs if _bare_in(pair.new)]
+    if not pairs:
+        return
+    old, backward = comparison.old, comparison.edits.backward
+    known = {bare.path for artifact in old.artifacts for bare in artifact.bare_sources}
+    had_lines = comparison.edits.old.with_lines
+    for pair in pairs:
+        before = pair.old if pair.successor else None
+        was_bare = {bare.path for bare in _bare_in(before)} if before else known
+        if before and before.status is Status.MEASURED and pair.new.status is Status.NO_DEBUG_INFO:
+            continue  # The artifact as a whole is the finding.
+        for bare in _bare_in(pair.new):
+            earlier = backward.file_there(bare.path)
+            if earlier in was_bare or matches_any(bare.path, comparison.settings.exclude):
+                continue
+            if earlier in (before.unit_names if before else had_lines):
+                yield _bare_source(bare, pair.new.path, "had line rows, and now has", fails=True)
+            elif CRASH_FACTS.is_in(old):
+                yield _bare_source(bare, pair.new.path, "is new here, and has", fails=True)
+
+
+def _bare_in(target: Target) -> list[BareSource]:
+    return [bare for artifact in target.artifacts for bare in artifact.bare_sources]
+
+
+def _bare_source(bare: BareSource, artifact: str, verb: str, fails: bool) -> Finding:
+    return Finding(
+        id=finding_id(NAME, bare.path),
+        rule=NAME,
+        fails=fails,
+        message=f"{verb} {plural(bare.functions, 'function')} with no debug info",
+        file=bare.path,
+        artifacts=[artifact],
+        remedy=_remedy(bare.path),
+    )
+
+
+def _remedy(source: str) -> str:
+    return (
+        "set debug = true in the crate's Cargo profile" if is_rust(source) else "compile it with -g"
+    )
+
+
+def _without_rows(artifact: Artifact, subject: str) -> Finding:
+    return Finding(
+        id=finding_id(NAME, artifact.path, "new"),
+        rule=NAME,
+        fails=False,
+        message=f"{subject} {artifact.totals.code_bytes:,} bytes have no line rows",
+        file=artifact.path,
+        artifacts=[artifact.path],
+        amount=artifact.totals.code_bytes,
+        remedy=_FOR_AN_ARTIFACT,
+    )
+
+
+def _bare_artifacts(comparison: Comparison) -> Iterator[Finding]:
     known = {artifact.path for artifact in comparison.old.artifacts}
     known.update(pair.new.path for pair in comparison.pairs if pair.old)
     for pair in comparison.pairs:
@@ -27,16 +103,9 @@ def bare_artifacts(comparison: Comparison) -> Iterator[Finding]:
         ):
             yield _whole_artifact(comparison, pair)
     for artifact in comparison.new.artifacts:
-        if artifact.status is Status.NO_DEBUG_INFO and artifact.path not in known:
-            yield Finding(
-                id=finding_id(NAME, artifact.path, "new"),
-                rule=NAME,
-                fails=False,
-                message=f"is new, and its {artifact.totals.code_bytes:,} bytes have no line rows",
-                file=artifact.path,
-                artifacts=[artifact.path],
-                amount=artifact.totals.code_bytes,
-            )
+        is_new = artifact.path not in known and not artifact.bare_sources
+        if artifact.status is Status.NO_DEBUG_INFO and is_new:
+            yield _without_rows(artifact, "is new, and its")
 
 
 def lost_rows(comparison: Comparison, difference: Difference) -> Iterator[Finding]:
@@ -66,6 +135,7 @@ def _whole_artifact(comparison: Comparison, pair: Pair) -> Finding:
         file=file,
         artifacts=[pair.new.path],
         amount=pair.old.lines,
+        remedy=_remedy(file) if is_one_unit else _FOR_AN_ARTIFACT,
     )
 
 
@@ -85,15 +155,18 @@ def _part_of_artifact(
         function=names[0] if len(names) == 1 else None,
         artifacts=difference.artifacts,
         amount=lines,
-        evidence=[] if is_whole else sorted(body.function.name for body in bodies),
+        remedy=_remedy(unit) if is_whole else None,
+        evidence=[] if is_whole else sorted(stable_name(body.function.name) for body in bodies),
     )
 
 
 RULE = Rule(
     name=NAME,
     description="Code has no debug info",
-    compare_builds=bare_artifacts,
+    check_first_build=without_rows,
+    compare_builds=lost_or_new,
     compare_artifact=lost_rows,
     can_be_stricter=True,
     all_or_nothing=True,
+    has_own_cause=True,
 )

@@ -1,16 +1,19 @@
 """`variables`: locals and parameters that show as <optimized out> for more of their scope."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 
 from dlcov.binary.demangle import demangle
-from dlcov.debugger.layout import Layout, SourceSpan
+from dlcov.debugger.layout import EmittedFunction, Layout, SourceSpan
 from dlcov.gate.comparison import Comparison, Difference
 from dlcov.gate.delta import Delta
+from dlcov.gate.matching import Side
 from dlcov.gate.rule import Measurement, Rule, Threshold
 from dlcov.gate.shares import Limits, Share, Shares
 from dlcov.model.finding import Finding, VariableLoss, finding_id
+from dlcov.model.unit import Variable
+from dlcov.source.tokens import word
 from dlcov.text import share
 
 NAME = "variables"
@@ -37,34 +40,62 @@ def variables(comparison: Comparison, difference: Difference) -> Iterator[Findin
 
 
 def _bare_units(delta: Delta) -> dict[str, tuple[Share, list[VariableLoss]]]:
-    """Find the units that have no variable left. No edit does that to several functions."""
-    now = delta.after.layout.bodies
-    described = {body.unit.name for body in now if body.function.variables}
-    remaining = {(body.unit.name, body.function.name) for body in now if body.function.has_rows}
+    """Find the units that have no variable left, though their source still has some."""
+    now: dict[str, list[EmittedFunction]] = defaultdict(list)
+    for body in delta.after.layout.bodies:
+        if body.function.has_rows and body.home is not None:
+            now[_unit_of(body)].append(body)
+    bare = {unit for unit, bodies in now.items() if not any(map(_own_variables, bodies))}
     found: dict[str, tuple[Share, list[VariableLoss]]] = defaultdict(lambda: (Share(), []))
-    for body in delta.before.layout.bodies:
-        unit, name = body.unit.name, body.function.name
-        if unit in described or unit not in delta.gated or (unit, name) not in remaining:
+    remaining: Counter[str] = Counter()
+    for body in delta.before.layout.bodies if bare else ():
+        twins = [twin for twin in delta.changes.twins[body].new if twin.function.has_rows]
+        unit = delta.before.correspondence.file_there(_unit_of(body))
+        if unit not in now and twins:
+            unit = _unit_of(twins[0])
+        if unit not in bare or unit not in delta.gated or not _own_variables(body):
             continue
+        remaining[unit] += bool(twins)
         change, vanished = found[unit]
+        function = demangle((twins or [body])[0].function.name)
         for variable in body.function.variables:
             covered, scope = variable.covered_bytes, variable.scope_bytes
             change.add(Share(scope - covered, scope, scope, scope))
-            vanished.append(
-                VariableLoss(variable.name, demangle(name), unit, covered, scope, 0, 0, True)
-            )
+            vanished.append(VariableLoss(variable.name, function, unit, covered, scope, 0, 0, True))
+    # No edit takes every variable from several functions, or from one that has a parameter.
     return {
         unit: entry
         for unit, entry in found.items()
-        if len({loss.function for loss in entry[1]}) > 1
+        if remaining[unit] > 1 or any(_has_parameter(delta.after, body) for body in now[unit])
     }
+
+
+def _unit_of(body: EmittedFunction) -> str:
+    """GCC's link-time units hold anybody's code, so there a function's own file stands in."""
+    is_merged = body.unit.name.endswith("<artificial>")
+    return body.home.file if is_merged and body.home is not None else body.unit.name
+
+
+def _own_variables(body: EmittedFunction) -> list[Variable]:
+    """Leave out what was inlined from another file, which may have been built with other flags."""
+    function, origins = body.function, body.unit.origins
+    if not function.has_rows or function.origin < 0:
+        return []
+    file = origins[function.origin].file
+    return [v for v in function.variables if v.origin < 0 or origins[v.origin].file == file]
+
+
+def _has_parameter(side: Side, body: EmittedFunction) -> bool:
+    functions = side.functions_of(body.home) if body.home else []
+    return any(outline.has_parameter(item) for _, outline, item in functions)
 
 
 def _coverage(delta: Delta, layout: Layout) -> _Coverage:
     """Sum each variable of an unchanged function over all the places where it was emitted."""
     coverage: _Coverage = defaultdict(dict)
     for body in layout.bodies:
-        for variable in body.function.variables:
+        # Version 1 of the definitions counted the variables of code that gold had discarded.
+        for variable in body.function.variables if body.function.has_rows else ():
             span = layout.span_of(body.unit, variable.origin)
             if span is not None and span not in delta.changes.changed:
                 uncovered, scope = coverage[span].get(variable.name, (0, 0))
@@ -83,18 +114,32 @@ def _measure(delta: Delta) -> tuple[Shares, dict[str, list[VariableLoss]]]:
             continue
         file = delta.changes.placements[span].file
         new_variables = after.get(partner, {}) if partner else {}
-        for name, (old_uncovered, old_scope) in old_variables.items():
+        new_names = delta.changes.forward.new_names(span, old_variables, new_variables)
+        for old_name, (old_uncovered, old_scope) in old_variables.items():
+            name = new_names.get(old_name, old_name)
             vanished = name not in new_variables
             # Or dropping a variable's DIE altogether would improve the figure.
             uncovered, scope = new_variables.get(name, (old_scope, old_scope))
             change = Share(old_uncovered, old_scope, uncovered, scope)
             shares.files[file].add(change)
             if change.excess > 0:
-                function = demangle(span.name or "")
+                function = demangle((partner or span).name or "")
                 now = (scope - uncovered, 0 if vanished else scope)
                 was = (old_scope - old_uncovered, old_scope)
-                losses[file].append(VariableLoss(name, function, file, *was, *now, vanished))
+                line = _line_that_uses(name, partner, delta.after) if partner else None
+                losses[file].append(VariableLoss(name, function, file, *was, *now, vanished, line))
     return shares, losses
+
+
+def _line_that_uses(variable: str, span: SourceSpan, side: Side) -> int | None:
+    """Return the last line with a breakpoint that names a variable, where it is in scope."""
+    name = word(variable)
+    for _, outline, item in side.functions_of(span):
+        for at in reversed(range(item.start, item.end)):
+            is_member = outline.skeleton[at - 1] == "." or outline.skeleton[at - 2 : at] == "->"
+            if outline.words[at] == name and outline.lines[at] in span.lines and not is_member:
+                return outline.lines[at]
+    return max(span.lines, default=None)
 
 
 def _equal_share(delta: Delta) -> Share:
@@ -144,5 +189,6 @@ RULE = Rule(
     description="Variables are visible over less of their scope",
     thresholds=(POINTS, FILE_POINTS, BYTES),
     compare_artifact=variables,
+    spares_edits=True,
     needs=Measurement("variables", lambda snapshot: snapshot.summary.has_variables),
 )
