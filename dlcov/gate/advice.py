@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dlcov.gate.rules import RULES, can_be_accepted
 from dlcov.gate.toolchain import has_key_instructions
-from dlcov.model.finding import Finding
+from dlcov.model.finding import Finding, Group
 from dlcov.model.ledger import Fate
 from dlcov.model.paths import artifact_base
 from dlcov.model.result import Result
@@ -21,8 +21,8 @@ _FOR_C = (
 )
 
 _FOR_RUST = (
-    "Cargo writes no compile_commands.json, so replace -p and its path with `--` and the",
-    "crate's rustc command, which `cargo build -v` prints.",
+    "For a crate, -p takes the Cargo project's directory. Or replace -p and its path with `--`",
+    "and the crate's rustc command, which `cargo build -v` prints.",
 )
 
 
@@ -30,11 +30,15 @@ _FOR_RUST = (
 class NextSteps:
     """What a failed check tells the user after its findings."""
 
+    groups: list[Group] = field(default_factory=list)  # those that still fail
+    causes: list[str] = field(default_factory=list)  # the likely causes that no group names
     reasons: list[str] = field(default_factory=list)  # sentences on what the findings share
     question: str | None = None  # asked where no command would find the cause
     command: list[str] = field(default_factory=list)  # the one to run first
     command_notes: list[str] = field(default_factory=list)  # what that command needs
+    advise_command: list[str] = field(default_factory=list)  # finds flags that undo the loss
     can_accept: bool = False  # `dlcov accept` would put an end to the failure
+    ignore_lines: list[str] = field(default_factory=list)  # for dlcov.toml, which would too
 
 
 def advise(result: Result, settings: Settings, paths: list[Path], traceable: list[Path]) -> None:
@@ -45,7 +49,10 @@ def advise(result: Result, settings: Settings, paths: list[Path], traceable: lis
     build = next(iter(traceable or paths), None)
     for finding in result.findings:
         finding.next_command = _next_command(finding, settings, build, paths)
-    files = [finding.file or "" for finding in result.findings if finding.fails and finding.lines]
+    failing = [finding for finding in result.findings if finding.fails]
+    if build is not None and any(RULES[finding.rule].spares_edits for finding in failing):
+        result.advise_command = ["dlcov", "advise", as_argument(build)]
+    files = [finding.file or "" for finding in failing if "bisect" in finding.next_command]
     if files and not traceable and not is_exact:
         result.advice += _FOR_RUST if files[0].endswith(".rs") else _FOR_C
 
@@ -54,9 +61,14 @@ def next_steps(result: Result) -> NextSteps:
     """Sum up a run's failing findings. It needs nothing but what a history keeps of the run."""
     failing = [finding for finding in result.findings if finding.fails]
     if not failing:
-        return NextSteps()
+        return NextSteps(causes=result.causes)
+    groups = [group for group in result.groups if group.waived is None]
     command = next((finding.next_command for finding in failing if finding.next_command), [])
     return NextSteps(
+        groups=groups,
+        causes=[cause for cause in result.causes if not any(cause in g.cause for g in groups)],
+        advise_command=result.advise_command,
+        ignore_lines=[f'{group.id} = "REASON"' for group in groups],
         reasons=list(_reasons(failing, result.run.info.compilers)),
         question=_question(failing[0]),
         command=command,
@@ -93,7 +105,11 @@ def _next_command(
     if finding.file is not None and finding.lines:
         line = finding.telling_line or finding.lines[0]
         return bisect_command(settings.paths.on_disk(finding.file), line, build)
-    if _question(finding) or not finding.artifacts or not paths:
+    for loss in finding.variables:
+        if loss.line is not None:
+            command = bisect_command(settings.paths.on_disk(loss.file), loss.line, build)
+            return [*command[:3], "--variable", loss.name, *command[3:]]
+    if _question(finding) or finding.remedy or not finding.artifacts or not paths:
         return []
     artifact = artifact_base(paths) / finding.artifacts[0]
     file = artifact if artifact.exists() else Path(str(artifact).rpartition("(")[0])

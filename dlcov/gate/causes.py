@@ -12,7 +12,7 @@ from dlcov.model.finding import Finding
 from dlcov.text import some
 
 UNRECORDED = (
-    "The code changed though its source did not: look for a flag that the debug info does not"
+    "Unedited functions were compiled differently. Look for a flag that the debug info does not"
     " record, such as -DNDEBUG, or -O under clang and rustc"
 )
 
@@ -33,23 +33,19 @@ class NearbyEdits:
         self._failing = {finding.file for finding in findings if finding.file is not None}
         self._artifacts = {path for finding in findings for path in finding.artifacts}
 
-    def sentences(self) -> list[str]:
-        edited = self._most_telling()
-        return (
-            [f"Edited in the same unit, which may be the cause: {some(edited)}"] if edited else []
-        )
+    def sentences(self, outside_functions_only: bool) -> list[str]:
+        edited = self._outside_functions()
+        if not edited and not outside_functions_only:
+            edited = sorted(self._among(self._edits.forward.edited, self._edits.backward.edited))
+        return [f"Edited in the same unit, which may be the cause: {some(edited)}"] * bool(edited)
 
-    def outside_functions(self) -> list[str]:
+    def _outside_functions(self) -> list[str]:
         """Return the files in which a macro, an #include or a declaration was edited."""
         forward, backward = self._edits.forward, self._edits.backward
         directives = self._among(forward.edited_directives, backward.edited_directives)
         others = self._among(forward.edited_outside_functions, backward.edited_outside_functions)
         # An edit of a header is what the findings of several files can have in common.
         return sorted(directives or others, key=lambda file: (file in self._failing, file))
-
-    def _most_telling(self) -> list[str]:
-        edited = self._among(self._edits.forward.edited, self._edits.backward.edited)
-        return self.outside_functions() or sorted(edited)
 
     def _among(self, old: set[str], new: set[str]) -> set[str]:
         # A header that only one of the runs read was not edited: its includer was.

@@ -6,7 +6,6 @@ from dlcov.gate.causes import UNRECORDED, NearbyEdits, toolchain_changes
 from dlcov.gate.comparison import Comparison
 from dlcov.gate.rules import RULES
 from dlcov.model.finding import Finding, Group, finding_id
-from dlcov.text import some
 
 
 def group_findings(comparison: Comparison, failing: list[Finding]) -> list[Group]:
@@ -22,10 +21,9 @@ def group_findings(comparison: Comparison, failing: list[Finding]) -> list[Group
             cause = RULES[key].description
         elif key:
             cause = ". ".join(toolchain_changes(retooled.values()))
-        elif edited := NearbyEdits(comparison, findings).outside_functions():
-            cause = f"A macro or a declaration was edited in {some(edited)}"
         else:
-            cause = UNRECORDED
+            edits = NearbyEdits(comparison, findings).sentences(outside_functions_only=True)
+            cause = next(iter(edits), UNRECORDED)
         groups.append(Group(_group_id(findings), cause, [finding.id for finding in findings]))
         for finding in findings:
             finding.group = groups[-1].id

@@ -162,9 +162,8 @@ def _explain_and_excuse(
             _excuse_if_accepted(finding, accepted, verdict)
         if not any(finding.fails for finding in members):
             group.waived = members[0].waived
-    if not verdict.causes:
-        losses = [f for f in failing.values() if f.fails and not RULES[f.rule].has_own_cause]
-        verdict.causes = NearbyEdits(comparison, losses).sentences() if losses else []
+    if losses := [f for f in failing.values() if f.fails and not RULES[f.rule].has_own_cause]:
+        verdict.causes += NearbyEdits(comparison, losses).sentences(bool(verdict.causes))
 
 
 def _excuse_if_accepted(finding: Finding, accepted: Sequence[Acceptance], verdict: Verdict) -> None:

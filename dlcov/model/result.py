@@ -4,9 +4,8 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
-from dlcov.model.finding import Finding
-from dlcov.model.pass_changes import PassChanges
 from dlcov.model.finding import Finding, Group
+from dlcov.model.pass_changes import PassChanges
 from dlcov.model.run import Explanation, Run, RunStatus
 from dlcov.model.snapshot import Snapshot
 
@@ -32,6 +31,7 @@ class Result:
     pass_changes: PassChanges | None = None  # of `diff --passes`
     groups: list[Group] = field(default_factory=list)  # the failing findings, by cause
     suggestions: list[str] = field(default_factory=list)  # on a first run: what else to mend
+    advise_command: list[str] = field(default_factory=list)  # set if other flags may help
 
     @classmethod
     def of_recorded(cls, run: Run, baseline: Run | None) -> "Result":

@@ -41,6 +41,7 @@ class Explanation(Struct, kw_only=True, omit_defaults=True):
     settings: dict[str, Any] = {}
     groups: list[Group] = []
     suggestions: list[str] = []
+    advise_command: list[str] = []
 
 
 class RunInfo(Struct, kw_only=True):

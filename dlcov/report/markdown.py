@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from urllib.parse import quote
 
 from dlcov.gate.advice import next_steps
 from dlcov.model.finding import Finding
@@ -10,12 +11,13 @@ from dlcov.model.history import CODE_METRICS
 from dlcov.model.result import Result
 from dlcov.report.figures import change_text, figure, run_counts
 from dlcov.report.pass_changes import pass_changes_cells
-from dlcov.report.result_text import describe_run
+from dlcov.report.result_text import describe_run, not_evaluated_text
 from dlcov.text import plural, safe, shorten, some
 
 _FINDINGS_SHOWN = 10
 _LINES_SHOWN = 5
 _LONGEST_TEXT = 300
+_URL_SIGNS = ":/?=&%#@[]"
 
 # An underscore inside a word marks nothing up.
 _MARKUP = re.compile(r"[\\*\[\]~$#!]|(?<![^\W_])_|_(?![^\W_])")
@@ -32,14 +34,8 @@ def escape(text: str) -> str:
 
 
 def result_markdown(result: Result) -> str:
-    sections = (
-        _heading(result),
-        _figures(result),
-        _passes(result),
-        _findings(result),
-        _notes(result),
-    )
-    return "\n\n".join(filter(None, ("\n".join(section) for section in sections))) + "\n"
+    sections = (_heading(result), _figures(result), _passes(result), _findings(result))
+    return "\n\n".join(filter(None, (*map("\n".join, sections), *_notes(result)))) + "\n"
 
 
 def _heading(result: Result) -> Iterator[str]:
@@ -90,7 +86,8 @@ def _findings(result: Result) -> Iterator[str]:
     yield _row(["---"] * 4)
     for finding in result.findings[:_FINDINGS_SHOWN]:
         level = "❌" if finding.fails else "⚠️" if finding.waived is None else "✅"
-        message = finding.message + ("" if finding.waived is None else f" ({finding.waived})")
+        remark = finding.waived or (finding.remedy and f"to fix it, {finding.remedy}")
+        message = f"{finding.message} ({remark})" if remark else finding.message
         yield _row([level, finding.rule, escape(_place(finding)), escape(message)])
     if hidden := result.findings[_FINDINGS_SHOWN:]:
         yield ""
@@ -106,10 +103,25 @@ def _place(finding: Finding) -> str:
 
 
 def _notes(result: Result) -> Iterator[str]:
-    notes = [f"Not evaluated: {rule}, since {why}." for rule, why in result.not_evaluated.items()]
-    notes += result.causes if result.findings else []
-    yield from (f"- {escape(note)}" for note in notes)
-    if command := next_steps(result).command:
-        # Not a fenced block, which the command's own text could end.
-        block = f"<pre>{safe(shlex.join(command)).translate(_ENTITIES)}</pre>"
-        yield from [""] * bool(notes) + ["To find the cause:", "", block]
+    steps = next_steps(result)
+    notes = [f"Cause of {plural(len(g.findings), 'finding')}: {g.cause}" for g in steps.groups]
+    notes += not_evaluated_text(result)
+    notes += steps.causes if result.findings or result.not_evaluated else []
+    notes += [*steps.reasons, *result.suggestions]
+    yield "\n".join(f"- {escape(note)}" for note in notes)
+    if steps.command:
+        yield from _block("To find the cause:", [shlex.join(steps.command)])
+    if steps.advise_command:
+        yield from _block("To find flags that bring it back:", [shlex.join(steps.advise_command)])
+    if steps.can_accept and steps.ignore_lines:
+        intro = "If exactly this loss is intended, commit this to dlcov.toml, with your reason:"
+        yield from _block(intro, ["[ignore]", *steps.ignore_lines])
+    if result.link is not None:
+        yield f"[The run's pages](<{quote(result.link, safe=_URL_SIGNS)}>)"
+
+
+def _block(intro: str, lines: list[str]) -> Iterator[str]:
+    yield intro
+    # Not a fenced block, which the command's own text could end.
+    text = "\n".join(safe(line).translate(_ENTITIES) for line in lines)
+    yield f"<pre>{text}</pre>"

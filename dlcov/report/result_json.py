@@ -33,6 +33,7 @@ def result_json(result: Result) -> Json:
         "branch": result.run.info.branch,
         "compilers": result.run.info.compilers,
         "totals": totals_json(summary.totals, summary.annotated),
+        "project_totals": structs.asdict(snapshot.project_totals()),
         "line_coverage": None if coverage is None else structs.asdict(coverage),
         "stops": to_builtins(summary.stops),
         "variable_histogram": summary.histogram if summary.has_variables else None,
@@ -49,6 +50,10 @@ def result_json(result: Result) -> Json:
             if file.totals != Totals()
         ],
         "findings": [finding_json(finding) for finding in result.findings],
+        "groups": [
+            {**structs.asdict(group), "fails": group.waived is None} for group in result.groups
+        ],
+        "suggestions": result.suggestions,
         "not_evaluated": {str(rule): why for rule, why in result.not_evaluated.items()},
         "causes": result.causes,
         "stale_sources": result.stale_sources,
@@ -114,6 +119,8 @@ def finding_json(finding: Finding) -> Json:
         "variables": [structs.asdict(variable) for variable in finding.variables],
         "waived": finding.waived,
         "next_command": finding.next_command,
+        "remedy": finding.remedy,
+        "group": finding.group,
     }
 
 

@@ -24,7 +24,7 @@ def result_text(result: Result, verbose: bool = False) -> str:
     # With findings to show, the screen is theirs.
     if verbose or result.passed:
         lines += summary_text.diagnostics(result.snapshot, 10 if verbose else 2)
-    if verbose or result.baseline is None:
+    if verbose:
         lines += summary_text.histogram(result.snapshot)
     if result.pass_changes is not None:
         lines += ["", *pass_changes_text(result.pass_changes)]
@@ -63,9 +63,9 @@ def _findings(result: Result, verbose: bool) -> Iterator[str]:
     if verbose:
         shown = result.findings
     elif failing:
-        shown = _worst_of_each_rule(failing)
+        shown = _worst_of_each_rule(failing, _FINDINGS_SHOWN)
     else:
-        shown = others[:_WARNINGS_SHOWN]
+        shown = _worst_of_each_rule(others, _WARNINGS_SHOWN)
     for finding in shown:
         yield from _finding(finding, verbose)
     shown_ids = {finding.id for finding in shown}
@@ -79,14 +79,14 @@ def _findings(result: Result, verbose: bool) -> Iterator[str]:
         yield f"...  {', '.join(rest)} (-v lists them)"
 
 
-def _worst_of_each_rule(findings: list[Finding]) -> list[Finding]:
+def _worst_of_each_rule(findings: list[Finding], most: int) -> list[Finding]:
     """Choose in rounds, so that one rule cannot crowd out the others."""
     seen: Counter[str] = Counter()
     rounds = []
     for position, finding in enumerate(findings):
         rounds.append((seen[finding.rule], position))
         seen[finding.rule] += 1
-    chosen = sorted(rounds)[: max(_FINDINGS_SHOWN, len(seen))]
+    chosen = sorted(rounds)[: max(most, len(seen))]
     return [findings[position] for position in sorted(position for _, position in chosen)]
 
 
@@ -96,6 +96,8 @@ def _finding(finding: Finding, verbose: bool) -> Iterator[str]:
     yield f"{level} {subject}{finding.message}  [{finding.id}]"
     if finding.waived is not None:
         yield f"       {finding.waived}"
+    elif finding.remedy is not None:
+        yield f"       To fix it, {finding.remedy}."
     details = [_line(loss, finding) for loss in finding.losses]
     details += map(_variable, finding.variables)
     if verbose:
@@ -132,18 +134,33 @@ def _variable(loss: VariableLoss) -> str:
     return f"`{loss.name}` in {shorten(loss.function, 40)} {change}"
 
 
-def _conclusion(result: Result, verbose: bool) -> Iterator[str]:
+def not_evaluated_text(result: Result) -> list[str]:
+    rules: dict[str, list[str]] = {}
     for rule, reason in result.not_evaluated.items():
-        yield f"Not evaluated: {rule}, since {reason}."
-    if result.findings or verbose:
-        yield from result.causes
+        rules.setdefault(reason, []).append(rule)
+    return [f"Not evaluated: {', '.join(names)}, since {why}." for why, names in rules.items()]
+
+
+def _conclusion(result: Result, verbose: bool) -> Iterator[str]:
+    yield from not_evaluated_text(result)
+    for suggestion in result.suggestions:
+        yield f"note {suggestion}"
     steps = next_steps(result)
+    for group in steps.groups:
+        yield f"Cause of {plural(len(group.findings), 'finding')}: {group.cause}  [{group.id}]"
+    if result.findings or result.not_evaluated or verbose:
+        yield from steps.causes
     yield from steps.reasons
     if steps.question is not None:
         yield steps.question
     elif steps.command:
         yield f"Next: {shlex.join(steps.command)}"
         yield from (f"      {note}" for note in steps.command_notes)
+    if steps.advise_command:
+        yield f"To find flags that bring it back: {shlex.join(steps.advise_command)}"
     if result.recorded and steps.can_accept:
         accept = ["dlcov", "accept", str(result.run.info.id), *result.history_options]
         yield f"If this is intended: {shlex.join(accept)}"
+    if steps.can_accept and steps.ignore_lines:
+        yield "To accept exactly this loss in a pull request, commit under [ignore] in dlcov.toml:"
+        yield from (f"      {line}" for line in steps.ignore_lines)

@@ -10,7 +10,10 @@ from dlcov.report.stops import stop_figures
 from dlcov.text import plural, share, shorten, some
 
 _BUCKETS = ["0%", "(0%,10%)", *(f"[{low}%,{low + 10}%)" for low in range(10, 100, 10)), "100%"]
-_DIAGNOSTICS = {"line-zero-calls": "calls at line 0", "backward-steps": "backward steps"}
+_DIAGNOSTICS = {
+    "line-zero-calls": ("backtraces", "show no line for {}", "call"),
+    "backward-steps": ("stepping", "jumps back up the file in {}", "place"),
+}
 _BAR_WIDTH = 30
 
 
@@ -25,9 +28,7 @@ def figures(snapshot: Snapshot, baseline: Snapshot | None) -> Iterator[str]:
     yield from _unmeasured(snapshot.artifacts)
 
     change = "" if then is None or then.lines == now.lines else f" ({now.lines - then.lines:+,})"
-    own = snapshot.project_totals()
-    ours = f"; {own.lines:,} in the project's sources" if 0 < own.lines < now.lines else ""
-    yield _row("lines", f"{now.lines:,}{change}{ours}")
+    yield _row("lines", f"{now.lines:,}{change}")
     if (coverage := summary.line_coverage) is not None:
         kept = share(coverage.kept_lines, coverage.reference_lines)
         of = f"{coverage.kept_lines:,} of the {coverage.reference_lines:,} lines"
@@ -46,7 +47,25 @@ def figures(snapshot: Snapshot, baseline: Snapshot | None) -> Iterator[str]:
         covered = _moved(now, comparable, "variable_covered_bytes", "variable_scope_bytes")
         entry = share(now.variable_entry_value_bytes, now.variable_scope_bytes)
         yield _row("variables", f"{covered} of scope bytes covered, {entry} by entry values")
+    yield from _project(snapshot, baseline)
     yield from _annotations(snapshot)
+
+
+def _project(snapshot: Snapshot, baseline: Snapshot | None) -> Iterator[str]:
+    """Libraries and system headers can outweigh the code that the user can do something about."""
+    now = snapshot.project_totals()
+    then = None if baseline is None else baseline.project_totals()
+    if not 0 < now.lines < snapshot.totals.lines:
+        return
+    parts = [
+        plural(now.lines, "line"),
+        f"{_moved(now, then, 'line_zero_bytes', 'code_bytes')} line 0",
+    ]
+    if now.variable_scope_bytes:
+        covered = _moved(now, then, "variable_covered_bytes", "variable_scope_bytes")
+        parts.append(f"variables {covered} covered")
+    parts.insert(1, f"{_moved(now, then, 'located_bytes', 'code_bytes')} located")
+    yield _row("project only", ", ".join(parts))
 
 
 def _moved(now: Totals, then: Totals | None, part: str, whole: str) -> str:
@@ -65,7 +84,7 @@ def _artifacts(snapshot: Snapshot) -> str:
     objects = sum(artifact.kind is Kind.OBJECT for artifact in inside)
     text = some([shorten(artifact.path, 36) for artifact in counted], 2) or "nothing"
     if objects:
-        text += f"; {plural(objects, 'object')} counted within"
+        text += f"; the same code in {plural(objects, 'object')} counts once"
     return text
 
 
@@ -95,14 +114,15 @@ def _annotations(snapshot: Snapshot) -> Iterator[str]:
 
 def diagnostics(snapshot: Snapshot, most: int) -> Iterator[str]:
     """What misleads a debugger or a profiler, with the functions that have most of it."""
-    for kind, label in _DIAGNOSTICS.items():
+    for kind, (label, effect, noun) in _DIAGNOSTICS.items():
         count = snapshot.summary.diagnostic_counts.get(kind, 0)
         worst = [entry for entry in snapshot.summary.diagnostics if entry.kind == kind][:most]
         names = ", ".join(
             f"{shorten(demangle(entry.function), 28)} {entry.count:,}" for entry in worst
         )
         if count:
-            yield _row(label, f"{count:,}, most in {names}" if names else f"{count:,}")
+            text = effect.format(plural(count, noun))
+            yield _row(label, f"{text}, most in {names}" if names else text)
     defects: dict[str, list[str]] = {}
     for artifact in snapshot.counted():
         for defect in artifact.defects:

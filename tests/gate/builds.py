@@ -17,7 +17,7 @@ from dlcov.model.snapshot import (
 )
 from dlcov.model.unit import FileLines, Function, Origin, Unit, Variable
 from dlcov.settings import Settings
-from dlcov.source.text import hash_source
+from dlcov.source.text import SourceText, hash_source
 
 #: Every function's text is this long, so the n-th of a file starts at line 1 + n * LENGTH.
 LENGTH = 20
@@ -119,11 +119,21 @@ class Build:
             file.text = None
         return self
 
+    def as_released(self):
+        """Keep only what dlcov 0.1.0 stored of the sources: the hashes of their lines."""
+        blobs = self.snapshot.blobs
+        for file in self.snapshot.files:
+            file.text = blobs.add(SourceText(blobs.get(file.text, SourceText).hashes))
+        self.snapshot.summary.definitions = 1
+        return self
+
     def _refresh(self):
         blobs = self.snapshot.blobs
         self.snapshot.files = [
             SourceFile(
-                file, Totals(lines=len(self._lines[file])), blobs.add(hash_source(data.encode()))
+                file,
+                Totals(lines=len(self._lines[file])),
+                blobs.add(hash_source(data.encode(), file)),
             )
             for file, data in sorted(self.sources.items())
         ]

@@ -216,8 +216,20 @@ def test_a_copy_that_is_built_in_place_of_its_original_is_unchanged():
     assert findings(before(), new) == []
 
 
-def test_deleting_a_function_reaches_its_unit():
-    assert failing(before(), Build({"a.c": text("g")}).program(Fn("g", SIX_LOST))) == []
+@pytest.mark.parametrize(("storage", "fails"), [("static", False), ("extern", True)])
+def test_deleting_a_function_reaches_the_users_of_its_static_variables(storage, fails):
+    def source(*names):
+        body = text(*names).replace("f_1();", "mode = 1;").replace("g_1();", "if (mode) g_1();")
+        return {"a.c": f"{storage} int mode;\n{body}"}
+
+    old = Build(source("f", "g")).program(Fn("f"), Fn("g"))
+    assert bool(failing(old, Build(source("g")).program(Fn("g", SIX_LOST)))) is fails
+
+
+def test_against_a_run_without_tokens_deleting_a_function_reaches_its_unit():
+    new = Build({"a.c": text("g")}).program(Fn("g", SIX_LOST))
+    assert len(failing(before(), new)) == 1
+    assert failing(before().as_released(), new) == []
 
 
 def test_an_edit_outside_functions_is_named_as_a_likely_cause():

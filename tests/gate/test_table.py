@@ -38,7 +38,7 @@ def test_a_rule_in_the_table_is_configured_run_and_described(monkeypatch):
     assert not result.passed
     (run,) = json.loads(dlcov.render(result, "sarif", settings))["runs"]
     described = run["tool"]["driver"]["rules"][run["results"][0]["ruleIndex"]]
-    assert described == {"id": "too-long", "shortDescription": {"text": "It is long"}}
+    assert (described["id"], described["shortDescription"]) == ("too-long", {"text": "It is long"})
     printed = CliRunner().invoke(app, ["check", "--help"]).output
     assert "It is long" in printed
     assert "too-long-lines=100" in printed
