@@ -5,7 +5,7 @@ import subprocess
 
 from dlcov.model.paths import SourcePaths, is_project
 from dlcov.model.snapshot import SourceFile
-from dlcov.source.files import text_digest
+from dlcov.source.files import text_digests
 
 
 def read_committed_source(paths: SourcePaths, file: SourceFile, commit: str | None) -> bytes | None:
@@ -23,4 +23,4 @@ def read_committed_source(paths: SourcePaths, file: SourceFile, commit: str | No
         done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
     except (OSError, ValueError):
         return None
-    return done.stdout if done.returncode == 0 and text_digest(done.stdout) == file.text else None
+    return done.stdout if done.returncode == 0 and file.text in text_digests(done.stdout, file.path) else None
