@@ -52,7 +52,15 @@ def _lines_with_code(
 def _sources_out_of_reach(result: Result) -> Iterator[str]:
     if missing := result.missing_sources:
         yield (
-            f"A debugger will not find {plural(len(missing), 'source')} where the debug info puts"
-            f" them: {some(missing, 2)}. Compile with -ffile-prefix-map=OLD=NEW, or give gdb"
-            " `set substitute-path OLD NEW` and dlcov --path-map OLD=NEW."
+            f"A debugger will not find {plural(len(missing), 'source')}: {some(missing, 2)}."
+            " Give gdb `set substitute-path OLD NEW`, and dlcov --path-map OLD=NEW."
+        )
+    facts = (artifact.readiness for artifact in result.snapshot.counted())
+    remapped = [readiness.remapped for readiness in facts if readiness and readiness.remapped]
+    if remapped:
+        most = max(remapped, key=lambda found: found.sources)
+        yield (
+            f"A debugger will not find {plural(most.sources, 'source')} by itself: the debug info"
+            f" has {most.key} as {most.written}. Drop -ffile-prefix-map or -fdebug-prefix-map, or"
+            " tell gdb with `directory` or `set substitute-path`."
         )

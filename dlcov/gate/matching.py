@@ -5,14 +5,13 @@ lines are searched for among those. Where the text is stale or missing, the func
 name and its lines by their offset from its first.
 """
 
-import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from dlcov.binary.demangle import demangle
+from dlcov.binary.demangle import demangle, is_rust_symbol
 from dlcov.debugger.layout import Layout, SourceSpan
 from dlcov.gate.edits import Correspondence, Texts
 from dlcov.gate.renames import Located
@@ -20,12 +19,10 @@ from dlcov.gate.targets import Target
 from dlcov.source.text import SourceText, match_lines
 from dlcov.source.tokens import word
 
-_RUST_SYMBOL = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
-
 
 def stable_name(name: str) -> str:
     """Drop the hash from a Rust symbol: it changes with the crate's version, flags and compiler."""
-    return demangle(name) if _RUST_SYMBOL.match(name) else name
+    return demangle(name) if is_rust_symbol(name) else name
 
 
 class CompiledSources:
