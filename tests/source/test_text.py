@@ -49,3 +49,12 @@ def test_matched_lines_are_equal_and_keep_their_order(before, after):
     pairs = sorted(match_lines(old, new).items())
     assert all(old.hash_of(was) == new.hash_of(now) for was, now in pairs)
     assert [now for _, now in pairs] == sorted({now for _, now in pairs})
+
+
+def test_lines_are_followed_through_a_long_source_with_edits_all_over():
+    before = [f"f{number}();\n}}\n" for number in range(5000)]
+    after = [text if number % 100 else "edited();\n}\n" for number, text in enumerate(before)]
+    moved = match_lines(
+        *(hash_source("".join(side).encode()) for side in (before, ["x;\n", *after]))
+    )
+    assert moved == {line: line + 1 for line in range(1, 10_001) if line % 200 != 1}
