@@ -208,7 +208,7 @@ class _Splitter:
         if self._outline.is_rust:
             is_function = "fn" in head
         elif head:
-            is_function = head.rfind("(") > max(head.rfind("c"), head.rfind("m"))
+            is_function = head.rfind(")") > max(head.rfind("c"), head.rfind("m"))
         else:
             is_function = self._take_back_parameters()
         if is_function:

@@ -101,7 +101,7 @@ def test_markdown_shows_names_as_they_are(render_hostile):
         .render(render_hostile("markdown"))
     )
     tags = set(re.findall(r"<(\w+)", page))
-    assert tags == {"h3", "p", "table", "thead", "tbody", "tr", "th", "td", "pre"}
+    assert tags == {"h3", "p", "table", "thead", "tbody", "tr", "th", "td", "pre", "ul", "li"}
     prose = page.partition("<pre>")[0]
     assert "@all" not in prose
     cells = [
