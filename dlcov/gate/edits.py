@@ -229,7 +229,9 @@ class SourceEdits:
     def _narrow_edits(self, before: list[Located], after: list[Located]) -> None:
         """Of a function that both builds have, only the statements that differ are touched."""
 
-        def by_name(items: list[Located], rename: Callable[[str], str]) -> dict[Hashable, list[Located]]:
+        def by_name(
+            items: list[Located], rename: Callable[[str], str]
+        ) -> dict[Hashable, list[Located]]:
             functions = (found for found in items if found.item.body is not None)
             return _grouped(functions, lambda f: (rename(f.file), *f.outline.declared_by(f.item)))
 
@@ -264,7 +266,9 @@ def _edit_of(function: Located, head: int, tail: int) -> Edit:
     last = min((end for end in ends if end >= 0), default=len(skeleton))
     start, end = item.start + first, item.start + last
     is_last_expression = outline.is_rust and skeleton[last : last + 1] == "}"
-    return Edit(outline.names_in(start, end), is_last_expression or _RETURN in outline.words[start:end])
+    return Edit(
+        outline.names_in(start, end), is_last_expression or _RETURN in outline.words[start:end]
+    )
 
 
 def _grouped(values: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, list[T]]:

@@ -5,7 +5,7 @@ where it was `pop`, with both still declared, is an edit.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -52,17 +52,17 @@ class Renames:
     def explain(self, old: Located, new: Located) -> bool:
         """Tell whether renamings are all that differs between two items of one shape."""
         before, after = old.outline.text_of(old.item), new.outline.text_of(new.item)
-        first: dict[tuple[int, int], int] = {}
+        places: dict[tuple[int, int], list[int]] = defaultdict(list)
         for offset, names in enumerate(zip(before, after, strict=True)):
             if names[0] != names[1]:
-                first.setdefault(names, offset)
-        for (was, now), offset in first.items():
+                places[names].append(old.item.start + offset)
+        for (was, now), positions in places.items():
             if was in self._gone and now in self._come:
                 continue
-            if not _declares_local(old, old.item.start + offset):
+            if not any(_declares_local(old, at) for at in positions):
                 return False
             # Two parameters that swap their names, in a body that stays, swap their meanings.
-            if (now, was) in first and (was, was) in zip(before, after, strict=True):
+            if (now, was) in places and (was, was) in zip(before, after, strict=True):
                 return False
         return True
 

@@ -23,4 +23,8 @@ def read_committed_source(paths: SourcePaths, file: SourceFile, commit: str | No
         done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
     except (OSError, ValueError):
         return None
-    return done.stdout if done.returncode == 0 and file.text in text_digests(done.stdout, file.path) else None
+    return (
+        done.stdout
+        if done.returncode == 0 and file.text in text_digests(done.stdout, file.path)
+        else None
+    )

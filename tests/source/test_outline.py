@@ -52,7 +52,11 @@ def test_line_breaks_are_no_tokens(path, text, reformatted):
 @pytest.mark.parametrize(
     ("path", "source", "expected"),
     [
-        ("a.c", "struct s { int a; };\nstruct s *\nf(struct s *a) {\n{ }\n}\nint t[] = {1};", [(2, 5)]),
+        (
+            "a.c",
+            "struct s { int a; };\nstruct s *\nf(struct s *a) {\n{ }\n}\nint t[] = {1};",
+            [(2, 5)],
+        ),
         ("a.c", "int x;\nint f(a, b)\nint a;\nchar *b;\n{\n}\n", [(2, 6)]),
         (
             "a.c",
