@@ -1,0 +1,34 @@
+import random
+
+import pytest
+
+from dlcov.blame.advice.results import Fit
+from dlcov.blame.advice.timing import Stopwatch, slowdown_of
+
+
+def test_the_interval_holds_the_truth_as_often_as_it_says():
+    noise = random.Random(1)
+    trials = [[1.03 * noise.lognormvariate(0, 0.04) for _ in range(5)] for _ in range(2000)]
+    results = [slowdown_of(ratios, 5) for ratios in trials]
+    covered = sum(result.low <= 3 <= result.high for result in results)
+    assert covered / len(results) == pytest.approx(0.95, abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("ratios", "fit", "is_noise"),
+    [
+        ([1.02, 1.021, 1.019], Fit.WITHIN, False),
+        ([0.995, 1.005, 1.0], Fit.WITHIN, True),
+        ([0.9, 1.1, 1.0], Fit.UNDECIDED, True),
+        ([1.2, 1.21, 1.19], Fit.OVER, False),
+    ],
+)
+def test_only_the_whole_interval_decides(ratios, fit, is_noise):
+    result = slowdown_of(ratios, 5)
+    assert (result.fit, result.is_noise) == (fit, is_noise)
+
+
+def test_a_set_that_does_not_build_is_dropped():
+    stopwatch = Stopwatch(["sh", "-c", 'test "$1" != -bad', "sh"], ["true"], 5, seconds_left=0)
+    assert list(stopwatch.race([("-bad",), ("-good",)])) == [("-good",)]
+    assert [untried.flags for untried in stopwatch.untried] == [("-bad",)]
