@@ -64,7 +64,7 @@ TOOLCHAINS = {
 
 def make_dsym(program):
     """Return the file that has the DWARF, inside a new bundle beside the program."""
-    run(program.parent, "dsymutil-22", "--num-threads=1", program.name)
+    run(program.parent, "dsymutil-22", program.name)
     return Path(f"{program}.dSYM", "Contents/Resources/DWARF", program.name)
 
 

@@ -90,6 +90,12 @@ def test_a_copied_build_uses_its_own_objects(project, named):
     assert project.measure(project.root / named).totals == before
 
 
+def test_an_elf_object_of_the_same_name_is_passed_over(project):
+    program = project.build("build", "-O0")
+    run(program.parent, "gcc", "-g", "-c", "../work.c")
+    assert "are missing: work.o" in by_path(project.measure(program.parent))["prog"].detail
+
+
 def test_members_of_an_archive_that_share_a_name(project):
     directory = project.build("build", "-O0").parent
     whole = project.measure(directory / "prog").totals

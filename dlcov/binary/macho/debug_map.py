@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from dlcov.binary.errors import DamagedError
 from dlcov.binary.facts import Move, Span, Symbol
 from dlcov.binary.macho.file import MAX_ADDRESS, MachOFile
+from dlcov.binary.macho.magic import MAGICS
 from dlcov.binary.objectfile import DebugSource, ObjectFinder
 from dlcov.text import some, text_of
 
@@ -51,7 +52,8 @@ def _add_object(
     candidates: Iterable[memoryview],
 ) -> None:
     failures = found.missing
-    for data in candidates:
+    # A build for another system may have an object of the same name.
+    for data in (data for data in candidates if bytes(data[:4]) in MAGICS):
         try:
             source = _source(MachOFile(data), program, functions)
         except DamagedError as error:
