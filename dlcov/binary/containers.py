@@ -1,6 +1,7 @@
 """The table of container formats. A new format is one folder, and one entry here."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from dlcov.binary import bitcode, coff, elf, macho, wasm
 from dlcov.binary.companions import Companions
@@ -24,6 +25,12 @@ def container_of(head: bytes) -> Container | None:
     if name is not None:
         raise UnsupportedError(f"{name} is not supported")
     return None
+
+
+def is_plain_directory(path: Path) -> bool:
+    """Tell a directory from a file, and from a bundle that stands for one."""
+    is_bundle = any(path.suffix in container.bundle_suffixes for container in CONTAINERS)
+    return path.is_dir() and not is_bundle
 
 
 def container_named(name: str) -> Container:

@@ -9,6 +9,8 @@ from dlcov.binary.limits import MAX_DEMANGLED_NAME
 
 #: By the Itanium C++ ABI, by Rust's own scheme, and by Microsoft's.
 _MANGLED = ("_Z", "_R", "?")
+#: What clang calls main in wasm, if it has parameters. The linker demangles it too.
+_WASM_MAIN = {"__main_argc_argv": "main"}
 _WITHOUT_RETURN_TYPE = DemangleOptions(return_type=False, parameters=True)
 _NAME_ONLY = DemangleOptions(return_type=False, parameters=False)
 _BRACKETED = re.compile(r"(::)?<[^<>]*>|\[[^][]*\]|\([^()]*\)")
@@ -21,7 +23,7 @@ _RUST_SYMBOL = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
 def demangle(name: str) -> str:
     """Return a C++ or Rust name demangled, and any other name as it is."""
     if not name.startswith(_MANGLED) or len(name) > MAX_DEMANGLED_NAME:
-        return name
+        return _WASM_MAIN.get(name, name)
     return str(demangle_symbol(name, _WITHOUT_RETURN_TYPE))
 
 
@@ -37,7 +39,7 @@ def plain_name(name: str) -> str:
     elif "(" in name or "::" in name or "<" in name:
         readable = name
     else:
-        return name
+        return _WASM_MAIN.get(name, name)
     removed = 1
     while removed:
         readable, removed = _BRACKETED.subn("", readable)

@@ -216,3 +216,5 @@ class Container:
     slices: Callable[[memoryview], list[Slice]] = lambda data: []
     #: Given a file and the debug directories, yields where to look besides where gdb does.
     debug_places: Callable[[str, Sequence[str]], Iterable[DebugPlace]] = lambda file, roots: ()
+    #: A directory with one of these suffixes stands for the one file that it holds.
+    bundle_suffixes: tuple[str, ...] = ()

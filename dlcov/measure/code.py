@@ -15,7 +15,7 @@ from dlcov.measure._code import CodeMap
 from dlcov.measure.address_zero import live_at_zero
 from dlcov.measure.explain import Explainer
 from dlcov.measure.options import MeasureOptions
-from dlcov.measure.pieces import find_pieces, merge_spans
+from dlcov.measure.pieces import Piece, find_pieces, merge_spans
 from dlcov.measure.prefix_maps import find_prefix_maps
 from dlcov.measure.sources import SourceKeys
 from dlcov.measure.unwinding import pieces_without_unwind
@@ -51,6 +51,8 @@ class Code:
             self.map.add(self.dwarf.table(unit, files=False), live)
         #: By unit, the addresses at which its live sequences run into others.
         self.overlaps = self.map.settle()
+        if image.linked and not image.link_keeps_line_tables:
+            self.overlaps = _without_folded_functions(self.overlaps, self.pieces)
         self.pieces_by_unit = self.map.pieces_by_unit()
 
     def _require_own_dwarf(self, other_format: str) -> None:
@@ -92,3 +94,11 @@ class Code:
         if self.image.linked or region is None:
             return f"{address:#x}"
         return f"{self.image.name_of(region)}+{address - region.span.start:#x}"
+
+
+def _without_folded_functions(
+    overlaps: dict[int, list[int]], pieces: list[Piece]
+) -> dict[int, list[int]]:
+    """dsymutil joins the sequences of neighbors, so those of folded copies differ in length."""
+    starts = {piece.start for piece in pieces}
+    return {unit: [at for at in found if at not in starts] for unit, found in overlaps.items()}

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from dlcov.binary.companions import Companions
+from dlcov.binary.containers import is_plain_directory
 from dlcov.binary.demangle import demangle
 from dlcov.binary.discover import Candidate, discover
 from dlcov.binary.errors import UnsupportedError
@@ -58,7 +59,7 @@ class InspectionRequest:
 
 def inspect_file(path: Path, settings: Settings, request: InspectionRequest) -> list[Inspection]:
     """Return the inspection of a file, or one for each member of an archive."""
-    if path.is_dir():
+    if is_plain_directory(path):
         raise UsageError(
             f"{path} is a directory; name a program, a library, an object or an archive"
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from dlcov.binary.containers import is_plain_directory
 from dlcov.binary.discover import discover
 from dlcov.binary.errors import DamagedError, UnsupportedError
 from dlcov.binary.extent import Extent
@@ -24,7 +25,7 @@ def open_program(path: Path, settings: Settings, architecture: str | None = None
     `architecture` picks one of those in a universal Mach-O file.
     """
     name = path_text(path)
-    if path.is_dir():
+    if is_plain_directory(path):
         raise UsageError(f"{name} is a directory; name a program or a library")
     held = discover([path])
     candidates = [

@@ -1,13 +1,17 @@
 """Mach-O, COFF and wasm: rows beside llvm-dwarfdump's, counting code once, and the gate."""
 
+import json
 import subprocess
 import sys
 
 import pytest
 
+import dlcov
 from dlcov.model.snapshot import Status
+from dlcov.settings import Settings
 from tests.binary.cross import TOOLCHAINS, llvm_rows, make_dsym, our_rows
 from tests.binary.project import WORK, Project
+from tests.measure.oracle import output_of
 from tests.measure.support import functions, measure, run
 
 ONE_OF_EACH = ["macos-arm64", "mingw-gcc", "windows-x86_64", "wasm"]
@@ -72,6 +76,33 @@ def test_unwind_information(project):
     for name in (with_tables.name, "work.o"):
         assert without_unwind(with_tables.with_name(name)) == set()
         assert without_unwind(without.with_name(name)) == {"work", "never_called"}
+
+
+@pytest.mark.parametrize("project", ONE_OF_EACH, indirect=True)
+def test_locate_agrees_with_llvm_symbolizer(project):
+    program = project.build("build", "-O2", stripped=True)
+    addresses = sorted({row[0] for row in our_rows(program) if row[1] == "work.c"})
+    located = dlcov.locate(program, addresses, settings=Settings(source_root=str(project.root)))
+    oracle = make_dsym(program) if project.is_apple else program
+    listing = output_of(
+        "llvm-symbolizer-22", "--output-style=JSON", "-e", oracle, *map(hex, addresses)
+    )
+    assert [
+        [(frame.function, frame.line or 0) for frame in found.frames] for found in located.addresses
+    ] == [
+        [(frame["FunctionName"], frame["Line"]) for frame in found["Symbol"]]
+        for found in json.loads(listing)
+    ]
+
+
+@pytest.mark.parametrize("project", ["macos-arm64", "windows-x86_64", "wasm"], indirect=True)
+def test_passes_and_bisect_with_a_cross_compiler(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    command = [*project.toolchain.compiler, "-O2", "-g", "-c", "work.c"]
+    dead = WORK.splitlines().index("    sink(bias);") + 1
+    assert dlcov.bisect(f"work.c:{dead}", command=command).status == "lost"
+    (traced,) = dlcov.trace_passes(command=command).ledgers
+    assert traced.ledger.unit == "work.c"
 
 
 def test_an_elf_build_imports_no_other_parser(forms):

@@ -4,11 +4,12 @@ import shutil
 
 import pytest
 
+import dlcov
 from dlcov.model.snapshot import Kind, Status
 from tests.binary.cross import TOOLCHAINS, llvm_rows, make_dsym, our_rows
 from tests.binary.project import WORK, Project
 from tests.measure.oracle import output_of
-from tests.measure.support import by_path, functions, run
+from tests.measure.support import by_path, functions, measure, run
 
 
 @pytest.fixture
@@ -33,6 +34,8 @@ def test_the_debug_map_and_the_dsym_give_the_same_figures(project):
     remove_objects(program.parent)
     run(program.parent, "llvm-strip-22", program.name)
     through_dsym = project.measure(program)
+    (bundle,) = dlcov.list_lines(f"{program}.dSYM").inspections
+    assert bundle.artifact.totals == through_dsym.totals
     assert through_dsym.totals.variable_covered_bytes > 0
     assert through_dsym.totals == through_objects.totals
 
@@ -44,6 +47,16 @@ def test_functions_that_the_linker_reordered(project):
     by_pyelftools = our_rows(program, reader="pyelftools")
     assert our_rows(program) == by_pyelftools == llvm_rows(make_dsym(program), linked=True)
     assert min(by_pyelftools)[1] == "work.c"
+
+
+def test_functions_that_the_linker_folded_are_no_defect(forms, tmp_path):
+    objects = [forms("macho") / name for name in ("a.o", "m.o")]
+    program = TOOLCHAINS["macos-arm64"].link(tmp_path, *objects, "--icf=all", "--keep-icf-stabs")
+    through_objects = measure(program)
+    make_dsym(program)
+    through_dsym = measure(program)
+    assert through_dsym.artifacts[0].defects == through_objects.artifacts[0].defects == []
+    assert through_dsym.totals == through_objects.totals
 
 
 def test_a_program_without_objects_or_dsym_is_a_finding_that_says_so(project):

@@ -1,9 +1,13 @@
 """wasm: external DWARF, stripped names and components."""
 
+import re
+
 import pytest
 
+import dlcov
 from dlcov.model.snapshot import Kind, Status
 from tests.binary.project import WORK, Project
+from tests.measure.oracle import output_of
 from tests.measure.support import by_path, functions, measure, run
 
 
@@ -58,6 +62,18 @@ def test_functions_keep_their_linkage_names(project):
     assert expected <= functions(measure(program)).keys()
     run(project.root, "llvm-objcopy-22", "--remove-section=name", program.name)
     assert expected <= functions(measure(program)).keys()
+
+
+def test_an_offset_from_an_engines_stack_trace(forms):
+    module = forms("wasm") / "prog.wasm"
+    (offset,) = re.findall(r"^(\w+) \w walk$", output_of("llvm-nm-22", module), re.MULTILINE)
+    (found,) = dlcov.locate(module, [f"prog.wasm+{int(offset, 16) + 8:#x}"]).addresses
+    assert found.symbol == "walk"
+
+
+def test_an_object_without_dwarf_is_counted_in_its_module(project):
+    program = project.build("build", "-O2", "-g0")
+    assert [artifact.path for artifact in measure(program.parent).counted()] == ["prog.wasm"]
 
 
 def test_the_modules_of_a_component(forms, tmp_path):

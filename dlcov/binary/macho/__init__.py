@@ -21,5 +21,11 @@ def _open(files: FileSet) -> ObjectFile:
 
 
 CONTAINER = Container(
-    "Mach-O", recognizes, _open, is_sliced=is_fat, slices=_slices, debug_places=dsym_places
+    "Mach-O",
+    recognizes,
+    _open,
+    is_sliced=is_fat,
+    slices=_slices,
+    debug_places=dsym_places,
+    bundle_suffixes=(".dSYM",),
 )

@@ -39,7 +39,7 @@ class WasmFile:
             raise UnsupportedError(f"version {version} of WebAssembly is not supported")
         self._known: dict[int, memoryview] = {}
         self.custom: dict[str, list[memoryview]] = {}
-        #: Where the code section's contents are in the file. Engines count addresses from there.
+        #: Where the code section's contents are in the file.
         self.code_offset = 0
         for kind, span in _tables.records(data, _HEADER_SIZE, "section"):
             contents = data[span.start : span.end]

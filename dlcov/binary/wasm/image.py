@@ -8,7 +8,7 @@ from urllib.parse import unquote_to_bytes
 
 from dlcov.binary.contents import joined
 from dlcov.binary.errors import DamagedError
-from dlcov.binary.facts import Binding, Bytes, DebugLinks, Span, Symbol
+from dlcov.binary.facts import Binding, Bytes, DebugLinks, Segment, Span, Symbol
 from dlcov.binary.objectfile import ObjectFile, Processor, Region
 from dlcov.binary.wasm._tables import bodies
 from dlcov.binary.wasm.file import WasmFile
@@ -53,6 +53,11 @@ class WasmImage(ObjectFile):
 
     def name_of(self, region: Region) -> str:
         return "code"
+
+    @property
+    def segments(self) -> list[Segment]:
+        """An engine's stack trace counts from the start of the file."""
+        return [Segment(0, self._module.code_offset, len(self._module.code))] if self.linked else []
 
     @cached_property
     def _bodies(self) -> list[Span]:
