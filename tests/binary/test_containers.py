@@ -84,8 +84,14 @@ def test_locate_agrees_with_llvm_symbolizer(project):
     addresses = sorted({row[0] for row in our_rows(program) if row[1] == "work.c"})
     located = dlcov.locate(program, addresses, settings=Settings(source_root=str(project.root)))
     oracle = make_dsym(program) if project.is_apple else program
+    # Short names are the DWARF's. It would take others from wasm's symbols, at the wrong offset.
     listing = output_of(
-        "llvm-symbolizer-22", "--output-style=JSON", "-e", oracle, *map(hex, addresses)
+        "llvm-symbolizer-22",
+        "--output-style=JSON",
+        "--functions=short",
+        "-e",
+        oracle,
+        *map(hex, addresses),
     )
     assert [
         [(frame.function, frame.line or 0) for frame in found.frames] for found in located.addresses
