@@ -1,5 +1,7 @@
 """The `dlcov` program: the table of commands, and the one boundary where errors become text."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -23,6 +25,8 @@ from dlcov.cli import (
 )
 from dlcov.errors import DlcovError
 from dlcov.text import safe
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
     help="Fail CI when an optimized build gets harder to debug, and find the cause.",
@@ -75,6 +79,10 @@ def _options(
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Imports and stored runs make many objects that stay, and few cycles. By default the collector
+    # would look through them hundreds of times, and through all of them once more on exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="dlcov")
     except SystemExit as leaving:

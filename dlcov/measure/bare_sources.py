@@ -138,7 +138,7 @@ class BareSourceFinder:
         for manifest in files_by_name(self._paths.root).get("Cargo.toml", []):
             for name, file in _cargo_targets(self._text(manifest)):
                 key = posixpath.normpath(posixpath.join(posixpath.dirname(manifest), file))
-                if self._paths.on_disk(key).is_file():
+                if self._paths.is_file(key):
                     found.setdefault(name.replace("-", "_"), key)
         return found
 

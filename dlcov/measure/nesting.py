@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Callable
 
 from dlcov.model.unit import NestedFunction, Origin, Unit
 
@@ -10,17 +11,20 @@ _LOCAL_NAME = re.compile(r"_ZZ|_ZN.*\$u7b\$\$u7b\$closure|_RNC")
 
 
 def nested_functions(
-    unit: Unit, last_lines: dict[Origin, int], local_starts: set[tuple[int, int]]
+    unit: Unit, find_last_lines: Callable[[], dict[Origin, int]], local_starts: set[tuple[int, int]]
 ) -> list[NestedFunction]:
     """`local_starts` has the file and line of each subprogram whose DIE is inside another's."""
-    ends: dict[tuple[int, int], int] = {}
-    without_die = set()
-    for number, origin in enumerate(unit.origins):
-        start = (origin.file, origin.line)
-        if start in local_starts or _LOCAL_NAME.match(origin.name):
-            ends[start] = origin.line
-            if origin not in last_lines:
-                without_die.add(number)
+    local = {
+        number: origin
+        for number, origin in enumerate(unit.origins)
+        if _LOCAL_NAME.match(origin.name)
+        or (local_starts and (origin.file, origin.line) in local_starts)
+    }
+    if not local:
+        return []
+    last_lines = find_last_lines()
+    ends = {(origin.file, origin.line): origin.line for origin in local.values()}
+    without_die = {number for number, origin in local.items() if origin not in last_lines}
     for origin, last in last_lines.items():
         # A lambda can start on the first line of the function around it.
         if (origin.file, origin.line) in ends:

@@ -35,7 +35,7 @@ def find_prefix_maps(dwarf: Dwarf, paths: SourcePaths, artifact: str | None) -> 
     maps: PrefixMaps = ()
     for unit in dwarf.units:
         key = _main_source(dwarf, unit, plain)
-        if key is None or plain.is_on_disk(SourceKeys(paths, maps).restored(key)):
+        if key is None or paths.is_file(SourceKeys(paths, maps).restored(key) if maps else key):
             continue
         ranked = sorted(_namesakes(key, paths), key=lambda other: -_common_end(key, other))
         source = next(_compiled_from(dwarf, unit, key, ranked[:_MOST_TRIED], paths), None)

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 import msgspec
-import zstandard
 from msgspec import Struct, structs
 
+from dlcov.errors import StoreError
+from dlcov.model.blobs import deflate, inflate
 from dlcov.model.counts import AnnotatedBytes, Totals
 from dlcov.model.paths import is_system
 from dlcov.model.snapshot import Artifact, Defect, Diagnostic, Kind, LedgerRef, Readiness, Status
@@ -23,7 +24,7 @@ class FileShare(Struct, gc=False):
     lines: set[int]
 
 
-class PackedShare(Struct, array_like=True, gc=False):
+class PackedShare(Struct, frozen=True, array_like=True, gc=False):
     """One source file's part of an artifact. The lines are kept so that they can be united."""
 
     totals: Totals
@@ -79,14 +80,14 @@ class Measurement(Struct, omit_defaults=True):
         )
 
     def pack(self) -> bytes:
-        return zstandard.compress(msgspec.msgpack.encode(self), 1)
+        return deflate(msgspec.msgpack.encode(self))
 
 
 def unpack_measurement(entry: bytes) -> Measurement | None:
     """Return None for an entry that is damaged, which is then measured again."""
     try:
-        return msgspec.msgpack.decode(zstandard.decompress(entry), type=Measurement)
-    except (zstandard.ZstdError, msgspec.DecodeError):
+        return msgspec.msgpack.decode(inflate(entry), type=Measurement)
+    except (StoreError, msgspec.DecodeError):
         return None
 
 

@@ -12,7 +12,7 @@ from dlcov.binary.facts import Survey
 from dlcov.errors import MeasureError
 from dlcov.measure.jobs import digest_all, measure_all, survey_all
 from dlcov.measure.options import MeasureOptions
-from dlcov.measure.results import Measurement, unpack_measurement
+from dlcov.measure.results import Measurement, PackedShare, unpack_measurement
 from dlcov.measure.shards import Job, Shard
 from dlcov.model.blobs import Blobs, digest_of
 from dlcov.model.cache import Cache
@@ -35,6 +35,9 @@ _SMALLEST_BATCH = 2**19
 _SMALLEST_SHARD = 2**23
 _MOST_SHARDS = 8
 _BATCHES_PER_WORKER = 16
+#: Each program's result has its own copy of the units that it shares with others, until its round
+#: of work ends. So a round is given about this much DWARF.
+_ROUND_BYTES_PER_WORKER = 2**27
 
 
 class Scheduler:
@@ -49,6 +52,7 @@ class Scheduler:
         self._blobs = blobs
         self.digests: dict[Extent, str | MeasureError] = {}
         self._surveys: dict[str, Survey | MeasureError] = {}
+        self._shares: dict[tuple[str, PackedShare], tuple[str, PackedShare]] = {}
 
     def hash(self, extents: Iterable[Extent]) -> None:
         new = [extent for extent in dict.fromkeys(extents) if extent not in self.digests]
@@ -92,10 +96,12 @@ class Scheduler:
         for key, entry in self._load(wanted).items():
             cached = unpack_measurement(entry)
             if cached is not None:
-                results[key] = cached
+                results[key] = self._sharing(cached)
                 del wanted[key]
-        if wanted:
-            results.update(self._measure_anew(wanted))
+        waiting = list(wanted.items())
+        sizes = [self._weight(job) for job in wanted.values()]
+        for indices in _batches(sizes, _ROUND_BYTES_PER_WORKER * self._workers.jobs):
+            results.update(self._measure_anew(dict(waiting[index] for index in indices)))
         return {extent: results[key] for extent, key in keys.items()}
 
     def _measurement_key(self, extent: Extent, companions: Companions) -> str:
@@ -131,7 +137,13 @@ class Scheduler:
         self._blobs.held.update(whole.blobs.held)
         if self._cache is not None:
             self._cache.save(key, whole.measurement.pack())
-        return whole.measurement
+        return self._sharing(whole.measurement)
+
+    def _sharing(self, measurement: Measurement) -> Measurement:
+        """Keep one copy of each source's figures, however many programs link the same code."""
+        files = measurement.files.items()
+        measurement.files = dict(self._shares.setdefault(entry, entry) for entry in files)
+        return measurement
 
     def _weight(self, job: Job) -> int:
         found = self.look(job.companions.debug_file or job.extent)

@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Container
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from dlcov.model.paths import SourcePaths, is_project, is_users
 from dlcov.model.windows_paths import has_drive, spelled_on_disk
@@ -24,7 +24,7 @@ class SourceKeys(dict[bytes | None, str | None]):
         super().__init__({None: None})
         self._paths = paths
         self._maps = maps
-        self._is_remapped = cache(self._check_remapped)
+        self._misleading: dict[bytes, tuple[str, str]] = {}  # each with its key, and as text
 
     @staticmethod
     @lru_cache(maxsize=4)
@@ -33,6 +33,9 @@ class SourceKeys(dict[bytes | None, str | None]):
 
     def __missing__(self, path: bytes) -> str:
         key = self[path] = self.of("", text_of(path))
+        is_found = path.startswith(b"/") and os.path.isfile(path)
+        if not is_found and is_project(key) and self._paths.is_file(key):
+            self._misleading[path] = key, text_of(path)
         return key
 
     def of(self, directory: str, name: str) -> str:
@@ -45,7 +48,7 @@ class SourceKeys(dict[bytes | None, str | None]):
 
     def restored(self, key: str) -> str:
         """Undo a prefix map, if the key names no file and then does."""
-        if not self._maps or not is_users(key) or self.is_on_disk(key):
+        if not self._maps or not is_users(key) or self._paths.is_file(key):
             return key
         if has_drive(key):
             return self._restored_in_any_case(key)
@@ -54,7 +57,7 @@ class SourceKeys(dict[bytes | None, str | None]):
             for mapped, real in self._maps
             if key.startswith(mapped)
         )
-        return next((other for other in tried if self.is_on_disk(other)), key)
+        return next((other for other in tried if self._paths.is_file(other)), key)
 
     def _restored_in_any_case(self, key: str) -> str:
         tried = (
@@ -66,17 +69,8 @@ class SourceKeys(dict[bytes | None, str | None]):
 
     def remapped(self, paths: list[bytes | None], keys: Container[str]) -> dict[str, str]:
         """Return, by key, the paths that would not lead a debugger to the project's files."""
-        named = ((self[path], path) for path in paths if path is not None and self[path] in keys)
-        return {key: text_of(path) for key, path in named if key and self._is_remapped(path)}
-
-    def _check_remapped(self, path: bytes) -> bool:
-        key = self[path] or ""
-        if not is_project(key) or not self.is_on_disk(key):
-            return False
-        return not (path.startswith(b"/") and os.path.isfile(path))
-
-    def is_on_disk(self, key: str) -> bool:
-        return os.path.isfile(self._paths.on_disk(key))
+        found = (self._misleading[path] for path in sorted(self._misleading.keys() & paths))
+        return {key: written for key, written in found if key in keys}
 
     def of_unit(self, directory: bytes, name: bytes) -> str:
         return self.of(text_of(directory), _CODEGEN_UNIT.split(text_of(name))[0])

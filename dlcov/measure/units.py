@@ -97,8 +97,11 @@ class UnitMeter:
             FileLandings(file, dict(sorted(lines.items())))
             for file, lines in sorted(breakpoints.exceptions().items())
         ]
-        last_lines = dict(zip(walker.origins, breakpoints.last_lines(walker.origins), strict=True))
-        unit.nested = nested_functions(unit, last_lines, walker.local_starts)
+        unit.nested = nested_functions(
+            unit,
+            lambda: dict(zip(walker.origins, breakpoints.last_lines(walker.origins), strict=True)),
+            walker.local_starts,
+        )
         return MeasuredUnit(
             unit=unit,
             locations=breakpoints.locations() if with_locations else [],

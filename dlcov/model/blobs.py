@@ -1,6 +1,7 @@
 """Values stored by content: JSON, compressed with zstd, named by a hash of the JSON."""
 
 import hashlib
+import threading
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -19,6 +20,21 @@ def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
+class _Codecs(threading.local):
+    """Setting one up costs more than packing a small value. Threads cannot share them."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codecs = _Codecs()
+
+
+def deflate(data: bytes) -> bytes:
+    return _codecs.compressor.compress(data)
+
+
 def inflated_size(packed: bytes) -> int:
     """Return the size that a packed value states. `inflate` holds it to that."""
     try:
@@ -34,7 +50,7 @@ def inflate(packed: bytes) -> bytes:
     """Return the JSON of a packed value."""
     inflated_size(packed)
     try:
-        return zstandard.decompress(packed)
+        return _codecs.decompressor.decompress(packed)
     except zstandard.ZstdError as error:
         raise StoreError(f"a stored value is damaged: {error}") from error
 
@@ -53,7 +69,7 @@ class Blobs:
     def add_json(self, data: bytes) -> str:
         digest = digest_of(data)
         if digest not in self.held:
-            self.held[digest] = zstandard.compress(data, 1)
+            self.held[digest] = deflate(data)
         return digest
 
     def packed(self, digest: str) -> bytes:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 from dlcov.model import windows_paths
@@ -71,8 +72,23 @@ class SourcePaths:
         return _key(self, path)
 
     def on_disk(self, key: str) -> Path:
-        name = _ESCAPED_BYTE.sub(lambda match: bytes.fromhex(match[1].decode()), key.encode())
-        return Path(self.root, os.fsdecode(name))
+        return Path(self._joined(key))
+
+    def is_file(self, key: str) -> bool:
+        return os.path.isfile(self._joined(key))
+
+    def is_directory(self, key: str) -> bool:
+        return os.path.isdir(self._joined(key))
+
+    def _joined(self, key: str) -> str:
+        """A build names many thousand sources, and a Path costs more to make than to look up."""
+        name = key
+        if "\\" in key or not key.isascii():
+            escaped = _ESCAPED_BYTE.sub(
+                lambda match: bytes.fromhex(match[1].decode()), key.encode()
+            )
+            name = os.fsdecode(escaped)
+        return name if name.startswith("/") else f"{self.root.rstrip('/')}/{name}"
 
 
 @lru_cache(maxsize=1 << 16)
@@ -80,7 +96,7 @@ def _key(paths: SourcePaths, path: str) -> str:
     if windows_paths.is_absolute(path):
         return _windows_key(paths, path)
     key = _mapped(paths, path)
-    if (is_system(key) and "\\" not in key) or os.path.exists(paths.on_disk(key)):
+    if (is_system(key) and "\\" not in key) or paths.is_file(key):
         return key
     if "\\" in path:
         # A backslash is also a letter of a POSIX name, and starts our spelling of a stray byte.
@@ -92,10 +108,11 @@ def _key(paths: SourcePaths, path: str) -> str:
     names = [path.rpartition("/./")[2]] if "/./" in path else []
     if is_project(key) and not path.startswith("/"):
         parts = key.split("/")
-        within = (at for at in range(1, len(parts)) if paths.on_disk("/".join(parts[:at])).is_dir())
+        depths = range(1, len(parts))
+        within = takewhile(lambda depth: paths.is_directory("/".join(parts[:depth])), depths)
         names += ["/".join(parts[at:]) for at in within]
     found = (name for name in map(posixpath.normpath, names) if is_project(name))
-    return next((name for name in found if os.path.isfile(paths.on_disk(name))), key)
+    return next((name for name in found if paths.is_file(name)), key)
 
 
 def _windows_key(paths: SourcePaths, path: str) -> str:

@@ -1,6 +1,5 @@
 """Which sources can fail the gate."""
 
-import os
 from collections.abc import Iterable
 
 from dlcov.model.paths import SourcePaths, is_project, is_users, matches_any
@@ -22,7 +21,7 @@ class GatedSources:
             # A distribution's static libraries have relative paths too, but are not on disk.
             if not (file.totals.lines and is_project(file.path)):
                 return False
-            return file.text is not None or bool(paths and os.path.isfile(paths.on_disk(file.path)))
+            return file.text is not None or bool(paths and paths.is_file(file.path))
 
         self.exclude = exclude
         # Both sides of a comparison must have some, or one side's lines would all go unseen.
