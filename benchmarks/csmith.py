@@ -1,7 +1,7 @@
 """Compile random programs with dlcc, and compare their checksums with gcc's.
 
     python benchmarks/csmith.py --count 200 -- -O0 -g
-    python benchmarks/csmith.py --count 500 -- -O2 -g --verify-each
+    python benchmarks/csmith.py --count 200 -- -O2 -g
 
 A seed counts only if gcc's program ends within a second. Programs and gcc's output are cached.
 """
@@ -44,7 +44,7 @@ def find_fault(source: Path, expected: str, flags: list[str]) -> str | None:
         program = Path(directory, "program")
         command = [DLCC, *INCLUDES, *flags, source, "-o", program]
         build = subprocess.run(command, capture_output=True, text=True)
-        # A warning is a fault too: it reports an unexplained location.
+        # A warning is a fault too: it reports an unexplained or wrong location.
         if build.returncode or build.stderr:
             return build.stderr.strip().rpartition("\n")[2]
         try:
@@ -60,7 +60,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=1)
-    parser.add_argument("--csmith-flags", default="--max-funcs 5 --max-block-depth 4")
+    parser.add_argument("--csmith-flags", default="", help="such as '--max-funcs 5'")
     parser.add_argument("--cache", type=Path, help="one directory per set of csmith flags")
     parser.add_argument("flags", nargs="*", help="dlcc's options")
     options = parser.parse_args()

@@ -1,6 +1,7 @@
 """What dlcc -O2 keeps of a program's debug info, how fast its code is, and how long it takes.
 
-    python benchmarks/dlcc_optimizer.py CORPUS programs ir accounts identity lines speed build-time
+    python benchmarks/dlcc_optimizer.py CORPUS programs ir accounts identity lines stops speed
+    python benchmarks/dlcc_optimizer.py CORPUS build-time
 
 CORPUS holds lua/ (5.4, with testes/), lz4/ and duktape/. Line tables are read with pyelftools.
 Exits with 1 if a figure misses its target.
@@ -8,6 +9,7 @@ Exits with 1 if a figure misses its target.
 
 import argparse
 import json
+import os
 import re
 import resource
 import shutil
@@ -29,7 +31,10 @@ CLANG = "clang-22"
 PROJECTS = ("lua", "lz4", "duktape")
 DRIVERS = Path(__file__).with_name("drivers")
 SUITE = ("-e_U=true", "all.lua")
-SUITE_RUNS = 5
+SUITE_RUNS = 9
+# Without a fixed seed, two runs of Lua take different paths.
+LUA_FLAGS = ("-DLUA_USE_LINUX", "-Dluai_makeseed(L)=1")
+CONTENDERS = [(DLCC, "-O2"), ("gcc", "-Og"), ("gcc", "-O2"), (CLANG, "-O2")]
 
 Line = tuple[str, int]
 
@@ -37,11 +42,16 @@ Line = tuple[str, int]
 @dataclass(frozen=True)
 class Build:
     directory: Path
-    seconds: float
 
     @property
     def objects(self) -> list[Path]:
         return sorted(self.directory.glob("*.o"))
+
+
+@dataclass(frozen=True)
+class Workload:
+    command: list[str | Path]
+    directory: Path
 
 
 @dataclass(frozen=True)
@@ -66,10 +76,9 @@ def cpu_seconds(command: list[str | Path], directory: Path) -> float:
 def build(bench: Bench, project: str, compiler: str, *flags: str) -> Build:
     """Compile each file in a process of its own, as make would."""
     directory = Path(tempfile.mkdtemp(dir=bench.scratch))
-    seconds = 0.0
     for source in sorted((bench.corpus / project).glob("*.c")):
-        seconds += cpu_seconds([compiler, *flags, "-DLUA_USE_LINUX", "-c", source], directory)
-    return Build(directory, seconds)
+        subprocess.run([compiler, *flags, *LUA_FLAGS, "-c", source], cwd=directory, check=True)
+    return Build(directory)
 
 
 def lines_of(path: Path, *, statements: bool, owning_code: bool) -> set[Line]:
@@ -110,7 +119,7 @@ def booked_lines(ledger: Contribution) -> set[Line]:
 
 
 def accounts(bench: Bench) -> bool:
-    """At least 85% located, nothing unexplained, under 0.5% unknown, and an exact ledger."""
+    """At least 85% located, under 0.5% unknown, nothing unexplained or wrong, an exact ledger."""
     is_met = True
     for project in bench.projects:
         optimized = build(bench, project, DLCC, bench.level, "-g")
@@ -121,15 +130,18 @@ def accounts(bench: Bench) -> bool:
         unexplained = totals["annotations"]["unexplained"]
         ledgers = {path: ledger_of(path) for path in optimized.objects}
         drops = sum(len(ledger.drops) for ledger in ledgers.values())
+        wrong = sum(len(ledger.wrong or ()) for ledger in ledgers.values())
         disagreements = sum(
             len(booked_lines(ledger) ^ lines_of(path, statements=True, owning_code=False))
             for path, ledger in ledgers.items()
         )
         print(
             f"{project}: {located:.1%} located, {unknown:.1%} unknown, {unexplained} unexplained "
-            f"bytes, {drops} drops; ledger and line table differ on {disagreements} lines"
+            f"bytes, {drops} drops, {wrong} wrong locations; "
+            f"ledger and line table differ on {disagreements} lines"
         )
-        is_met &= located >= 0.85 and unknown < 0.005 and not (unexplained + drops + disagreements)
+        is_met &= located >= 0.85 and unknown < 0.005
+        is_met &= not (unexplained + drops + wrong + disagreements)
     return is_met
 
 
@@ -163,22 +175,46 @@ def identity(bench: Bench) -> bool:
 
 
 def lines(bench: Bench) -> bool:
-    """Of Lua's -O0 lines, at least 75% have a row that owns an instruction at -O2."""
+    """Of the lines that Lua has under clang -O0, at least 95% have an is_stmt row at -O2."""
+
+    def statements(compiler: str, level: str, owning_code: bool = False) -> set[Line]:
+        objects = build(bench, "lua", compiler, level, "-g").objects
+        tables = (lines_of(path, statements=True, owning_code=owning_code) for path in objects)
+        return set().union(*tables)
+
+    plain = statements(CLANG, "-O0")
     shares = {}
-    for compiler in (DLCC, CLANG):
-        for statements in (True, False):
-            plain, optimized = (
-                {
-                    line
-                    for path in build(bench, "lua", compiler, level, "-g").objects
-                    for line in lines_of(path, statements=statements, owning_code=True)
-                }
-                for level in ("-O0", "-O2")
-            )
-            share = shares[compiler, statements] = len(plain & optimized) / len(plain)
-            rows = "is_stmt rows" if statements else "any rows"
-            print(f"{Path(compiler).name} keeps {share:.1%} of {len(plain)} lines ({rows})")
-    return shares[DLCC, True] >= 0.75
+    for compiler, level in CONTENDERS:
+        share = shares[compiler] = len(plain & statements(compiler, level)) / len(plain)
+        owning = len(plain & statements(compiler, level, owning_code=True)) / len(plain)
+        name = f"{Path(compiler).name} {level}"
+        print(f"{name} keeps {share:.1%} of {len(plain)} lines; for {owning:.1%} the row has code")
+    return shares[DLCC] >= 0.95
+
+
+def stops(bench: Bench) -> bool:
+    """More of the lines that ran stop than with gcc -Og, and there are no more false stops.
+
+    Compilers differ in which line a jump belongs to, so there is a reference of each kind.
+    """
+    is_met = True
+    for project in ("lua", "lz4"):
+        totals = {}
+        for reference in (CLANG, "gcc"):
+            plain = link(bench, project, build(bench, project, reference, "-O0", "-g"))
+            for compiler, level in CONTENDERS:
+                run = link(bench, project, build(bench, project, compiler, level, "-g"))
+                options = ["--source-root", bench.corpus / project, "--reference", plain.command[0]]
+                command = [DLCOV, "trace", "--format=json", *options, "--", *run.command]
+                result = subprocess.run(command, cwd=run.directory, capture_output=True, check=True)
+                found = totals[reference, compiler, level] = json.loads(result.stdout)["totals"]
+                print(
+                    f"{project}, {Path(compiler).name} {level} against {reference} -O0: "
+                    f"{found['stops']} of {found['ran']} stop, {found['false_stops']} false stops"
+                )
+        ours, theirs = totals[CLANG, DLCC, "-O2"], totals[CLANG, "gcc", "-Og"]
+        is_met &= ours["stops"] > theirs["stops"] and ours["false_stops"] <= theirs["false_stops"]
+    return is_met
 
 
 def programs(bench: Bench) -> bool:
@@ -194,18 +230,26 @@ def programs(bench: Bench) -> bool:
     return is_met
 
 
-def exercise(bench: Bench, project: str, objects: Build) -> str:
-    """Link and run a project, and give the line of its output that sums it up."""
+@cache
+def link(bench: Bench, project: str, objects: Build) -> Workload:
     sources = bench.corpus / project
     program = objects.directory / project
     driver = [] if project == "lua" else [f"-I{sources}", DRIVERS / f"{project}.c"]
-    link = ["gcc", *driver, *objects.objects, "-o", program, "-lm", "-ldl", "-Wl,-E"]
-    subprocess.run(link, check=True)
+    command = ["gcc", *driver, *objects.objects, "-o", program, "-lm", "-ldl", "-Wl,-E"]
+    subprocess.run(command, check=True)
     if project != "lua":
-        return subprocess.check_output([program, sources / f"{project}.c"], text=True).strip()
-    tests = shutil.copytree(sources / "testes", objects.directory / "testes", dirs_exist_ok=True)
-    result = subprocess.run([program, *SUITE], cwd=tests, capture_output=True, check=True)
-    return "final OK" if b"final OK" in result.stdout else "no final OK"
+        return Workload([program, sources / f"{project}.c"], objects.directory)
+    tests = shutil.copytree(sources / "testes", objects.directory / "testes")
+    return Workload([program, *SUITE], tests)
+
+
+def exercise(bench: Bench, project: str, objects: Build) -> str:
+    """Run a project, and give the line of its output that sums it up."""
+    run = link(bench, project, objects)
+    output = subprocess.run(run.command, cwd=run.directory, capture_output=True, check=True).stdout
+    if project != "lua":
+        return output.decode().strip()
+    return "final OK" if b"final OK" in output else "no final OK"
 
 
 def ir(bench: Bench) -> bool:
@@ -225,40 +269,52 @@ def ir(bench: Bench) -> bool:
     return not rejected
 
 
-def suite_seconds(bench: Bench, objects: Build) -> float:
-    if exercise(bench, "lua", objects) != "final OK":
-        sys.exit("Lua's test suite failed")
-    command = [objects.directory / "lua", *SUITE]
-    return min(cpu_seconds(command, objects.directory / "testes") for _ in range(SUITE_RUNS))
-
-
 def speed(bench: Bench) -> bool:
-    """Lua passes its test suite, at least 1.3 times as fast as with gcc -O0."""
-    ours = suite_seconds(bench, build(bench, "lua", DLCC, "-O2", "-g"))
-    plain = suite_seconds(bench, build(bench, "lua", "gcc", "-O0", "-g"))
-    print(f"Lua's suite: dlcc -O2 {ours:.2f} s, gcc -O0 {plain:.2f} s: {plain / ours:.2f}x as fast")
-    return plain / ours >= 1.3
+    """Lua passes its test suite, at least 1.4 times as fast as with gcc -O0."""
+    builds = {item: build(bench, "lua", *item, "-g") for item in [("gcc", "-O0"), *CONTENDERS]}
+    if any(exercise(bench, "lua", objects) != "final OK" for objects in builds.values()):
+        sys.exit("Lua's test suite failed")
+    best = dict.fromkeys(builds, float("inf"))
+    # Taking turns gives each the same share of the machine's good and bad moments.
+    for _ in range(SUITE_RUNS):
+        for item, objects in builds.items():
+            run = link(bench, "lua", objects)
+            best[item] = min(best[item], cpu_seconds(run.command, run.directory))
+    for (compiler, level), seconds in best.items():
+        ratio = best["gcc", "-O0"] / seconds
+        print(f"Lua's suite, {Path(compiler).name} {level}: {seconds:.2f} s, {ratio:.2f}x as fast")
+    return best["gcc", "-O0"] / best[DLCC, "-O2"] >= 1.4
 
 
 def build_time(bench: Bench) -> bool:
-    """Lua builds in at most 20 times the time that clang takes, or 30 times at -O0."""
-    ours, theirs = (build(bench, "lua", name, bench.level, "-g").seconds for name in (DLCC, CLANG))
-    print(f"Lua {bench.level}: dlcc {ours:.1f} s, clang {theirs:.1f} s: {ours / theirs:.1f}x")
-    return ours / theirs <= (30 if bench.level == "-O0" else 20)
+    """Lua builds in at most 3 times the time that clang takes, or 30 times at -O0."""
+    seconds = dict.fromkeys((DLCC, CLANG, "gcc"), 0.0)
+    for source in sorted((bench.corpus / "lua").glob("*.c")):
+        for compiler in seconds:
+            command = [compiler, bench.level, "-g", *LUA_FLAGS, "-c", source]
+            seconds[compiler] += cpu_seconds(command, bench.scratch)
+    for compiler, total in seconds.items():
+        ratio = total / seconds[CLANG]
+        print(f"Lua {bench.level}, {Path(compiler).name}: {total:.1f} s, {ratio:.1f}x clang's time")
+    return seconds[DLCC] / seconds[CLANG] <= (30 if bench.level == "-O0" else 3)
 
 
 def main() -> int:
-    functions = (programs, ir, accounts, identity, lines, speed, build_time)
+    functions = (programs, ir, accounts, identity, lines, stops, speed, build_time)
     measures = {function.__name__.replace("_", "-"): function for function in functions}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("corpus", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)
     parser.add_argument("--projects", nargs="+", choices=PROJECTS, default=PROJECTS)
     parser.add_argument(
-        "-O", dest="level", choices="012", default="2", help="not for lines or speed"
+        "-O", dest="level", choices="012", default="2", help="not for lines, stops or speed"
     )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        # An installed dlcc starts from bytecode, so this one should too.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = f"{scratch}/bytecode"
+        subprocess.run([DLCC, "-S", "-o-", "-"], input=b"", capture_output=True, check=True)
         bench = Bench(
             options.corpus.resolve(), Path(scratch), tuple(options.projects), f"-O{options.level}"
         )

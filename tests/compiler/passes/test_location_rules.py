@@ -16,8 +16,10 @@ def run(text, *passes):
     return module.globals["f"]
 
 
-def store(line):
-    return f"store i32 {line}, ptr %x, {at(line)}" if line else ""
+def store(line, name="value"):
+    if not line:
+        return ""
+    return f"%{name} = zext i1 %c to i32, {at(line)}\n store i32 %{name}, ptr %x, {at(line)}"
 
 
 def phi_locations(body):
@@ -42,13 +44,12 @@ def branch(first, second):
 )
 def test_a_phi_merges_the_locations_of_its_stores(left, right, expected):
     body = f"""{branch("left", "right")}
-        left: {store(left).replace("i32 4", "i32 1")}
+        left: {store(left, "other")}
             br label %join
         right: {store(right)}
             br label %join
         join:"""
-    # With only one store, the phi is that store's value or undef.
-    assert phi_locations(body).get("join", Kind.COMPILER_GENERATED) == expected
+    assert phi_locations(body) == {"join": expected}
 
 
 @pytest.mark.parametrize(("innermost", "expected"), [(4, 4), (6, Kind.MERGED)])
