@@ -46,37 +46,41 @@ def toolchains():
 def comparisons(toolchain, sources, level, directory):
     """Yield what was compared, how many rows it has, and whether the two sides are equal."""
 
-    def compare(label, file, oracle, linked):
+    def compare(label, file, dsym=None):
         ours = our_rows(file)
-        return label, ours.total(), ours == llvm_rows(oracle, linked)
+        return label, ours.total(), ours == llvm_rows(file, dsym)
 
     flags = ("-g", level, "-I", sources)
     toolchain.compile(directory, *flags, DRIVER, "-o", "main.o")
     toolchain.compile(directory, *flags, *(sources / f"{name}.c" for name in LIBRARY))
     for file in sorted(directory.glob("*.o")):
-        yield compare(file.name, file, file, linked=False)
+        yield compare(file.name, file)
     run(directory, "llvm-ar-22", "rc", "liblz4.a", *(f"{name}.o" for name in LIBRARY))
     for stripped in (False, True):
         label = "linked, dead code " + ("stripped" if stripped else "kept")
         program = toolchain.link(directory, "main.o", "liblz4.a", stripped=stripped)
         if "ld64" in toolchain.linker[0]:
             dsym = make_dsym(program)
-            yield compare(f"{label}, dSYM", program, dsym, linked=True)
+            yield compare(f"{label}, dSYM", program, dsym)
             aside = dsym.rename(directory.parent / "aside")
-            yield compare(f"{label}, debug map", program, aside, linked=True)
+            yield compare(f"{label}, debug map", program, aside)
             aside.rename(dsym)
         else:
-            yield compare(label, program, program, linked=True)
+            yield compare(label, program)
         yield f"{label}, counted once", 0, measure(directory).totals == measure(program).totals
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("sources", type=Path)
-    sources = parser.parse_args().sources.resolve()
+    parser.add_argument("--only", default="", help="the builds whose names start with this")
+    arguments = parser.parse_args()
+    sources = arguments.sources.resolve()
     failed = False
     for name, toolchain in toolchains().items():
         for level in ("-O0", "-O2"):
+            if not f"{name} {level}".startswith(arguments.only):
+                continue
             with tempfile.TemporaryDirectory() as scratch:
                 directory = Path(scratch, "build")
                 directory.mkdir()

@@ -28,6 +28,7 @@ from dlcov.measure.units import MeasuredUnit, UnitMeter, hash_of
 from dlcov.model.blobs import Blobs
 from dlcov.model.counts import AnnotatedBytes, Totals
 from dlcov.model.snapshot import (
+    NO_LINE_TABLE,
     Contents,
     Defect,
     Diagnostic,
@@ -277,7 +278,7 @@ def _detail(status: Status, shards: list[Shard]) -> str:
     if shards[-1].has_only_dead_rows:
         notes.append("its line table has no rows for any of its functions")
     if not notes and status is Status.NO_DEBUG_INFO:
-        return "its code has no line table: it was built without -g, or stripped"
+        return NO_LINE_TABLE
     if not notes and status is Status.NO_CODE:
         return "it holds no code"
     return "; ".join(notes)

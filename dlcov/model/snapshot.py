@@ -21,6 +21,8 @@ from dlcov.model.unit import Unit
 
 #: `LineCoverage.reference` where the ledgers' front-end lines serve as the reference.
 FRONT_END = "front end"
+#: `Artifact.detail` where nothing more is known of why it has no debug info.
+NO_LINE_TABLE = "its code has no line table: it was built without -g, or stripped"
 
 
 class Status(StrEnum):

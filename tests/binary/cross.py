@@ -93,9 +93,9 @@ def our_rows(file, reader="fast"):
     )
 
 
-def llvm_rows(file, linked):
+def llvm_rows(file, dsym=None):
     """The rows of the sequences that start in a code section. In an object, all do."""
-    llvm = Llvm(file)
+    llvm, linked = Llvm(dsym or file), Path(file).suffix != ".o"
     code = [range(start or 1, start + size + 1) for _, start, size in code_sections(file)]
     # lld sets bit 0 of a Thumb address.
     mask = ~1 if "coff-arm\n" in output_of("llvm-objdump-22", "-f", file).lower() else ~0

@@ -27,9 +27,9 @@ def project(tmp_path, request):
 def test_live_rows_are_those_of_llvm_dwarfdump(project, level, stripped):
     program = project.build("build", level, stripped=stripped)
     work = program.with_name("work.o")
-    assert our_rows(work) == llvm_rows(work, linked=False)
+    assert our_rows(work) == llvm_rows(work)
     rows = our_rows(program)
-    assert rows == llvm_rows(make_dsym(program) if project.is_apple else program, linked=True)
+    assert rows == llvm_rows(program, make_dsym(program) if project.is_apple else None)
     # GNU ld keeps every function that has an entry in .pdata.
     is_kept = not stripped or "gcc" in project.toolchain.linker[0]
     assert any(row[1:3] == ("work.c", 8) for row in rows) == is_kept
@@ -109,6 +109,33 @@ def test_passes_and_bisect_with_a_cross_compiler(project, monkeypatch):
     assert dlcov.bisect(f"work.c:{dead}", command=command).status == "lost"
     (traced,) = dlcov.trace_passes(command=command).ledgers
     assert traced.ledger.unit == "work.c"
+
+
+@pytest.mark.parametrize(
+    ("project", "with_id", "without_id"),
+    [
+        ("macos-arm64", [], ["-no_uuid"]),
+        ("mingw-gcc", ["-Wl,--build-id"], []),
+        ("wasm", ["--build-id"], []),
+    ],
+    indirect=["project"],
+)
+def test_losing_the_build_id_fails(project, with_id, without_id):
+    directory = project.build("build", "-O2").parent
+    assert project.check(project.toolchain.link(directory, "main.o", "work.o", *with_id)).passed
+    program = project.toolchain.link(directory, "main.o", "work.o", *without_id)
+    assert project.failing_rules(program) == {"no-build-id"}
+
+
+@pytest.mark.parametrize("project", ["macos-arm64", "windows-x86_64"], indirect=True)
+def test_losing_unwind_tables_fails(project):
+    assert project.check(project.build("build", "-O2")).passed
+    flags = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-exceptions")
+    program = project.build("build", "-O2", work_flags=flags)
+    if not project.is_apple:
+        # With -g, clang writes .debug_frame instead, which serves a debugger as well.
+        run(program.parent, "llvm-objcopy-22", "--remove-section=.debug_frame", program.name)
+    assert "no-unwind" in project.failing_rules(program)
 
 
 def test_an_elf_build_imports_no_other_parser(forms):

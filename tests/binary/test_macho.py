@@ -45,7 +45,7 @@ def test_functions_that_the_linker_reordered(project):
     (directory / "order").write_text("_work\n_main\n_never_called\n")
     program = project.toolchain.link(directory, "main.o", "work.o", "-order_file", "order")
     by_pyelftools = our_rows(program, reader="pyelftools")
-    assert our_rows(program) == by_pyelftools == llvm_rows(make_dsym(program), linked=True)
+    assert our_rows(program) == by_pyelftools == llvm_rows(program, make_dsym(program))
     assert min(by_pyelftools)[1] == "work.c"
 
 
@@ -71,6 +71,13 @@ def test_a_program_without_objects_or_dsym_is_a_finding_that_says_so(project):
     result = project.check(program)
     (finding,) = [finding for finding in result.findings if finding.fails]
     assert "no dSYM of its own, and objects in its debug map are missing" in finding.message
+
+
+def test_a_first_run_says_so_too(project):
+    program = project.build("build", "-O0")
+    (program.parent / "work.o").unlink()
+    messages = [finding.message for finding in project.check(program).findings]
+    assert any("debug map are missing: work.o" in message for message in messages)
 
 
 @pytest.mark.parametrize(("keeps_objects", "rule"), [(True, "malformed"), (False, "no-debug-info")])

@@ -64,6 +64,15 @@ def test_functions_keep_their_linkage_names(project):
     assert expected <= functions(measure(program)).keys()
 
 
+def test_a_cxx_file_that_loses_its_debug_info_fails(project):
+    (project.root / "work.c").write_text(WORK.replace("extern void", 'extern "C" void'))
+    for flag, expected in [("-g", set()), ("-g0", {"no-debug-info"})]:
+        program = project.build("build", "-O0", work_flags=["-x", "c++", flag])
+        for file in program.parent.glob("*.o"):
+            file.unlink()
+        assert project.failing_rules(program) == expected
+
+
 def test_an_offset_from_an_engines_stack_trace(forms):
     module = forms("wasm") / "prog.wasm"
     (offset,) = re.findall(r"^(\w+) \w walk$", output_of("llvm-nm-22", module), re.MULTILINE)

@@ -37,7 +37,7 @@ def _finding(artifact: Artifact, verb: str, fails: bool) -> Finding:
         message=f"{verb} build id, so a crash report cannot be matched to its symbols",
         file=artifact.path,
         artifacts=[artifact.path],
-        remedy="link with -Wl,--build-id",
+        remedy="link with -Wl,--build-id (Mach-O: without -no_uuid)",
     )
 
 

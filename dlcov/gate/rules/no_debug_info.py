@@ -11,13 +11,14 @@ from dlcov.gate.rule import CRASH_FACTS, Rule
 from dlcov.gate.targets import Pair, Target
 from dlcov.model.finding import Finding, finding_id
 from dlcov.model.paths import matches_any
-from dlcov.model.snapshot import Artifact, BareSource, Snapshot, Status
+from dlcov.model.snapshot import NO_LINE_TABLE, Artifact, BareSource, Snapshot, Status
 from dlcov.settings import Settings
 from dlcov.source.text import is_rust
 from dlcov.text import plural, some
 
 NAME = "no-debug-info"
 _FOR_AN_ARTIFACT = "build with -g, and keep a separate debug file if you strip"
+_FOR_LOST_FILES = "build with -g, and keep the files that hold the debug info with the build"
 
 
 def lost_or_new(comparison: Comparison) -> Iterator[Finding]:
@@ -29,7 +30,7 @@ def without_rows(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
     for artifact in snapshot.counted():
         for bare in artifact.bare_sources:
             if not matches_any(bare.path, settings.exclude):
-                yield _bare_source(bare, artifact.path, "has", fails=False)
+                yield _bare_source(bare, artifact.path, [artifact], "has", fails=False)
         if artifact.status is Status.NO_DEBUG_INFO and not artifact.bare_sources:
             yield _without_rows(artifact, "its")
 
@@ -52,24 +53,42 @@ def _bare_sources(comparison: Comparison) -> Iterator[Finding]:
             if earlier in was_bare or matches_any(bare.path, comparison.settings.exclude):
                 continue
             if earlier in (before.unit_names if before else had_lines):
-                yield _bare_source(bare, pair.new.path, "had line rows, and now has", fails=True)
+                yield _bare_source(
+                    bare,
+                    pair.new.path,
+                    pair.new.artifacts,
+                    "had line rows, and now has",
+                    fails=True,
+                )
             elif CRASH_FACTS.is_in(old):
-                yield _bare_source(bare, pair.new.path, "is new here, and has", fails=True)
+                yield _bare_source(
+                    bare, pair.new.path, pair.new.artifacts, "is new here, and has", fails=True
+                )
 
 
 def _bare_in(target: Target) -> list[BareSource]:
     return [bare for artifact in target.artifacts for bare in artifact.bare_sources]
 
 
-def _bare_source(bare: BareSource, artifact: str, verb: str, fails: bool) -> Finding:
+def _lost_files(artifacts: list[Artifact]) -> str:
+    """Say which files with their debug info are missing or stale, such as a dSYM or an object."""
+    details = (artifact.detail for artifact in artifacts if artifact.detail != NO_LINE_TABLE)
+    return next(filter(None, details), "")
+
+
+def _bare_source(
+    bare: BareSource, artifact: str, parts: list[Artifact], verb: str, fails: bool
+) -> Finding:
+    lost = _lost_files(parts)
+    cause = f" in {artifact}; {lost}" if lost else ""
     return Finding(
         id=finding_id(NAME, bare.path),
         rule=NAME,
         fails=fails,
-        message=f"{verb} {plural(bare.functions, 'function')} with no debug info",
+        message=f"{verb} {plural(bare.functions, 'function')} with no debug info{cause}",
         file=bare.path,
         artifacts=[artifact],
-        remedy=_remedy(bare.path),
+        remedy=_FOR_LOST_FILES if lost else _remedy(bare.path),
     )
 
 
@@ -80,11 +99,13 @@ def _remedy(source: str) -> str:
 
 
 def _without_rows(artifact: Artifact, subject: str) -> Finding:
+    lost = _lost_files([artifact])
+    cause = f"; {lost}" if lost else ""
     return Finding(
         id=finding_id(NAME, artifact.path, "new"),
         rule=NAME,
         fails=False,
-        message=f"{subject} {artifact.totals.code_bytes:,} bytes have no line rows",
+        message=f"{subject} {artifact.totals.code_bytes:,} bytes have no line rows{cause}",
         file=artifact.path,
         artifacts=[artifact.path],
         amount=artifact.totals.code_bytes,
@@ -145,7 +166,9 @@ def _part_of_artifact(
     names = sorted(demangle(body.function.name) for body in bodies)
     lines = sum(len(entry.statements) for body in bodies for entry in body.function.lines)
     is_whole = unit not in difference.delta.new.unit_names
-    cause = "was it built without -g?" if is_whole else some(names)
+    lost = _lost_files(difference.delta.new.artifacts) if is_whole else ""
+    cause = (lost or "was it built without -g?") if is_whole else some(names)
+    remedy = _FOR_LOST_FILES if lost else _remedy(unit)
     return Finding(
         id=finding_id(NAME, unit),
         rule=NAME,
@@ -155,7 +178,7 @@ def _part_of_artifact(
         function=names[0] if len(names) == 1 else None,
         artifacts=difference.artifacts,
         amount=lines,
-        remedy=_remedy(unit) if is_whole else None,
+        remedy=remedy if is_whole else None,
         evidence=[] if is_whole else sorted(stable_name(body.function.name) for body in bodies),
     )
 
