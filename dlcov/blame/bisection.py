@@ -8,6 +8,7 @@ from pathlib import Path
 from dlcov.blame.build import output_name
 from dlcov.blame.commands import CompileCommand
 from dlcov.blame.compilers import open_driver
+from dlcov.blame.copies import remaining_copies
 from dlcov.blame.directives import renamed
 from dlcov.blame.dlcc import as_trace
 from dlcov.blame.driver import CannotDisable, Driver
@@ -16,6 +17,7 @@ from dlcov.blame.reconcile import Reconciled
 from dlcov.blame.results import (
     Bisection,
     Confirmation,
+    CopyKind,
     LostCopy,
     Presence,
     RankedDrop,
@@ -126,8 +128,11 @@ def _bisect_task(task: _BisectTask) -> Bisection:
                 answer.confirmation = _confirm(driver, answer.step, trace, line)
             if answer.status is Presence.NEVER_EMITTED:
                 answer.reason = driver.why_no_code(line, set(trace.compiled.openers.values()))
+            if answer.status is Presence.PRESENT and trace.compiled.path is not None:
+                answer.remaining = remaining_copies(trace.compiled.path, driver.context.paths, line)
             answer.notes += driver.notes
-            if answer.step == STATEMENT_PLACEMENT and driver.all_statements:
+            kinds = {copy.kind for copy in answer.remaining}
+            if answer.step == STATEMENT_PLACEMENT or CopyKind.NOT_STATEMENT in kinds:
                 answer.advice = driver.all_statements
             return answer
     except (TraceError, Untraceable) as error:
@@ -189,13 +194,19 @@ def _answer(trace: Trace, line: Line, compiler: str, unit: str) -> Bisection:
 
 
 def _lost_copies(trace: Trace, kept_in: list[str]) -> list[LostCopy]:
-    """Return the last loss in each function that had the line and ended without it."""
+    """Return the last loss in each function that had the line and ended without it.
+
+    For a function that kept the line, return each loss of one of its copies there.
+    """
     latest = {loss.function: loss for loss in trace.copies}
-    return [
-        LostCopy(function, loss.inlined_at or None, loss.by.name, loss.fate)
-        for function, loss in latest.items()
-        if function not in kept_in and function in trace.last
-    ]
+    losses = [loss for loss in latest.values() if loss.function not in kept_in]
+    losses += [loss for loss in trace.thinned if loss.function in kept_in]
+    copies = (
+        LostCopy(loss.function, loss.inlined_at or None, loss.by.name, loss.fate)
+        for loss in losses
+        if loss.function in trace.last
+    )
+    return list(dict.fromkeys(copies))
 
 
 def _confirm(driver: Driver, step: Pass, trace: Trace, line: Line) -> Confirmation:

@@ -62,6 +62,9 @@ class Dialect(ABC):
         """Return the name of the block that starts here, if names of blocks last."""
         return None
 
+    def starts_block(self, piece: bytes) -> bool:
+        return self.block(piece) is not None
+
 
 class DumpedFunction:
     """A function at one point of the pipeline."""
@@ -80,12 +83,23 @@ class DumpedFunction:
                 found.setdefault(line, []).append(statement)
         return found
 
+    def copies(self, line: Line) -> list[list[Statement]]:
+        """Return a line's instructions in each block that has any."""
+        blocks: list[list[Statement]] = [[]]
+        for piece in self.dialect.split(self.text):
+            if self.dialect.starts_block(piece):
+                blocks.append([])
+            if self.dialect.known_line(piece) == line and (held := self.dialect.statement(piece)):
+                blocks[-1].append(held)
+        return list(filter(None, blocks))
+
     def held(self, function: str, watch: Line | None) -> dict[Line, Held]:
         return {
             line: Held(
                 function,
                 distinct(statement.opcode for statement in statements),
                 tuple(map(str, statements)) if line == watch else (),
+                len(self.copies(line)) if line == watch else 0,
             )
             for line, statements in self.holders(self.lines).items()
         }
@@ -148,6 +162,20 @@ class Follower:
         if gone := self.wanted(before.lines - after.lines):
             for line, holders in before.holders(gone).items():
                 self.record(line, _loss(step, function, holders, before, after))
+        if self.watch in before.lines & after.lines:
+            self._note_thinning(step, function, before, after)
+
+    def _note_thinning(
+        self, step: Pass, function: str, before: DumpedFunction, after: DumpedFunction
+    ) -> None:
+        assert self.watch is not None
+        old, new = before.copies(self.watch), after.copies(self.watch)
+        # Joining two blocks takes no instruction.
+        if len(new) < len(old) and sum(map(len, new)) < sum(map(len, old)):
+            kept = {statement.code for block in new for statement in block}
+            holders = [statement for block in old for statement in block]
+            gone = [statement for statement in holders if statement.code not in kept]
+            self.trace.thinned.append(_loss(step, function, gone or holders, before, after))
 
     def record(self, line: Line, loss: Removal) -> None:
         self.trace.ran(loss.by)

@@ -82,6 +82,7 @@ class Change(Struct, tag="change"):
     moved: list[Instruction]  # conditional terminators that took their line to another block
     uncopied: list[Instruction]  # of inlined callees: located there, with no located copy here
     discarded: bool = False  # the function's body is gone
+    thinned: bool = False  # it has the watched line in fewer blocks than before, but still has it
     run: int = 0  # counts the runs of all passes
 
 

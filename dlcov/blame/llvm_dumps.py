@@ -28,6 +28,7 @@ MACHINE_NO_ROW = re.compile(
     rb"\b(DBG_\w+|CFI_INSTRUCTION|KILL|IMPLICIT_DEF|\w+_LABEL|LIFETIME_\w+|FAKE_USE|MEMBARRIER"
     rb"|JUMP_TABLE_DEBUG_INFO|frame-setup)\b"
 )
+_MACHINE_BLOCK = re.compile(rb"(\d+B\t)?bb\.\d")
 _MACHINE_OPCODE = re.compile(r"(?:.*? = )?(?:[a-z-]+ )*([A-Za-z]\w*)")
 _MACHINE_NOISE = re.compile(
     r",? (implicit|debug-instr-number|debug-location|<regmask|:: ).*|\b(renamable|killed) "
@@ -137,6 +138,9 @@ class Ir(_Commented):
 class MachineCode(_Commented):
     def split(self, text: bytes) -> Sequence[bytes]:
         return text.split(b"\n")
+
+    def starts_block(self, piece: bytes) -> bool:
+        return _MACHINE_BLOCK.match(piece) is not None
 
     def line(self, piece: bytes) -> Line | None:
         if b"debug-location" not in piece or MACHINE_NO_ROW.search(piece):

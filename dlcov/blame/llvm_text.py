@@ -104,6 +104,11 @@ def follow_machine_code(
             for line in follower.wanted(held.keys() - follower.bodies[function].lines):
                 loss = Removal(step, Fate.DELETED, function, held[line].opcodes, held[line].text)
                 follower.record(line, loss)
+            if (
+                watch in held
+                and 0 < len(follower.bodies[function].copies(watch)) < held[watch].blocks
+            ):
+                own.thinned.append(Removal(step, Fate.DELETED, function))
     if not follower.bodies:
         raise TraceError("the trace of the machine passes is empty")
     rank = {llvm_pass_name(name): index for index, name in reversed(list(enumerate(order)))}
@@ -114,3 +119,4 @@ def follow_machine_code(
     trace.last |= own.last
     trace.losses |= own.losses
     trace.copies += own.copies
+    trace.thinned += own.thinned

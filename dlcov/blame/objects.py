@@ -10,7 +10,7 @@ from dlcov.measure.listing import ObjectRows, read_rows
 from dlcov.model.paths import SourcePaths
 
 
-def _rows(path: Path, paths: SourcePaths) -> ObjectRows:
+def object_rows(path: Path, paths: SourcePaths) -> ObjectRows:
     try:
         return read_rows(path, paths)
     except MeasureError as error:
@@ -21,7 +21,7 @@ def _rows(path: Path, paths: SourcePaths) -> ObjectRows:
 def lines_beside(line: Line, path: Path, paths: SourcePaths) -> set[Line]:
     """Return the lines of its file in those functions of an object that have this line."""
     found = set()
-    for function in _rows(path, paths).functions:
+    for function in object_rows(path, paths).functions:
         own = {Line(line.file, row.line) for row in function.rows if row.file == line.file}
         if line in own:
             found |= own
@@ -29,7 +29,7 @@ def lines_beside(line: Line, path: Path, paths: SourcePaths) -> set[Line]:
 
 
 def read_object(path: Path, paths: SourcePaths) -> Compiled:
-    listing = _rows(path, paths)
+    listing = object_rows(path, paths)
     with_rows, openers = set(), {}
     for function in listing.functions:
         entries = {piece.start for piece in function.pieces}

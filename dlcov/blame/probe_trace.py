@@ -77,8 +77,9 @@ class ProbeReader:
         for entry in state.lines:
             line = Line(self.files[entry.file], entry.line)
             watched = state.watched if line == self.watch else []
-            text = tuple(_shown(inst) for inst in watched if inst.line == (entry.file, entry.line))
-            _hold(held, line, Held(entry.function, entry.opcodes, text))
+            own = [inst for inst in watched if inst.line == (entry.file, entry.line)]
+            text, blocks = tuple(map(_shown, own)), len({inst.block for inst in own})
+            _hold(held, line, Held(entry.function, entry.opcodes, text, blocks))
         return held
 
     def _front_end(self, state: events.State) -> None:
@@ -172,6 +173,8 @@ class ProbeReader:
         )
         if line == self.watch:
             self.trace.copies.append(loss)
+            if judge.change.thinned:
+                self.trace.thinned.append(loss)
         if holders[0].last:
             # The inliner discards a function right after it made, and simplified, the last copy.
             earlier = self.trace.losses.get(line)
@@ -181,7 +184,9 @@ class ProbeReader:
 
 def _hold(table: dict[Line, Held], line: Line, held: Held) -> None:
     if (other := table.get(line)) and other.opcodes != held.opcodes:
-        held = Held(other.function, distinct(other.opcodes + held.opcodes), other.text)
+        held = Held(
+            other.function, distinct(other.opcodes + held.opcodes), other.text, other.blocks
+        )
     table[line] = held
 
 

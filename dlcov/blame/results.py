@@ -188,12 +188,28 @@ class Presence(StrEnum):
 
 @dataclass(frozen=True)
 class LostCopy:
-    """A pass took the line out of one function. Others may have kept it."""
+    """A pass took the line out of one function, or out of part of it. Others may have kept it."""
 
     function: str
     inlined_at: str | None
     pass_name: str
     fate: Fate
+
+
+class CopyKind(StrEnum):
+    BREAKPOINT = "breakpoint"
+    PASSED_OVER = "passed-over"  # it has an is_stmt row, and gdb takes another of the same block
+    NOT_STATEMENT = "not-statement"
+
+
+@dataclass(frozen=True)
+class RemainingCopy:
+    """A stretch of a present line's code."""
+
+    symbol: str
+    offset: int
+    kind: CopyKind
+    inlined_at: int | None  # the line of the symbol's function that makes the call
 
 
 @dataclass(frozen=True)
@@ -231,6 +247,7 @@ class Bisection:
     lands_on_source: str | None = None
     kept_in: list[str] = field(default_factory=list)  # functions whose last state had it
     copies: list[LostCopy] = field(default_factory=list)
+    remaining: list[RemainingCopy] = field(default_factory=list)
     drops: list[RankedDrop] = field(default_factory=list)  # suspect, on this line
     confirmation: Confirmation | None = None
     reason: str | None = None  # why a line that an -O0 build has was never emitted

@@ -53,6 +53,7 @@ class Held:
     function: str  # the source function, wherever it was inlined
     opcodes: tuple[str, ...]
     text: tuple[str, ...] = ()  # of the watched line only
+    blocks: int = 0  # how many have the watched line
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,8 @@ class Trace:
     last: dict[str, dict[Line, Held]] = field(default_factory=dict)  # by emitted function
     reaches_object: bool = False  # no pass ran after the last state
     drops: list[Drop] = field(default_factory=list)
+    #: The passes after which a function had the watched line in fewer blocks, but still had it.
+    thinned: list[Removal] = field(default_factory=list)
     copies: list[Removal] = field(default_factory=list)  # every loss of the watched line
     names: dict[bytes, str] = field(default_factory=dict)  # source keys, by the name in dumps
     wrong: list[WrongLocation] | None = None  # None where the way of tracing cannot tell

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from dlcov.binary.demangle import demangle
-from dlcov.blame.results import Bisection, Confirmation, Presence
+from dlcov.blame.results import Bisection, Confirmation, CopyKind, Presence
 from dlcov.model.ledger import Fate, Stage
 from dlcov.model.suspects import pattern_of
 from dlcov.report.passes import SCHEMA, drop_json, wrong_json
@@ -12,6 +12,11 @@ from dlcov.text import plural, safe, shorten, some
 
 _MOST_LISTED = 4
 _WIDTH = 110
+_COPY_KINDS = {
+    CopyKind.BREAKPOINT: "Its breakpoint is at",
+    CopyKind.PASSED_OVER: "gdb takes one address in each block, so it sets none at",
+    CopyKind.NOT_STATEMENT: "It also has code without is_stmt, where nothing stops, at",
+}
 _FATES = {
     Fate.DELETED: "its code is gone",
     Fate.MERGED: "its code is shared with another line",
@@ -61,6 +66,9 @@ def bisection_json(answer: Bisection) -> dict[str, object]:
         "marker_only": marked and {"pass": marked.pass_name, "fate": marked.fate},
         "kept_in": [demangle(function) for function in answer.kept_in],
         "lost_copies": copies,
+        "remaining_copies": [
+            {**asdict(copy), "function": demangle(copy.symbol)} for copy in answer.remaining
+        ],
         "drops": [drop_json(drop) for drop in answer.drops],
         "wrong": [wrong_json(wrong) for wrong in answer.wrong],
         "confirm": asdict(answer.confirmation) if answer.confirmation else None,
@@ -77,12 +85,14 @@ def bisection_text(answer: Bisection, verbose: bool = False) -> str:
         lines.append(f"{marked.pass_name} took its code ({marked.fate}): {_FATES[marked.fate]}.")
     if answer.reason is not None:
         lines.append(answer.reason)
+    lines += _remaining(answer, verbose)
     lines += _copies(answer, verbose)
     lines += _drops(answer)
     lines += _wrong(answer)
     lines += _breakpoint(answer)
     if answer.advice and answer.confirmation is None:
-        lines.append(f"To make it a statement, compile with {answer.advice}.")
+        aim = "If it never stops" if answer.remaining else "To make it a statement"
+        lines.append(f"{aim}, compile with {answer.advice}.")
     if answer.confirmation is not None:
         lines.append(_confirmation(answer.confirmation))
     return "\n".join(safe(line if verbose else shorten(line, 2 * _WIDTH)) for line in lines)
@@ -139,9 +149,21 @@ def instruction_lines(title: str, texts: Sequence[str], verbose: bool) -> Iterat
         yield f"{'':<9} and {len(texts) - len(shown):,} more (-v)"
 
 
+def _remaining(answer: Bisection, verbose: bool) -> Iterator[str]:
+    for kind, heading in _COPY_KINDS.items():
+        places = [
+            f"{shorten(demangle(copy.symbol), 60)}+{copy.offset:#x}"
+            + (f" (inlined at line {copy.inlined_at})" if copy.inlined_at else "")
+            for copy in answer.remaining
+            if copy.kind is kind
+        ]
+        if places:
+            yield f"{heading} {some(places, len(places) if verbose else _MOST_LISTED)}."
+
+
 def _copies(answer: Bisection, verbose: bool) -> Iterator[str]:
     names = [shorten(demangle(function), 60) for function in answer.kept_in]
-    if answer.kept_in and answer.kept_in != [answer.function]:
+    if answer.kept_in and answer.kept_in != [answer.function] and not answer.remaining:
         yield f"Its code is in {some(names, len(names) if verbose else _MOST_LISTED)}."
     if answer.step is not None and len(answer.copies) == 1:
         (copy,) = answer.copies
@@ -175,8 +197,8 @@ def _wrong(answer: Bisection) -> Iterator[str]:
 
 
 def _breakpoint(answer: Bisection) -> Iterator[str]:
-    if answer.status is Presence.PRESENT:
-        yield "A breakpoint on it stays there."
+    if answer.status is Presence.PRESENT and answer.lands_on == answer.line:
+        yield from [] if answer.remaining else ["A breakpoint on it stays there."]
     elif answer.lands_on is None:
         yield "A breakpoint on it cannot be set: no later line of the file has a statement."
     else:

@@ -149,3 +149,17 @@ def test_a_source_generated_into_each_build_is_one_source(here):
     trace = here.trace(here.build("O2/made.c", HOISTED, output="O2/prog"), reference=reference)
     assert {(line.file, line.verdict) for line in trace.lines} == {("O2/made.c", "stops")}
     assert trace.warnings == []
+
+
+@pytest.mark.parametrize("no_probe", ["", "1"])
+def test_bisect_says_where_the_copy_that_never_stops_is_and_who_took_the_other(
+    here, monkeypatch, no_probe
+):
+    monkeypatch.setenv("DLCOV_NO_PROBE", no_probe)
+    both(here, VECTORIZED, compiler="clang-22")
+    ((_, line),) = here.marked("vector")
+    command = ["clang-22", "-g", "-O2", "-c", "a.c"]
+    answer = dlcov.bisect(f"a.c:{line}", command=command, settings=here.settings())
+    assert answer.status == "present"
+    assert [(copy.symbol, copy.kind) for copy in answer.remaining] == [("scale", "breakpoint")]
+    assert ("scale", "x86-isel") in [(copy.function, copy.pass_name) for copy in answer.copies]

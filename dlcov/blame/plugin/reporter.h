@@ -177,6 +177,17 @@ private:
     return !isa<PHINode>(I) && !isa<AllocaInst>(I);
   }
 
+  bool isThinned(const Change &C) const {
+    std::set<unsigned> Before, After;
+    for (Record *R : C.Old)
+      if (isWatched(T.formerPlace(*R).Held))
+        Before.insert(T.formerPlace(*R).Block);
+    for (Record *R : C.Where->Records)
+      if (isWatched(R->Now.Held))
+        After.insert(R->Now.Block);
+    return !After.empty() && After.size() < Before.size();
+  }
+
   void report(Change &C, const std::vector<Change> &Changes) {
     std::vector<Record *> Bare, Inlined;
     for (auto *Group : {&C.Added, &C.Relocated})
@@ -227,6 +238,8 @@ private:
       J->attribute("run", Run);
       if (C.Where->Records.size() <= 1 && C.Old.size() > 1 && !survives(*C.Where))
         J->attribute("discarded", true);
+      if (Watched && isThinned(C))
+        J->attribute("thinned", true);
       J->attributeArray("left", [&] {
         for (Record *R : Left)
           J->object([&] { writeLeft(*R, Absorbed.count(R->get()), Slots); });
