@@ -119,11 +119,14 @@ class Gcc(CDriver):
     def _trace_line(self, line: Line) -> Trace:
         """Find which half of the compiler lost the line, and pay only for that half's dumps."""
         trace = self._traced((), line)
-        if line in trace.compiled.statements | trace.compiled.others or line not in trace.losses:
-            return trace
-        return self._traced(
-            ("rtl",) if trace.losses[line].by == CODE_GENERATION else ("tree",), line
-        )
+        if line in trace.compiled.statements:
+            losses = [*trace.copies, *trace.thinned]
+        elif line in trace.losses and line not in trace.compiled.others:
+            losses = [trace.losses[line]]
+        else:
+            losses = []
+        kinds = {"rtl" if loss.by == CODE_GENERATION else "tree" for loss in losses}
+        return self._traced(tuple(sorted(kinds)), line) if kinds else trace
 
     def _traced(self, kinds: tuple[str, ...], watch: Line | None) -> Trace:
         output = self.new_output()

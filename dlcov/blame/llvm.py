@@ -166,8 +166,7 @@ class LlvmDriver(Driver):
         functions = None
         if watch is not None:
             functions = _with_inliners(reader.holders(watch), said)
-            compiled = reader.trace.compiled
-            if not functions or watch in compiled.statements | compiled.others:
+            if not functions or watch in reader.trace.compiled.others:
                 return reader.trace, machine_passes(said)
         options = [*reader.options(self.prints_locations()), *only_functions(functions)]
         output = self.new_output()
@@ -190,7 +189,10 @@ class LlvmDriver(Driver):
         """Compile again, and dump only the functions in which code generation lost a line."""
         rows = trace.compiled.statements | trace.compiled.others
         lost = {line for held in trace.last.values() for line in held} - rows
-        functions = trace.holders(lost if watch is None else lost & {watch})
+        if watch is not None:
+            # A present line may still have lost the copy that runs.
+            lost = {watch} - trace.compiled.others
+        functions = trace.holders(lost)
         if functions:
             options = ["-print-changed=quiet", f"-filter-passes={','.join(passes)}"]
             output = self.new_output()

@@ -91,7 +91,7 @@ def bisection_text(answer: Bisection, verbose: bool = False) -> str:
     lines += _wrong(answer)
     lines += _breakpoint(answer)
     if answer.advice and answer.confirmation is None:
-        aim = "If it never stops" if answer.remaining else "To make it a statement"
+        aim = "To mark its other code is_stmt" if answer.remaining else "To make it a statement"
         lines.append(f"{aim}, compile with {answer.advice}.")
     if answer.confirmation is not None:
         lines.append(_confirmation(answer.confirmation))
