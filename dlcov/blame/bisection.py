@@ -34,6 +34,7 @@ from dlcov.blame.trace import (
 )
 from dlcov.errors import DlcovError, UsageError
 from dlcov.model.ledger import Pass, Stage
+from dlcov.model.paths import SourcePaths
 from dlcov.settings import Settings
 from dlcov.source.files import read_file, source_lines
 from dlcov.text import text_of
@@ -94,6 +95,8 @@ def bisect_ledgers(
         replace(_answer(trace, line, unit.ledger.compiler, unit.ledger.unit), output=unit.output)
         for unit, trace in zip(knowing, traces, strict=True)
     ]
+    for found, trace in zip(answers, traces, strict=True):
+        _add_remaining(found, trace, settings.paths)
     is_header = all(unit.ledger.unit != key for unit in knowing)
     answer = _choose(answers, is_header)
     answer.exact = True
@@ -128,8 +131,7 @@ def _bisect_task(task: _BisectTask) -> Bisection:
                 answer.confirmation = _confirm(driver, answer.step, trace, line)
             if answer.status is Presence.NEVER_EMITTED:
                 answer.reason = driver.why_no_code(line, set(trace.compiled.openers.values()))
-            if answer.status is Presence.PRESENT and trace.compiled.path is not None:
-                answer.remaining = remaining_copies(trace.compiled.path, driver.context.paths, line)
+            _add_remaining(answer, trace, driver.context.paths)
             answer.notes += driver.notes
             kinds = {copy.kind for copy in answer.remaining}
             if answer.step == STATEMENT_PLACEMENT or CopyKind.NOT_STATEMENT in kinds:
@@ -191,6 +193,12 @@ def _answer(trace: Trace, line: Line, compiler: str, unit: str) -> Bisection:
         if drop.suspect and (drop.file, drop.line) == line
     ]
     return answer
+
+
+def _add_remaining(answer: Bisection, trace: Trace, paths: SourcePaths) -> None:
+    path = trace.compiled.path  # IR has none, and that of an archive's member names no file
+    if answer.status is Presence.PRESENT and path is not None and path.is_file():
+        answer.remaining = remaining_copies(path, paths, Line(answer.file, answer.line))
 
 
 def _lost_copies(trace: Trace, kept_in: list[str]) -> list[LostCopy]:

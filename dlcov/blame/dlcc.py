@@ -11,6 +11,7 @@ from dlcov.blame.trace import Compiled, Held, Line, Removal, Trace, TraceRequest
 from dlcov.debugger.landing import Landings
 from dlcov.measure.build import measure_build
 from dlcov.model.ledger import Ledger, Pass
+from dlcov.model.paths import artifact_base
 from dlcov.settings import Settings
 from dlcov.workers import LocalWorkers, Workers
 
@@ -19,8 +20,11 @@ def recorded_ledgers(build: Path, settings: Settings, workers: Workers) -> list[
     """Return the ledgers that the objects and programs of a build carry."""
     snapshot = measure_build([build], structs.replace(settings, variables=False), workers)
     landings = Landings(snapshot.units() if snapshot.ledgers else ())
+    base = artifact_base([build])
     return [
-        TracedUnit(_with_trivial_lines(snapshot.ledger(ref)), ref.output, landings)
+        TracedUnit(
+            _with_trivial_lines(snapshot.ledger(ref)), ref.output, landings, path=base / ref.output
+        )
         for ref in snapshot.ledgers
     ]
 
@@ -38,7 +42,7 @@ def _with_trivial_lines(ledger: Ledger) -> Ledger:
 def as_trace(unit: TracedUnit) -> Trace:
     ledger = unit.ledger
     final = frozenset(Line(*line) for line in ledger.final_lines())
-    trace = Trace(Compiled(final, landings=unit.landings))
+    trace = Trace(Compiled(final, landings=unit.landings, path=unit.path))
     trace.passes = {step.name: step for step in ledger.passes}
     trace.drops, trace.wrong, trace.variables = ledger.drops, ledger.wrong, ledger.variables
     trace.marked = {Line(marked.file, marked.line): marked for marked in ledger.marked}

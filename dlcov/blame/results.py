@@ -21,6 +21,7 @@ class TracedUnit:
     #: Of the whole build, if the ledger was read from one.
     landings: Landings = field(default_factory=Landings, compare=False)
     command: CompileCommand | None = None  # None if the compiler recorded the ledger
+    path: Path | None = field(default=None, compare=False)  # the file that it was read from
 
     def counts(self) -> "LineCounts":
         return LineCounts.of([self.ledger])

@@ -104,14 +104,14 @@ def test_every_run_gets_the_same_input(here, kind):
     (here.root / "input").write_text("x" * 100000)
     with open(here.root / "input") as file:
         given = {"input": "x" * 100000} if kind == "pipe" else {"stdin": file}
-        done = here.cli("trace", "--repeat=2", "--reference", reference, "--", program, **given)
+        done = here.spawn("trace", "--repeat=2", "--reference", reference, "--", program, **given)
     assert (done.returncode, done.stderr) == (0, "all of it\n" * 4)
 
 
 def test_input_that_never_ends_is_not_waited_for(here):
     program, reference = both(here, HOISTED)
     reading, writing = os.pipe()
-    done = here.cli("trace", "--format=json", "--reference", reference, program, stdin=reading)
+    done = here.spawn("trace", "--format=json", "--reference", reference, program, stdin=reading)
     os.close(reading)
     os.close(writing)
     assert json.loads(done.stdout)["complete"]

@@ -1,9 +1,15 @@
 """Small programs to trace. A comment `// yes` or `// no` says whether its line runs."""
 
+import io
+import os
 import subprocess
 import sys
+from unittest import mock
+
+import pytest
 
 import dlcov
+from dlcov.cli.main import main
 from tests.tools import need
 
 HEADERS = ("dlfcn", "pthread", "signal", "stdio", "stdlib", "string", "unistd", "sys/wait")
@@ -36,7 +42,21 @@ class Workspace:
     def command(self, *arguments):
         return [sys.executable, "-m", "dlcov", *arguments]
 
-    def cli(self, *arguments, **keywords):
+    def cli(self, *arguments):
+        """Run the program in this process, which saves its start-up."""
+        streams = [io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2)]
+        with (
+            mock.patch.multiple(
+                sys, argv=["dlcov", *arguments], stdout=streams[0], stderr=streams[1]
+            ),
+            mock.patch.dict(os.environ, DLCOV_JOBS="1"),
+            pytest.raises(SystemExit) as leaving,
+        ):
+            main()
+        texts = [stream.buffer.getvalue().decode() for stream in streams]
+        return subprocess.CompletedProcess(arguments, leaving.value.code or 0, *texts)
+
+    def spawn(self, *arguments, **keywords):
         return subprocess.run(self.command(*arguments), capture_output=True, text=True, **keywords)
 
     def marked(self, word):
