@@ -11,8 +11,7 @@ from dlcov.cli.gate import TraceOption, settings_from, show_result
 from dlcov.cli.outputs import FormatsOption, parse_outputs
 
 _HOW_TO_ACCEPT = (
-    "dlcov: to let an intended loss pass, list it under [ignore] in dlcov.toml."
-    " On the default branch, you can instead run this job by hand with `accept`."
+    "dlcov: to accept a loss on the default branch, run this job by hand with `accept`."
 )
 
 

@@ -51,7 +51,9 @@ def list_sources(run: Run, exclude: tuple[str, ...] = ()) -> dict[str, FileListi
             listings[loss.file].marks[loss.line] = mark
     for path, listing in listings.items():
         _add_stops(listing.marks, traced.get(path, FileStops()))
-        charge_lines(listing, layout, functions, by_passes[path])
+        digest = None if listing.stale else listing.file.text
+        text = None if digest is None else snapshot.blobs.get(digest, SourceText)
+        charge_lines(listing, text, layout, functions, by_passes[path])
     return {path: listing for path, listing in listings.items() if listing.marks}
 
 

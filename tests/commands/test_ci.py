@@ -39,6 +39,16 @@ def test_a_pull_request_does_not_answer_for_a_failing_default_branch(repository,
     assert ci().status == "failed"
 
 
+def test_one_committed_line_accepts_a_loss_before_and_after_the_merge(repository, ci):
+    ci()
+    repository.branch("harmful", HARMFUL)
+    (group,) = ci("harmful").groups
+    repository.branch("excused", {**HARMFUL, "dlcov.toml": f'[ignore]\n{group.id} = "faster"\n'})
+    assert ci("excused").status == "passed"
+    git(repository.origin, "merge", "excused")
+    assert ci().status == "passed"
+
+
 def test_the_base_is_measured_under_the_changes_settings(repository, ci):
     repository.branch("adopt", {"dlcov.toml": 'series = "release"\n'})
     result = ci("adopt")

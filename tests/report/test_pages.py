@@ -185,6 +185,11 @@ def test_a_functions_lost_lines_are_those_on_its_source_page(page, tmp_path):
                 counted[function] += 1
     assert {link: int(lost) for link, lost in rows} == counted
     assert sum(counted.values()) > 5
+    # The sources close each function in the first column, and so tell whose lines are whose.
+    for source in {function.partition("#")[0] for function in counted}:
+        page.goto(source)
+        above = page.locator(".source > div:has(+ .function) > code").all_text_contents()
+        assert not any(code.startswith(" ") for code in above)
 
 
 def test_history_says_where_a_figure_fell_and_reaches_every_run(page, timeline, tmp_path):
@@ -233,7 +238,7 @@ def test_files_says_what_happened_to_each(page, timeline, tmp_path):
     old.link(
         "p", *(old.unit(file, Fn(name)) for file, name in zip(old.sources, "fgh", strict=True))
     )
-    new = Build({"new.c": text("f"), "added.c": text("k")})
+    new = Build({"new.c": text("f"), "added.c": text("k").replace("();", "(1);")})
     new.link("p", new.unit("new.c", Fn("f", range(18))), new.unit("added.c", Fn("k")), rowless("g"))
     timeline.add(old, new)
     open_report(page, timeline, tmp_path)
@@ -285,7 +290,15 @@ def test_the_advice_is_the_terminals(page, timeline, tmp_path, open_second_run):
     printed = dlcov.render(result).split("\n\n")[-1].splitlines()
     assert any(line.startswith("Next: dlcov bisect") for line in printed)
     for line in printed:
-        expect(page.locator(".advice")).to_contain_text(line.replace("`", ""))
+        sentence = line.partition("  [group-")[0].replace("`", "")
+        expect(page.locator(".advice")).to_contain_text(sentence)
+
+
+def test_findings_stand_under_their_cause(page, timeline, tmp_path):
+    (group,) = hostile.record_plain_regression(timeline, tmp_path).groups
+    open_report(page, timeline, tmp_path)
+    panel = page.locator(".findings .panel", has=page.locator("h3", has_text=group.id))
+    expect(panel.locator(".finding")).to_have_count(len(group.findings))
 
 
 def test_the_legend_explains_trivial_lines_and_every_fate(page, timeline, tmp_path):

@@ -23,6 +23,7 @@ from dlcov.report import figures
 from dlcov.report.html import charts
 from dlcov.report.html.highlight import highlight
 from dlcov.report.html.names import short_name
+from dlcov.report.result_text import not_evaluated_text
 from dlcov.report.source_text import source_notes
 from dlcov.text import plural, safe, share, shorten, some
 
@@ -119,6 +120,7 @@ def _environment() -> Environment:
         charts=charts,
         figures=figures,
         next_steps=next_steps,
+        not_evaluated_text=not_evaluated_text,
         percent=percent,
         plural=plural,
         share=share,
