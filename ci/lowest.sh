@@ -20,7 +20,9 @@ project = settings["project"]
 extras = project["optional-dependencies"].values()
 for group in (settings["build-system"]["requires"], project["dependencies"], *extras):
     for requirement in group:
-        print(requirement.replace(">=", "=="))
+        # No test runs the linters, and they want newer libraries than dlcov does.
+        if not requirement.startswith(("import-linter", "mypy", "ruff")):
+            print(requirement.replace(">=", "=="))
 END
 pip install --quiet --requirement "$work/requirements.txt"
 pip install --quiet --no-deps --no-build-isolation --editable .

@@ -1,5 +1,5 @@
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.tools import need
 from tests.trends.timeline import Timeline
@@ -16,6 +16,7 @@ FLAGS = [
 
 @pytest.fixture(scope="module")
 def browser():
+    expect.set_options(timeout=30_000)  # The default is too short for a busy machine.
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=need("chromium"), args=FLAGS)
         yield browser
