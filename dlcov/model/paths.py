@@ -15,7 +15,7 @@ from dlcov.text import text_of
 
 _SYSTEM = re.compile(
     r"/(usr/(include|lib|lib64|libexec|local/include|local/lib|[^/]*-linux-[^/]*)"
-    r"|lib|lib64|rustc|rust/deps|nix/store|opt/rh)/"
+    r"|lib|lib64|rustc|rust/deps|nix/store|opt/rh|wasi-libc)/"
     r"|(.*/)?(\.cargo/(registry|git)|\.rustup|ziglang/lib|lib/clang/[0-9.]+/include)/"
     # The C libraries and SDKs of MinGW, Visual Studio, Xcode, WASI and Emscripten.
     r"|/usr/([^/]*-w64-mingw32|share/mingw-w64)/|/(.*/)?mingw-w64-(crt|libraries|headers)/"
@@ -23,6 +23,8 @@ _SYSTEM = re.compile(
     r"|microsoft visual studio))/"
     r"|/(.*/)?([^/]*\.(sdk|xctoolchain)/(usr|System)|wasi-sysroot|emscripten/(system|cache))/"
 )
+#: Its builds record relative paths, which would pass for the project's own.
+_WASI_LIBC = re.compile(r"(build/)?libc-(top|bottom)-half/|dlmalloc/src/(dl)?malloc\.c$|wasisdk:/")
 _ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 
 
@@ -103,6 +105,8 @@ def _key(paths: SourcePaths, path: str) -> str:
         windows = _windows_key(paths, path)
         if os.path.exists(paths.on_disk(windows)) or not _ESCAPED_BYTE.search(path.encode()):
             return windows
+    if _WASI_LIBC.match(key):
+        return f"/wasi-libc/{key}"
     # -ffile-prefix-map=$PWD=. turns an absolute name into "./src/a.c", which is relative to the
     # root and not to the compilation directory. Debuggers find it in their working directory.
     names = [path.rpartition("/./")[2]] if "/./" in path else []

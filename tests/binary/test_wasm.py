@@ -5,6 +5,7 @@ import re
 import pytest
 
 import dlcov
+from dlcov.model.paths import SourcePaths, is_system
 from dlcov.model.snapshot import Kind, Status
 from tests.binary.project import WORK, Project
 from tests.measure.oracle import output_of
@@ -71,6 +72,13 @@ def test_a_cxx_file_that_loses_its_debug_info_fails(project):
         for file in program.parent.glob("*.o"):
             file.unlink()
         assert project.failing_rules(program) == expected
+
+
+def test_the_c_librarys_relative_paths_are_not_the_projects(tmp_path):
+    paths = SourcePaths(str(tmp_path))
+    assert is_system(paths.key("./libc-top-half/musl/src/stdio/printf.c"))
+    assert is_system(paths.key("wasisdk://v24.0/src/wasi-libc/dlmalloc/src/dlmalloc.c"))
+    assert paths.key("./src/printf.c") == "src/printf.c"
 
 
 def test_an_offset_from_an_engines_stack_trace(forms):
