@@ -132,6 +132,8 @@ def _bisect_task(task: _BisectTask) -> Bisection:
             if answer.status is Presence.NEVER_EMITTED:
                 answer.reason = driver.why_no_code(line, set(trace.compiled.openers.values()))
             _add_remaining(answer, trace, driver.context.paths)
+            if driver.numbers_instructions:
+                _with_instructions(answer, driver)
             answer.notes += driver.notes
             kinds = {copy.kind for copy in answer.remaining}
             if answer.step == STATEMENT_PLACEMENT or CopyKind.NOT_STATEMENT in kinds:
@@ -226,6 +228,8 @@ def _confirm(driver: Driver, step: Pass, trace: Trace, line: Line) -> Confirmati
         elif step in (CODE_GENERATION, STATEMENT_PLACEMENT) or step.stage is Stage.FRONT_END:
             raise CannotDisable("it is not a pass that can be turned off")
         else:
+            if options := driver.also_turned_off(step):
+                experiment += f" and with {' '.join(options)}"
             lines = driver.without(step).statements
     except (CannotDisable, TraceError) as error:
         return Confirmation(experiment, obstacle=str(error))
@@ -235,9 +239,17 @@ def _confirm(driver: Driver, step: Pass, trace: Trace, line: Line) -> Confirmati
     )
 
 
+def _with_instructions(answer: Bisection, driver: Driver) -> None:
+    answer.numbers_instructions = True
+    answer.source = driver.instruction_numbered(answer.line)
+    answer.lands_on_source = driver.instruction_numbered(answer.lands_on or 0)
+    if answer.source is None:
+        raise UsageError(f"debugify numbers the instructions, and there is no number {answer.line}")
+
+
 def _with_source(answer: Bisection, target: AskedLine) -> Bisection:
     source = None if target.path is None else read_file(target.path)
-    if target.path is None or source is None:
+    if target.path is None or source is None or answer.numbers_instructions:
         return answer
     lines = source_lines(source.data)
     count = len(lines)

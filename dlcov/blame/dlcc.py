@@ -20,10 +20,17 @@ def recorded_ledgers(build: Path, settings: Settings, workers: Workers) -> list[
     """Return the ledgers that the objects and programs of a build carry."""
     snapshot = measure_build([build], structs.replace(settings, variables=False), workers)
     landings = Landings(snapshot.units() if snapshot.ledgers else ())
-    base = artifact_base([build])
+    homes: dict[str, Path] = {}
+    for artifact in snapshot.artifacts if snapshot.ledgers else ():
+        path = artifact_base([build]) / artifact.path
+        if artifact.contents is not None and path.is_file():
+            homes = {ref.name: path for ref in snapshot.contents(artifact).units} | homes
     return [
         TracedUnit(
-            _with_trivial_lines(snapshot.ledger(ref)), ref.output, landings, path=base / ref.output
+            _with_trivial_lines(snapshot.ledger(ref)),
+            ref.output,
+            landings,
+            path=homes.get(ref.unit),
         )
         for ref in snapshot.ledgers
     ]

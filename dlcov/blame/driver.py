@@ -68,6 +68,7 @@ class Driver(ABC):
     names: SourceNames
     has_debug_info = True  # otherwise the driver asks for it
     makes_object = True
+    numbers_instructions = False  # its lines count instructions, as after debugify
     exact = False  # the compiler records its own ledger
     all_statements: str | None = None  # the flag that gives every line with code an is_stmt row
 
@@ -87,6 +88,14 @@ class Driver(ABC):
     @abstractmethod
     def without(self, step: Pass) -> Compiled:
         """Compile with a pass turned off, or raise CannotDisable."""
+
+    def also_turned_off(self, step: Pass) -> list[str]:
+        """Return the options that `without` adds, to stop other passes from doing its work."""
+        return []
+
+    def instruction_numbered(self, number: int) -> str | None:
+        """Return the instruction that a line number stands for, where lines count instructions."""
+        return None
 
     def why_no_code(self, line: Line, emitted: set[str]) -> str | None:
         """Say why a line that no pass saw is missing, if another build would have it."""

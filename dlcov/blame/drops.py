@@ -96,7 +96,12 @@ class Judge:
             return Fate.DROPPED if hoisted and left.opcode.startswith("call") else Fate.MERGED
         if self._was_inlined(left):
             return Fate.DELETED
-        return Fate.MERGED if heir.new or heir.opcode == left.opcode else Fate.DELETED
+        # What took over its uses shares its code only if it does the same work, or says so by its
+        # location. A cast that folds into another line's load leaves nothing of its own.
+        is_merged = heir.line is None or _related(left, heir)
+        return (
+            Fate.MERGED if heir.opcode == left.opcode or (heir.new and is_merged) else Fate.DELETED
+        )
 
     def pattern(self, bare: Bare) -> str:
         """Say what the pass did. Instructions that compute one result get the same words."""

@@ -24,6 +24,11 @@ from dlcov.text import text_of
 
 _PASS_ARGUMENTS = re.compile(rb"^Pass Arguments:(.*)", re.MULTILINE)
 _INLINED = re.compile(rb"'?([^\s']+)'? inlined into '?([^\s']+)'?")
+# Block placement runs the code of these passes again, and would redo what they did not.
+_SHARED_WORK = {
+    "branch-folder": ["-enable-tail-merge=false"],
+    "tailduplication": ["-tail-dup-placement=false"],
+}
 _LIST_PASSES = "-debug-pass=Arguments"
 # One argument may hold 128 KiB, and all of them together about 2 MiB.
 _NAMES_PER_OPTION = 40
@@ -221,6 +226,9 @@ class LlvmDriver(Driver):
         dumps = self.dumps(self.new_output(), options)
         follow_variable(history, dumps, variable, line, trace.names, trace.allocator)
 
+    def also_turned_off(self, step: Pass) -> list[str]:
+        return self.llvm_options(_SHARED_WORK.get(step.name, ()))
+
     def without(self, step: Pass) -> Compiled:
         output = self.new_output()
         required = CannotDisable(f"{self.context.toolchain} always runs {step.name}")
@@ -233,7 +241,7 @@ class LlvmDriver(Driver):
             "DLCOV_PROBE_OUTPUT": str(report),
             "DLCOV_PROBE_SKIP": "\n".join(llvm_spellings(step.name)),
         }
-        self.run(output, self.load_plugin(self.probe), environment)
+        self.run(output, [*self.load_plugin(self.probe), *self.also_turned_off(step)], environment)
         reported = list(events.read_events(report))
         if not any(isinstance(event, events.PassSkipped) for event in reported):
             raise required
@@ -252,7 +260,8 @@ class LlvmDriver(Driver):
         names = [name for name in offered if _letters(name) == _letters(step.name)]
         if not names:
             raise required
-        self.run(output, self.llvm_options([f"-opt-disable={names[0]}"]))
+        disabling = self.llvm_options([f"-opt-disable={names[0]}"])
+        self.run(output, [*disabling, *self.also_turned_off(step)])
         return self.read(output)
 
 

@@ -8,12 +8,13 @@ from pathlib import Path
 from dlcov.blame.commands import absolute
 from dlcov.blame.driver import Context
 from dlcov.blame.llvm import LlvmDriver
-from dlcov.blame.llvm_dumps import Section
+from dlcov.blame.llvm_dumps import Ir, Metadata, Section, definitions
 from dlcov.blame.llvm_text import FINAL_IR
 from dlcov.blame.names import SourceNames
 from dlcov.blame.trace import Compiled, Trace
 from dlcov.debugger.landing import Landings
 from dlcov.errors import UsageError
+from dlcov.text import text_of
 
 _OUTPUT = re.compile(r"--?(o|pass-remarks-output|info-output-file|thin-link-bitcode-file)(=.*)?")
 _FORMAT = re.compile(r"--?(S|disable-output)")
@@ -48,6 +49,7 @@ class Opt(LlvmDriver):
             raise UsageError("the opt command must name an IR file that exists")
         self.source = absolute(directory, files[-1])
         self.names = SourceNames(context.paths, str(directory))
+        self._located = b""  # the input, as debugify numbered it
         self._debugify(files[-1])
 
     def _debugify(self, input_file: str) -> None:
@@ -61,6 +63,23 @@ class Opt(LlvmDriver):
         step = [input_file, "-passes=debugify", *levels, "-S", "-o", located]
         self.runner.run([*self.context.program, *step])
         self.options = [located if word == input_file else word for word in options]
+        module = Path(located).read_bytes()
+        # It leaves alone a module that has debug info.
+        self.numbers_instructions = b"\n!llvm.debugify = " in module
+        if self.numbers_instructions:
+            # It puts the input in the directory "/", where the input is not.
+            module = module.replace(b', directory: "/")', b', directory: "")', 1)
+            Path(located).write_bytes(module)
+            self._located = module
+
+    def instruction_numbered(self, number: int) -> str | None:
+        metadata, dialect = Metadata(self._located), Ir(text_of)
+        for _, body in definitions(self._located):
+            for piece in dialect.split(metadata.spell_out(body)):
+                statement = dialect.statement(piece)
+                if statement and statement.line and statement.line.number == number:
+                    return statement.code
+        return None
 
     def arguments(self, output: Path) -> list[str]:
         return [*self.context.program, *self.options, "-S", "-o", str(output)]

@@ -236,6 +236,7 @@ class Bisection:
     unit: str
     output: str | None = None
     source: str | None = None  # the line's text
+    numbers_instructions: bool = False  # debugify made the lines, so line 3 is instruction 3
     step: Pass | None = None
     fate: Fate | None = None
     function: str | None = None

@@ -25,7 +25,7 @@ from dlcov.measure.locations import Frame, VariableInScope
 from dlcov.model.ledger import Ledger, Pass, Stage
 from dlcov.settings import Settings
 from dlcov.source.files import read_file, source_lines
-from dlcov.text import text_of
+from dlcov.text import path_text, text_of
 from dlcov.workers import Workers
 
 _MOST_NEAREST = 2  # on each side
@@ -85,7 +85,7 @@ def variable_in_commands(
 
 
 def variable_in_ledgers(
-    target: AskedLine, name: str, units: list[TracedUnit], build: Path, settings: Settings
+    target: AskedLine, name: str, units: list[TracedUnit], settings: Settings
 ) -> VariableAnswer | None:
     """Answer from objects that carry their ledgers. Return None if none of them knows the file."""
     files = {file for unit in units for file in (unit.ledger.unit, *unit.ledger.front_end)}
@@ -97,9 +97,12 @@ def variable_in_ledgers(
         ledger = unit.ledger
         if key in (ledger.unit, *ledger.front_end):
             answer = VariableAnswer(key, target.line, name, ledger.compiler, ledger.unit)
-            answer.output = unit.output
-            path = build / unit.output if build.is_dir() else build
-            if lacking := _look(answer, read_breakpoints(path, settings.paths, key)):
+            if unit.path is None:
+                raise DlcovError(
+                    f"{ledger.unit} is only in an archive; name its object or a program"
+                )
+            answer.output = path_text(unit.path.name)
+            if lacking := _look(answer, read_breakpoints(unit.path, settings.paths, key)):
                 _blame(answer, _recorded_culprit(answer, ledger, lacking[0]))
             answers.append(answer)
     on_disk = target.path or settings.paths.on_disk(key)

@@ -66,9 +66,7 @@ def bisect_variable(
     with open_workers(settings, workers) as workers:
         target = AskedLine.parse(line, settings.paths)
         opened = open_for_tracing(build, command, settings, workers, dependencies=True)
-        if opened.path is not None and (
-            answer := variable_in_ledgers(target, name, opened.recorded, opened.path, settings)
-        ):
+        if answer := variable_in_ledgers(target, name, opened.recorded, settings):
             return answer
         commands = _commands_of(opened, target)
         answer = variable_in_commands(target, name, commands, opened.path, settings, workers)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dlcov.gate.rules import RULES, can_be_accepted
 from dlcov.gate.toolchain import has_key_instructions
+from dlcov.gate.variable_advice import line_without_value
 from dlcov.model.finding import Finding, Group
 from dlcov.model.ledger import Fate
 from dlcov.model.paths import artifact_base
@@ -107,7 +108,11 @@ def _next_command(
         return bisect_command(settings.paths.on_disk(finding.file), line, build)
     for loss in finding.variables:
         if loss.line is not None:
-            command = bisect_command(settings.paths.on_disk(loss.file), loss.line, build)
+            line = loss.line
+            if finding.fails and finding.artifacts and paths:
+                built = artifact_base(paths) / finding.artifacts[0]
+                line = line_without_value(loss, built, settings.paths) or line
+            command = bisect_command(settings.paths.on_disk(loss.file), line, build)
             return [*command[:3], "--variable", loss.name, *command[3:]]
     if _question(finding) or finding.remedy or not finding.artifacts or not paths:
         return []

@@ -8,6 +8,7 @@ from dlcov.debugger.landing import Landings
 from dlcov.debugger.layout import EmittedFunction, Layout, SourceSpan
 from dlcov.gate.changes import Changes
 from dlcov.gate.edits import Correspondence, SourceEdits, Texts
+from dlcov.gate.ledgers import wrongly_placed
 from dlcov.gate.matching import CompiledSources, Placement, Side, stable_name
 from dlcov.gate.targets import Pair, Target
 from dlcov.model.unit import Unit
@@ -175,11 +176,22 @@ class Delta:
             self._old_lines[placement.file].update(
                 placement.lines.get(line, -line) for line in span.lines
             )
-            missing = self._absent(span, placement, self.after)
+            absent = self._absent(span, placement, self.after)
+            missing = [line for line in absent if not self._was_fixed(span, placement, line)]
             if not missing or self._is_rightly_gone(span):
                 continue
             table = self.lost_near_edits if span in changes.changed else self.lost
             table[placement.file] += [self._loss(span, placement, line) for line in missing]
+
+    @cached_property
+    def _wrongly_placed(self) -> list[set[tuple[str, int]]]:
+        return [wrongly_placed(target.snapshot) for target in (self.old, self.new)]
+
+    def _was_fixed(self, span: SourceSpan, placement: Placement, line: int) -> bool:
+        """A line may owe its row to a wrong location, and then it goes when that is fixed."""
+        before, after = self._wrongly_placed
+        is_still_wrong = (placement.file, placement.lines[line]) in after
+        return (span.file, line) in before and not is_still_wrong
 
     def _is_rightly_gone(self, span: SourceSpan) -> bool:
         """A function loses its last caller by an edit, which the linker may see in another unit."""

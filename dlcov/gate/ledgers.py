@@ -7,6 +7,7 @@ from dlcov.debugger.losses import lost_by_line
 from dlcov.model.finding import Finding, LineLoss
 from dlcov.model.ledger import Drop, LostLine
 from dlcov.model.snapshot import LedgerRef, Snapshot
+from dlcov.model.suspects import Suspect
 
 
 def with_pass(loss: LineLoss, lost: dict[tuple[str, int], LostLine]) -> LineLoss:
@@ -31,7 +32,13 @@ def suspect_drops(snapshot: Snapshot, ref: LedgerRef) -> list[Drop]:
     return [drop for drop in snapshot.ledger(ref).drops if drop.suspect]
 
 
-def describe_drop(drop: Drop) -> str:
+def wrongly_placed(snapshot: Snapshot) -> set[tuple[str, int]]:
+    """Return the lines that have a wrong location."""
+    lists = [snapshot.ledger(ref).wrong for ref in snapshot.ledgers]
+    return {(wrong.file, wrong.line) for found in lists for wrong in found or ()}
+
+
+def describe_drop(drop: Suspect) -> str:
     line = "" if drop.line is None else f" of line {drop.line}"
     origin = f", made at {drop.origin.splitlines()[0]}" if drop.origin else ""
     return f"`{drop.opcode}`{line} in {demangle(drop.function)}{origin}"

@@ -36,7 +36,9 @@ def read_breakpoints(
         meter = UnitMeter(code)
         addresses: dict[int, set[int]] = defaultdict(set)
         places: set[tuple[int, int]] = set()
-        for index in range(len(code.dwarf.units)):
+        for index, unit in enumerate(code.dwarf.units):
+            if file not in map(code.keys.__getitem__, code.dwarf.table(unit).paths):
+                continue
             measured = meter.measure(index, with_locations=True)
             for location in measured.locations:
                 if line in (None, location.line) and measured.unit.files[location.file] == file:

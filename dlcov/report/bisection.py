@@ -89,7 +89,7 @@ def bisection_text(answer: Bisection, verbose: bool = False) -> str:
     lines += _copies(answer, verbose)
     lines += _drops(answer)
     lines += _wrong(answer)
-    lines += _breakpoint(answer)
+    lines += () if answer.numbers_instructions else _breakpoint(answer)
     if answer.advice and answer.confirmation is None:
         aim = "To mark its other code is_stmt" if answer.remaining else "To make it a statement"
         lines.append(f"{aim}, compile with {answer.advice}.")
@@ -100,6 +100,8 @@ def bisection_text(answer: Bisection, verbose: bool = False) -> str:
 
 def _headline(answer: Bisection) -> str:
     where = f"{answer.file}:{answer.line}"
+    if answer.numbers_instructions:
+        where = f"Instruction {answer.line} of {answer.file}, as debugify numbers them"
     if answer.function:
         where += f", in {shorten(demangle(answer.function), 70)},"
     context = answer.compiler

@@ -154,3 +154,52 @@ def test_a_wrong_line_is_refused(here, line, error, message):
     (here / "a.c").write_text(LOOP)
     with pytest.raises(error, match=message):
         dlcov.bisect(line, command=[need("gcc"), "-O2", "-g", "-c", "a.c"])
+
+
+def test_a_cast_that_folds_into_another_lines_load_is_deleted(here):
+    body = "  float r;\n  int v = *p;\n  __builtin_memcpy(&r, &v, 4);\n  return r;\n"
+    (here / "a.c").write_text(f"float f(int *p) {{\n{body}}}\n")
+    answer = dlcov.bisect("a.c:4", command=[need("clang-22"), "-O2", "-g", "-c", "a.c"])
+    assert (answer.fate, answer.after[0].endswith("line 3")) == ("deleted", True)
+
+
+SAME_CASES = """\
+union value { void *pointer; void (*function)(void); long number; };
+unsigned f(const union value *v, int kind, unsigned size) {
+  switch (kind) {
+  case 1: {
+    void *first = v->pointer;
+    return (unsigned)(long)first % (size | 1);
+  }
+  case 5: {
+    void (*second)(void) = v->function;
+    return (unsigned)(long)second % (size | 1);
+  }
+  case 7: return v->number % 9;
+  case 9: return size;
+  }
+  return 0;
+}
+"""
+
+
+def test_confirm_stops_block_placement_from_merging_the_tails_again(here):
+    (here / "a.c").write_text(SAME_CASES)
+    place = f"a.c:{line_of(SAME_CASES, '*first')}"
+    command = [need("clang-22"), "-O2", "-g", "-c", "a.c"]
+    answer = dlcov.bisect(place, command=command, confirm=True)
+    assert (answer.step.name, answer.confirmation.restored) == ("branch-folder", True)
+    assert "-enable-tail-merge=false" in answer.confirmation.experiment
+    without_the_pass = [*command, "-mllvm", "-opt-disable=branch-folder"]
+    assert dlcov.bisect(place, command=without_the_pass).step.name == "block-placement"
+
+
+def test_after_debugify_a_line_is_an_instruction(here):
+    function = "define i32 @f(i32 %a) {\n  %x = add i32 %a, 0\n  ret i32 %x\n}\n"
+    (here / "t.ll").write_text(f"; a comment\n{function}")
+    command = [need("opt-22"), "-passes=debugify,instcombine", "t.ll"]
+    answer = dlcov.bisect("t.ll:1", command=command)
+    assert (answer.file, answer.source) == ("t.ll", "%x = add i32 %a, 0")
+    assert answer.lands_on_source == "ret i32 %x"
+    with pytest.raises(dlcov.DlcovError, match="there is no number 3"):
+        dlcov.bisect("t.ll:3", command=command)

@@ -1,4 +1,4 @@
-"""Reported LLVM bugs, each with the drop that it causes."""
+"""Reported LLVM bugs, each with the drop, wrong location or lost variable that it causes."""
 
 import json
 import shutil
@@ -10,30 +10,38 @@ import dlcov
 from tests.tools import need
 
 CASES = sorted((Path(__file__).parent / "cases").iterdir())
+FIXED = [path for path in CASES if json.loads((path / "case.json").read_text())["fixed"]]
 
 
-def suspect_lines(directory, version, monkeypatch):
+def fault_lines(directory, version, monkeypatch):
     case = json.loads((directory / "case.json").read_text())
     command = [word.format(v=case[version]) for word in case["command"]]
     if case[version] == "16" and shutil.which("llvm-config-16") is None:
         pytest.skip("LLVM 16 is optional")
     need(command[0])
     monkeypatch.chdir(directory)
-    wanted = (case["pass"], case["function"], case["opcode"])
-    drops = dlcov.trace_passes(command=command, cache=False).drops()
-    found = [d for d in drops if d.suspect and (d.pass_name, d.function, d.opcode) == wanted]
-    return case, [drop.line for drop in found]
+    trace = dlcov.trace_passes(command=command, cache=False)
+    if case.get("kind") == "variable":
+        faults = [lost for lost in trace.variables() if lost.variable == case["variable"]]
+        answer = dlcov.bisect_variable(f"input.c:{case['line']}", case["variable"], command=command)
+        assert (answer.step is not None and answer.step.name == case["pass"]) == bool(faults)
+    else:
+        suspects = [drop for drop in trace.drops() if drop.suspect]
+        faults = trace.wrong() if case.get("kind") == "wrong" else suspects
+        faults = [fault for fault in faults if fault.opcode == case["opcode"]]
+    wanted = (case["pass"], case["function"])
+    return case, [fault.line for fault in faults if (fault.pass_name, fault.function) == wanted]
 
 
 @pytest.mark.parametrize("directory", CASES, ids=lambda path: path.name)
-def test_the_bug_is_a_suspect_drop_with_its_line(directory, monkeypatch):
-    case, lines = suspect_lines(directory, "old", monkeypatch)
+def test_the_bug_is_found_with_its_pass_and_line(directory, monkeypatch):
+    case, lines = fault_lines(directory, "old", monkeypatch)
     assert case["line"] in lines
 
 
-@pytest.mark.parametrize("directory", CASES, ids=lambda path: path.name)
-def test_the_fix_removes_the_drop(directory, monkeypatch):
-    case, lines = suspect_lines(directory, "fixed", monkeypatch)
+@pytest.mark.parametrize("directory", FIXED, ids=lambda path: path.name)
+def test_the_fix_removes_it(directory, monkeypatch):
+    case, lines = fault_lines(directory, "fixed", monkeypatch)
     assert len(lines) == case.get("remaining", 0)
 
 

@@ -273,7 +273,9 @@ class LtoLink(LlvmDriver):
                 was_skipped = True
         output = self.new_output()
         skipping = {"DLCOV_PROBE_SKIP": "\n".join(llvm_spellings(step.name))}
-        _, reports = self._link(output, self.load_plugin(self.probe), skipping)
+        _, reports = self._link(
+            output, [*self.load_plugin(self.probe), *self.also_turned_off(step)], skipping
+        )
         reported = (event for report in reports for event in events.read_events(report))
         if not (was_skipped or any(isinstance(event, events.PassSkipped) for event in reported)):
             raise required

@@ -1,7 +1,7 @@
 """`pass-regression`: one compiler pass loses more than it did."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from msgspec import structs
@@ -9,11 +9,12 @@ from msgspec import structs
 from dlcov.binary.demangle import demangle
 from dlcov.debugger.losses import lost_by_line
 from dlcov.gate.comparison import Comparison
-from dlcov.gate.ledgers import describe_drop, suspect_drops, with_pass
+from dlcov.gate.ledgers import describe_drop, with_pass
 from dlcov.gate.rule import Measurement, Rule, Threshold
 from dlcov.gate.rules.lost_lines import describe, only_function
 from dlcov.model.finding import Finding, LineLoss, finding_id
-from dlcov.model.ledger import Drop, Fate, LostLine
+from dlcov.model.ledger import Fate, Ledger, LostLine
+from dlcov.model.suspects import Suspect
 from dlcov.text import plural
 
 NAME = "pass-regression"
@@ -23,7 +24,8 @@ _STRIPPED = (Fate.DROPPED, Fate.UNEXPLAINED, Fate.UNKNOWN)
 
 def pass_regression(comparison: Comparison) -> Iterator[Finding]:
     yield from _newly_lost(comparison)
-    yield from _new_drops(comparison)
+    yield from _new_suspects(comparison, _new_drops, "suspect drop", ())
+    yield from _new_suspects(comparison, _new_wrong, "wrong location", ("wrong",))
 
 
 def _newly_lost(comparison: Comparison) -> Iterator[Finding]:
@@ -118,31 +120,54 @@ def _surplus(now: set[LostLine], before: set[LostLine]) -> list[LostLine]:
     return surplus
 
 
-def _new_drops(comparison: Comparison) -> Iterator[Finding]:
+def _new_drops(before: Ledger, after: Ledger) -> list[Suspect]:
+    known = {_kind(drop) for drop in before.drops if drop.suspect}
+    return [drop for drop in after.drops if drop.suspect and _kind(drop) not in known]
+
+
+def _new_wrong(before: Ledger, after: Ledger) -> list[Suspect]:
+    """Lines may have moved, so those of each kind are only counted."""
+    if before.wrong is None:  # nothing looked for them, so none is known to be new
+        return []
+    known = set(before.wrong)
+    allowed = Counter(map(_kind, known))
+    surplus: list[Suspect] = []
+    for wrong in sorted(dict.fromkeys(after.wrong or ()), key=lambda wrong: wrong not in known):
+        allowed[_kind(wrong)] -= 1
+        if allowed[_kind(wrong)] < 0:
+            surplus.append(wrong)
+    return surplus
+
+
+def _new_suspects(
+    comparison: Comparison,
+    find: Callable[[Ledger, Ledger], list[Suspect]],
+    noun: str,
+    id_parts: tuple[str, ...],
+) -> Iterator[Finding]:
     old, new = comparison.old, comparison.new
     by_output = {(ref.unit, ref.output): ref for ref in old.ledgers}
     by_unit = {ref.unit: ref for ref in old.ledgers}
     equal = {ref.digest for ref in old.ledgers}
     unchanged = _UnchangedFunctions(comparison)
-    found: dict[tuple[str, str], list[Drop]] = defaultdict(list)
+    found: dict[tuple[str, str], list[Suspect]] = defaultdict(list)
     for ref in new.ledgers:
         before = by_output.get((ref.unit, ref.output)) or by_unit.get(ref.unit)
         if before is None or ref.digest in equal:
             continue
-        known = {_kind(drop) for drop in suspect_drops(old, before)}
-        for drop in suspect_drops(new, ref):
+        for drop in find(old.ledger(before), new.ledger(ref)):
             file = drop.file or ref.unit
-            if _kind(drop) not in known and file in comparison.gated:
+            if file in comparison.gated:
                 table = "drop" if unchanged.has(drop.function, file, ref.unit) else "near edits"
                 found[drop.pass_name, table].append(structs.replace(drop, file=file))
     for (name, table), drops in found.items():
         first = min(drops, key=lambda drop: (drop.line is None, drop.file, drop.line))
         functions = {drop.function for drop in drops}
         yield Finding(
-            id=finding_id(NAME, name, table),
+            id=finding_id(NAME, name, table, *id_parts),
             rule=NAME,
             fails=table == "drop",
-            message=f"{name} has {plural(len(drops), 'new suspect drop')}"
+            message=f"{name} has {plural(len(drops), f'new {noun}')}"
             f"{'' if table == 'drop' else ' near edits'}: {describe_drop(first)}"
             f"{', ...' if len(drops) > 1 else ''}",
             file=first.file,
@@ -154,7 +179,7 @@ def _new_drops(comparison: Comparison) -> Iterator[Finding]:
         )
 
 
-def _kind(drop: Drop) -> tuple[str, str, str]:
+def _kind(drop: Suspect) -> tuple[str, str, str]:
     return drop.pass_name, drop.function, drop.opcode
 
 
@@ -178,7 +203,7 @@ class _UnchangedFunctions:
 
 RULE = Rule(
     name=NAME,
-    description="A compiler pass loses more locations than it did",
+    description="A compiler pass loses or misplaces more locations than it did",
     thresholds=(LINES,),
     compare_builds=pass_regression,
     needs=Measurement("per-pass figures", lambda snapshot: bool(snapshot.ledgers)),
