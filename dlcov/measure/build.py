@@ -53,6 +53,11 @@ def measure_build(
     candidates = discover(paths, settings.exclude)
     entries, failures = _measure(candidates, scheduler, settings)
     count_once(entries)
+    snapshot.blobs.preload(
+        entry.measurement.contents
+        for entry in entries
+        if entry.counted_in is None or entry.survey.kind.linked
+    )
     finder = BareSourceFinder(settings.paths)
     artifacts = [*(_artifact(entry, finder, snapshot) for entry in entries), *failures]
     snapshot.artifacts = sorted(artifacts, key=lambda artifact: artifact.path)

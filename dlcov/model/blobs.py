@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 import msgspec
@@ -58,9 +58,20 @@ def inflate(packed: bytes) -> bytes:
 class Blobs:
     """Packed values by digest. Those not held are fetched on first use, if there is a source."""
 
-    def __init__(self, fetch: Callable[[str], bytes] | None = None) -> None:
+    def __init__(
+        self,
+        fetch: Callable[[str], bytes] | None = None,
+        fetch_many: Callable[["Blobs", set[str]], None] | None = None,
+    ) -> None:
         self.held: dict[str, bytes] = {}
         self.fetch = fetch
+        self.fetch_many = fetch_many
+
+    def preload(self, digests: Iterable[str | None]) -> None:
+        """Fetch values that will soon be needed, if the source can fetch many at once."""
+        missing = {digest for digest in digests if digest is not None} - self.held.keys()
+        if missing and self.fetch_many is not None:
+            self.fetch_many(self, missing)
 
     def add(self, value: object) -> str:
         """Pack a value and return its digest."""

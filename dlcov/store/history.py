@@ -48,7 +48,7 @@ class Store:
 
     def blobs(self) -> Blobs:
         """Return an empty Blobs that can fetch any value of this history."""
-        return Blobs(self._fetch)
+        return Blobs(self._fetch, self._fetch_many)
 
     def new_cache(self) -> MeasurementCache:
         return MeasurementCache(self.database)
@@ -141,6 +141,10 @@ class Store:
         query = select(commits).where(commits.c.project == (project or NO_PROJECT))
         with self.database.reading() as connection:
             return {row.sha: row.parents.split() for row in connection.execute(query)}
+
+    def _fetch_many(self, values: Blobs, digests: set[str]) -> None:
+        with self.database.reading() as connection:
+            rows.preload(connection, values, digests)
 
     def _fetch(self, digest: str) -> bytes:
         with self.database.reading() as connection:
