@@ -26,7 +26,7 @@ from dlcov.cli import (
 from dlcov.errors import DlcovError
 from dlcov.text import safe
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 
 app = typer.Typer(
     help="Fail CI when an optimized build gets harder to debug, and find the cause.",

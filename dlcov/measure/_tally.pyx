@@ -17,6 +17,14 @@ cdef enum:
     NO_SLOT = -1
 
 
+#: Millions of lines are listed, nearly all of them low. Sharing their objects spares making each.
+cdef tuple low_numbers = tuple(range(2**14))
+
+
+cdef inline object number_object(uint32_t number):
+    return low_numbers[number] if number < <size_t>len(low_numbers) else number
+
+
 cdef struct Counts:
     uint64_t located
     uint64_t line_zero
@@ -278,7 +286,7 @@ cdef class UnitTally:
                 self.functions[group.slot].lines.append(FileLines(group.file, statements, others))
                 self.counts_of_file(group.file)
                 of_file = by_file.setdefault(group.file, set())
-            line = <object>(<uint32_t>(mark >> 1))
+            line = number_object(<uint32_t>(mark >> 1))
             if not mark & 1:
                 statements.append(line)
                 of_file.add(line)

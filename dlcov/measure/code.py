@@ -7,6 +7,7 @@ from functools import cached_property
 from dlcov.binary import annotations
 from dlcov.binary.companions import Companions
 from dlcov.binary.containers import open_object
+from dlcov.binary.dwarf._lines import LineTable
 from dlcov.binary.dwarf.units import Dwarf
 from dlcov.binary.errors import UnsupportedError
 from dlcov.binary.extent import Extent, unchanged
@@ -20,6 +21,9 @@ from dlcov.measure.prefix_maps import find_prefix_maps
 from dlcov.measure.sources import SourceKeys
 from dlcov.measure.unwinding import pieces_without_unwind
 from dlcov.model.paths import is_users
+
+#: Up to this size, line tables are kept until they are measured, and not decoded a second time.
+_MOST_KEPT_LINE_BYTES = 4 * 2**20
 
 
 class Code:
@@ -46,9 +50,14 @@ class Code:
         self.map = CodeMap(regions, self.pieces, image.linked)
         zero = live_at_zero(self.dwarf, self.pieces)
         self.map.name_at_zero = None if zero is None else zero.subprogram
+        is_kept = self.dwarf.line_bytes <= _MOST_KEPT_LINE_BYTES
+        self._tables: dict[int, LineTable] = {}
         for index, unit in enumerate(self.dwarf.units):
             live = zero.sequence if zero is not None and zero.unit == index else -1
-            self.map.add(self.dwarf.table(unit, files=False), live)
+            table = self.dwarf.table(unit, files=is_kept)
+            self.map.add(table, live)
+            if is_kept:
+                self._tables[index] = table
         #: By unit, the addresses at which its live sequences run into others.
         self.overlaps = self.map.settle()
         if image.linked and not image.link_keeps_line_tables:
@@ -73,6 +82,10 @@ class Code:
             code = cls(open_object(extent, companions), companions, options, extent.file)
             with closing(code.dwarf):
                 yield code
+
+    def take_table(self, index: int) -> LineTable:
+        """Return a unit's line table, and let go of it."""
+        return self._tables.pop(index, None) or self.dwarf.table(self.dwarf.units[index])
 
     @cached_property
     def annotations(self) -> annotations.Annotations:

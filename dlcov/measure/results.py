@@ -92,7 +92,10 @@ def unpack_measurement(entry: bytes) -> Measurement | None:
 
 
 def add_totals(parts: Iterable[Totals]) -> Totals:
-    return Totals(*map(sum, zip(*map(structs.astuple, parts), strict=True)))
+    listed = list(parts)
+    if len(listed) == 1:
+        return listed[0]
+    return Totals(*map(sum, zip(*map(structs.astuple, listed), strict=True)))
 
 
 def pack_share(totals: Iterable[Totals], lines: set[int]) -> PackedShare:

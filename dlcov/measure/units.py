@@ -1,7 +1,7 @@
 """Measuring one compilation unit."""
 
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import xxhash
@@ -59,7 +59,7 @@ class UnitMeter:
 
     def measure(self, index: int, with_locations: bool = False) -> MeasuredUnit:
         code, source = self._code, self._code.dwarf.units[index]
-        table = code.dwarf.table(source)
+        table = code.take_table(index)
         roots = [code.dwarf.complete(root) for root in source.roots]
         table_files = list(map(code.keys.__getitem__, table.paths))
         name = self._name(source.directory, roots, table_files)
@@ -67,6 +67,7 @@ class UnitMeter:
         files = {key: number for number, key in enumerate(named)}
         numbers = [-1 if key is None else files.get(key, -1) for key in table_files]
 
+        @cache
         def file_index(unit: DwarfUnit, number: int) -> int:
             if unit in roots:
                 return numbers[number] if number < len(numbers) else -1

@@ -28,6 +28,7 @@ _WASI_LIBC = re.compile(r"(build/)?libc-(top|bottom)-half/|dlmalloc/src/(dl)?mal
 _ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 
 
+@lru_cache(maxsize=1 << 16)
 def is_system(key: str) -> bool:
     """Tell whether a source belongs to the toolchain or to a package manager."""
     return _SYSTEM.match(key) is not None
@@ -48,6 +49,8 @@ def matches_any(path: str, patterns: tuple[str, ...]) -> bool:
 
     As in .gitignore, a pattern without a slash matches a name at any depth.
     """
+    if not patterns:
+        return False
     parts = path.split("/")
     prefixes = ["/".join(parts[: count + 1]) for count in range(len(parts))]
     for written in patterns:

@@ -143,6 +143,8 @@ class _Reader:
         }
 
     def _version_of(self, key: str) -> _Version | None:
+        if not self.paths.is_file(key):
+            return None
         path = self.paths.on_disk(key)
         source = read_file(path)
         if source is None or not source.data:
