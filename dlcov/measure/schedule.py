@@ -74,9 +74,10 @@ class Scheduler:
             except msgspec.DecodeError:
                 continue
             del wanted[keys[key]]
-        results = self._look_through(
-            survey_all, [*wanted.values()], _WORTH_SURVEYING_APART, "Opening"
-        )
+        # One is opened here, so that workers are forked with its parser already imported.
+        new = list(wanted.values())
+        results = survey_all(new[:1]) if new else []
+        results += self._look_through(survey_all, new[1:], _WORTH_SURVEYING_APART, "Opening")
         for digest, result in zip(wanted, results, strict=True):
             self._surveys[digest] = result
             if self._cache is not None and isinstance(result, Survey):

@@ -10,9 +10,12 @@ from typing import Any
 
 from sqlalchemy import (
     URL,
+    Column,
     Connection,
     Engine,
+    MetaData,
     String,
+    Table,
     column,
     create_engine,
     event,
@@ -25,7 +28,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from dlcov.errors import StoreError, UsageError
-from dlcov.store.tables import REVISION, VERSION_TABLE, metadata
+from dlcov.store.tables import REVISION, RUN_FILES_VIEW, VERSION_TABLE, metadata
 
 _LOCK_WAIT_SECONDS = 300
 _WRITE_LOCK = int.from_bytes(b"dlcov")
@@ -118,16 +121,31 @@ class Database:
         return None
 
     def _migrate(self, connection: Connection) -> None:
-        if self._revision(connection) == REVISION:
-            return
-        from alembic import command
-        from alembic.config import Config
+        revision = self._revision(connection)
+        if revision is None and self.file is not None:
+            _create_tables(connection)
+        elif revision != REVISION:
+            run_migrations(connection)
 
-        config = Config(attributes={"connection": connection})
-        scripts = str(resources.files("dlcov.migrations"))
-        config.set_main_option("script_location", scripts.replace("%", "%%"))
-        with _migrating:
-            command.upgrade(config, "head")
+
+def run_migrations(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    scripts = str(resources.files("dlcov.migrations"))
+    config.set_main_option("script_location", scripts.replace("%", "%%"))
+    with _migrating:
+        command.upgrade(config, "head")
+
+
+def _create_tables(connection: Connection) -> None:
+    """Make what the migrations would. CI often starts a new file, and Alembic is slow to import."""
+    metadata.create_all(connection, checkfirst=False)
+    connection.exec_driver_sql(RUN_FILES_VIEW)
+    version = Table(VERSION_TABLE, MetaData(), Column("version_num", String(32), primary_key=True))
+    version.create(connection)
+    connection.execute(version.insert().values(version_num=REVISION))
 
 
 def _foreign(name: object) -> StoreError:

@@ -164,3 +164,8 @@ cache = Table(
     Column("run_id", Integer, nullable=False),  # the last run that used it
     Column("entry", LargeBinary, nullable=False),
 )
+
+RUN_FILES_VIEW = (
+    "CREATE VIEW run_files AS SELECT run_file_groups.run_id, files.*"
+    " FROM run_file_groups JOIN files ON files.file_group = run_file_groups.file_group"
+)

@@ -1,15 +1,17 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import func, select, text
+from sqlalchemy import create_engine, func, inspect, select, text
 
 from dlcov.errors import StoreError, UsageError
 from dlcov.model.finding import Finding, LineLoss
 from dlcov.model.run import RunStatus
 from dlcov.store import rows, tables
 from dlcov.store.cache import KEPT_RUNS, MeasurementCache
+from dlcov.store.database import Database, run_migrations
 from dlcov.store.history import Store
 from tests.store.runs import make_run, whole
 
@@ -39,6 +41,27 @@ def test_the_migrations_make_the_tables_that_the_code_declares(store):
         assert context.get_current_revision() == tables.REVISION
         assert compare_metadata(context, tables.metadata) == []
         assert connection.scalar(text("SELECT sum(lines) FROM run_files WHERE run_id = 1")) == 40
+
+
+def test_a_new_file_has_the_schema_that_the_migrations_make(tmp_path):
+    def schema(connection):
+        found = inspect(connection)
+        return {
+            name: (
+                [str(column) for column in found.get_columns(name)],
+                found.get_pk_constraint(name)["constrained_columns"],
+                sorted(str(index | {"name": ""}) for index in found.get_indexes(name)),
+                found.get_foreign_keys(name),
+                found.get_table_options(name),
+            )
+            for name in found.get_table_names()
+        }, {name: found.get_view_definition(name) for name in found.get_view_names()}
+
+    with create_engine(f"sqlite:///{tmp_path}/migrated.db").begin() as connection:
+        run_migrations(connection)
+        migrated = schema(connection)
+    with closing(Database(tmp_path / "new.db")) as database, database.writing() as connection:
+        assert schema(connection) == migrated
 
 
 def test_a_run_that_changes_one_file_adds_little(store):
