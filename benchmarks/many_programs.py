@@ -2,8 +2,8 @@
 
     python -m benchmarks.many_programs OBJECT... [--changed OBJECT...] [--source-root DIR]
 
-Each program is the given objects, such as googletest's, with a main of its own. It is checked with an
-empty history, again unchanged, and again after the `--changed` objects replaced the shared ones.
+Each program is the given objects, such as googletest's, with a main of its own. It is checked with
+an empty history, again unchanged, and again after the `--changed` objects replaced the shared ones.
 """
 
 import argparse
