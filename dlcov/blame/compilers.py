@@ -8,7 +8,7 @@ from dlcov.blame import flags
 from dlcov.blame.clang import Clang
 from dlcov.blame.commands import CompileCommand, absolute, unwrap
 from dlcov.blame.dlcc import Dlcc
-from dlcov.blame.driver import Driver, open_context
+from dlcov.blame.driver import Driver, open_context, untraced_lto
 from dlcov.blame.gcc import Gcc
 from dlcov.blame.llc import Llc
 from dlcov.blame.lto.link import LtoLink
@@ -34,8 +34,9 @@ def open_driver(command: CompileCommand, settings: Settings) -> Iterator[Driver]
     """Give the driver for a command. All that it writes is removed afterwards."""
     with open_context(command, settings) as context:
         family = context.toolchain.family
-        is_link = command.feeds is not None and family is Family.CLANG
-        yield LtoLink(context) if is_link else _DRIVERS[family](context)
+        if command.feeds is not None and family is not Family.CLANG:
+            raise untraced_lto(context.toolchain)
+        yield _DRIVERS[family](context) if command.feeds is None else LtoLink(context)
 
 
 def one_per_source(command: CompileCommand) -> list[CompileCommand]:

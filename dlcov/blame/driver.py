@@ -60,6 +60,13 @@ def open_context(command: CompileCommand, settings: Settings) -> Iterator[Contex
         )
 
 
+def untraced_lto(toolchain: Toolchain) -> Untraceable:
+    remedy = "Only clang's is traced; `dlcov check` does read programs linked with any"
+    if toolchain.family is Family.CLANG:
+        remedy = "No link of it is known: give the link command after `--`"
+    return Untraceable(f"it uses LTO, so the linker runs most passes and makes the code. {remedy}")
+
+
 class Driver(ABC):
     """Runs one compile, with its output in a scratch directory."""
 
@@ -237,14 +244,8 @@ class CDriver(Driver):
         self.dependencies = self.runner.scratch / "unit.d"
 
     def _require_machine_code(self) -> None:
-        if not self.flags.lto:
-            return
-        remedy = "Trace a build without -flto; `dlcov check` does read programs linked with it"
-        if self.context.toolchain.family is Family.CLANG:
-            remedy = "No link of it is known: give the link command after `--`"
-        raise Untraceable(
-            f"it uses LTO, so the linker runs most passes and makes the code. {remedy}"
-        )
+        if self.flags.lto:
+            raise untraced_lto(self.context.toolchain)
 
     def checked_trace(self, request: TraceRequest) -> Trace:
         self._require_machine_code()

@@ -100,6 +100,11 @@ def test_a_compile_alone_asks_for_the_link(clang):
         dlcov.trace_passes(command=[clang, "-O2", "-g", "-flto", "-c", "a.c"])
 
 
+def test_gcc_s_lto_is_refused_by_name(clang):
+    with pytest.raises(DlcovError, match="Only clang's is traced"):
+        dlcov.trace_passes(command=[need("gcc"), "-O2", "-g", "-flto", "a.c", "b.c"])
+
+
 def test_only_the_options_that_write_are_left_out():
     words = "a.o -o p -Wl,-Map=m,-z,now,--dependency-file,d -Wl,-plugin-opt,save-temps -lm"
     assert quiet_words(words.split()) == ["a.o", "-Xlinker", "-z", "-Xlinker", "now", "-lm"]

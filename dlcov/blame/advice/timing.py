@@ -90,6 +90,7 @@ class Stopwatch:
     def restore(self) -> None:
         """Leave the user's program as it was."""
         if self._built_with:
+            self.announce("rebuilding without extra flags")
             self._build(())
 
     def _round(self, sets: list[Flags], number: int) -> dict[Flags, float]:
