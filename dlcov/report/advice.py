@@ -128,9 +128,10 @@ def _remarks(advice: Advice, verbose: bool) -> Iterator[str]:
 def _gain(advice: Advice, option: FlagOption) -> str:
     gain = option.gain
     lines = gain.own_lines if advice.counts_own_lines else gain.lines
+    noun = "own line" if advice.counts_own_lines else "line"
     code = "identical code" if option.same_code else f"code size {gain.code_percent:+.1f}%"
     return (
-        f"{lines:+,} {'own ' if advice.counts_own_lines else ''}lines"
+        f"{'+' if lines >= 0 else ''}{plural(lines, noun)}"
         f" ({gain.own_lines_percent:+.1f}%), variables {gain.variable_points:+.1f} points, {code}"
     )
 

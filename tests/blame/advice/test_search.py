@@ -20,6 +20,7 @@ from tests.blame.support import (
     statement_lines,
     write_database,
 )
+from tests.test_cluster import dask_cluster
 from tests.tools import need
 
 # Under key instructions, the line of an argument has code and no is_stmt row.
@@ -128,6 +129,13 @@ def test_gcc_gets_back_what_its_flags_gave_up(here):
     advice = dlcov.advise(command=command)
     assert "-fvar-tracking-assignments" in advice.recommended
     assert advice.choice.same_code and advice.choice.gain.variable_points > 10
+
+
+def test_a_cluster_gives_the_same_advice(in_project):
+    local = dlcov.advise("build", files=["tails.c"])
+    with dask_cluster(1) as (address, _):
+        settings = dlcov.load_settings(cluster=address)
+        assert dlcov.advise("build", files=["tails.c"], settings=settings) == local
 
 
 def timed(monkeypatch, tmp_path, seconds):
