@@ -76,7 +76,7 @@ def cpu_seconds(command: list[str | Path], directory: Path) -> float:
 def build(bench: Bench, project: str, compiler: str, *flags: str) -> Build:
     """Compile each file in a process of its own, as make would."""
     directory = Path(tempfile.mkdtemp(dir=bench.scratch))
-    for source in sorted((bench.corpus / project).glob("*.c")):
+    for source in sorted((bench.corpus / project).resolve().glob("*.c")):
         subprocess.run([compiler, *flags, *LUA_FLAGS, "-c", source], cwd=directory, check=True)
     return Build(directory)
 
@@ -204,7 +204,12 @@ def stops(bench: Bench) -> bool:
             plain = link(bench, project, build(bench, project, reference, "-O0", "-g"))
             for compiler, level in CONTENDERS:
                 run = link(bench, project, build(bench, project, compiler, level, "-g"))
-                options = ["--source-root", bench.corpus / project, "--reference", plain.command[0]]
+                options = [
+                    "--source-root",
+                    (bench.corpus / project).resolve(),
+                    "--reference",
+                    plain.command[0],
+                ]
                 command = [DLCOV, "trace", "--format=json", *options, "--", *run.command]
                 result = subprocess.run(command, cwd=run.directory, capture_output=True, check=True)
                 found = totals[reference, compiler, level] = json.loads(result.stdout)["totals"]
