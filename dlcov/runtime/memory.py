@@ -67,7 +67,8 @@ class Memory:
         """Set traps in what is newly mapped, unless it is inherited and has them already."""
         if self._descriptor is None:
             self._descriptor = os.open(f"/proc/{thread}/mem", os.O_RDWR)
-        known, self._mapped = self._mapped, {}
+        known = self.parent._mapped if inherited and self.parent else self._mapped
+        self._mapped = {}
         for mapping in _read_mappings(thread):
             if mapping in known:
                 self._mapped[mapping] = known[mapping]

@@ -36,7 +36,8 @@ def trace_stops(
         if reference_command and not seen.interrupted:
             observations.append(_observe(reference_command, repeat, stdin, settings))
     reference = None
-    if len(observations) > 1:
+    # Lines that an interrupted reference had yet to run would all pass for false stops.
+    if len(observations) > 1 and not observations[1].interrupted:
         reference = Reference(observations[1], seen, settings.paths)
     lines = judge_lines(seen, reference)
     stopping = (line for line in lines if line.stops and (line.ran or reference is None))
@@ -119,7 +120,7 @@ def _warnings(
             f"no line belongs to a source under {settings.paths.root}, so every source outside"
             " the system's directories is traced; see --source-root and --path-map"
         )
-    if reference is None or observations[1].interrupted:
+    if reference is None:
         return
     ours, theirs = (_exit_code(observation.endings[0]) for observation in observations)
     if ours != theirs:
