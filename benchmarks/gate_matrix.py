@@ -16,8 +16,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 from gate_edits import EDITS, Tree
@@ -172,7 +173,7 @@ def open_project(
 ) -> tuple[Project, Tree]:
     if name == "cargo":
         files = read(sources, "src/*.rs", under="semver/") | {"app/src/main.rs": _APP}
-        target = chance.choice(["parse", "eval", "identifier"])
+        target = chance.choice(["eval", "identifier", "parse"])
         return CargoProject(root), Tree(files, f"semver/src/{target}.rs")
     if name == "googletest":
         # These two are quick to compile. What they need of the rest is left undefined.
@@ -192,11 +193,11 @@ def open_project(
     return CProject(root, compiler, flags, ["-lm"]), Tree(files, chance.choice(targets))
 
 
-def first_that_builds(project: Project, original: Tree, attempts: "islice[Tree]") -> Tree | None:
+def first_that_builds(project: Project, original: Tree, attempts: Iterable[Tree]) -> Tree | None:
     for tree in attempts:
         try:
             if tree != original:
-                project.build(tree, Recipe(level=0))
+                project.build(tree, _USUAL)
                 return tree
         except subprocess.CalledProcessError:
             continue
@@ -206,7 +207,9 @@ def first_that_builds(project: Project, original: Tree, attempts: "islice[Tree]"
 def cross(name: str, project: Project, original: Tree, seed: int, only: str) -> int:
     """Print a row for each edit, and return how many verdicts were wrong."""
     baselines = {}
-    for number, recipe in enumerate(dict.fromkeys(before for before, _ in project.harms.values())):
+    for number, recipe in enumerate(
+        dict.fromkeys([_USUAL, *(pair[0] for pair in project.harms.values())])
+    ):
         project.build(original, recipe)
         settings = project.settings(series=f"baseline {number}")
         baselines[recipe] = project.root.parent / f"baseline-{number}.json"
@@ -239,7 +242,8 @@ def cross(name: str, project: Project, original: Tree, seed: int, only: str) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("projects", nargs="+", metavar="NAME=SOURCES")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1])
+    parser.add_argument("--no-harms", action="store_true", help="only make the edits")
     parser.add_argument("--only", default=".", metavar="REGEX", help="the edits to make")
     parser.add_argument(
         "--work", type=Path, help="a directory to build in, the same each time for ccache"
@@ -247,15 +251,17 @@ def main() -> None:
     arguments = parser.parse_args()
     wrong = 0
     with tempfile.TemporaryDirectory() as temporary:
-        for name, _, sources in (project.partition("=") for project in arguments.projects):
+        for named, seed in product(arguments.projects, arguments.seeds):
+            name, _, sources = named.partition("=")
             root = Path(
                 os.path.realpath(arguments.work or temporary), f"gate-matrix-{name}", "tree"
             )
             shutil.rmtree(root.parent, ignore_errors=True)
             root.mkdir(parents=True)
-            chance = random.Random(f"{arguments.seed} {name}")
-            project, tree = open_project(name, Path(sources), root, chance)
-            wrong += cross(name, project, tree, arguments.seed, arguments.only)
+            project, tree = open_project(name, Path(sources), root, random.Random(f"{seed} {name}"))
+            if arguments.no_harms:
+                project.harms = {}
+            wrong += cross(name, project, tree, seed, arguments.only)
     sys.exit(1 if wrong else 0)
 
 

@@ -25,7 +25,9 @@ class Comparison:
     def __init__(self, old: Snapshot, new: Snapshot, settings: Settings) -> None:
         self.old, self.new, self.settings = old, new, settings
         self.gated = GatedSources((old, new), settings.exclude)
-        self.pairs: list[Pair] = pair_targets(old, new)
+        self.pairs: list[Pair] = pair_targets(
+            old, new, lambda source: self.edits.backward.file_there(source)
+        )
         self._kept: dict[int, Difference] = {}
 
     @cached_property

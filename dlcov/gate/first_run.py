@@ -23,9 +23,14 @@ def _lines_without_is_stmt(result: Result, gated: GatedSources) -> Iterator[str]
     without, total = len(others - statements), len(others | statements)
     if without < 5 or 100 * without < _NOTABLE_PERCENT * total:
         return
-    remedy = "Compile with -Og where you debug; `dlcov advise` measures other flags."
+    remedy = "`dlcov advise BUILD` measures which flags bring them back."
     if has_key_instructions(result.run.info.compilers):
         remedy = "Compile with -gno-key-instructions, which changes no code."
+    elif any(name.startswith("GNU C") for name in result.run.info.compilers):
+        remedy = (
+            "Compile with -gno-statement-frontiers, which changes no code but makes stepping"
+            " jump about more, or with -Og."
+        )
     yield (
         f"{share(without, total)} of the project's lines with code take no breakpoint, since no row"
         f" marks them as a statement (is_stmt). {remedy}"

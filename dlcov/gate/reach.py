@@ -34,6 +34,9 @@ class Reach:
         toolchain: ToolchainChange,
     ) -> None:
         self._edited, self._links, self._toolchain = edited, links, toolchain
+        self._has_other_edits = any(
+            side.correspondence.edited_outside_functions for side in (old, new)
+        )
         self._mentions = Mentions(old, new)
         self._graph = _CallGraph(list(dict.fromkeys(twins.values())), self._mentions)
         self.bodies: set[EmittedFunction] = set()
@@ -107,10 +110,14 @@ class Reach:
     def _is_recompiled(self, unit: str, reached: set[Twins]) -> bool:
         """Clang and rustc record no flags, but a change of them shows in the code."""
         functions = self._graph.by_unit[unit]
-        was_optimized = _shows_optimization(body for twins in functions for body in twins.old)
-        is_optimized = _shows_optimization(body for twins in functions for body in twins.new)
-        if self._toolchain.is_major or was_optimized != is_optimized:
+        before = [body for twins in functions for body in twins.old]
+        after = [body for twins in functions for body in twins.new]
+        if not before or not after:
+            return False
+        if self._toolchain.is_major or _shows_optimization(before) != _shows_optimization(after):
             return True
+        if self._has_other_edits:
+            return False  # A new field or another macro changes the code of many functions too.
         witnesses = [twins for twins in functions if twins.homes and twins not in reached]
         changed = sum(_size(twins.old) != _size(twins.new) for twins in witnesses)
         return changed >= max(2, len(witnesses) / 2)

@@ -6,6 +6,7 @@ Never the union of a build's lines, or one leftover -O0 program would hide every
 import posixpath
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -101,8 +102,11 @@ def targets(snapshot: Snapshot) -> list[Target]:
     return [Target(snapshot, path, artifacts) for path, artifacts in groups.items()]
 
 
-def pair_targets(old: Snapshot, new: Snapshot) -> list[Pair]:
-    """Give each target that is judged its counterpart: by path, else by its units."""
+def pair_targets(old: Snapshot, new: Snapshot, old_name: Callable[[str], str] = str) -> list[Pair]:
+    """Give each target that is judged its counterpart: by path, else by its units.
+
+    `old_name` gives the path that a source had in the old build.
+    """
     before = {target.path: target for target in targets(old)}
     after = targets(new)
     paths = {target.path for target in after}
@@ -127,7 +131,7 @@ def pair_targets(old: Snapshot, new: Snapshot) -> list[Pair]:
         if counterpart is not None:
             pairs.append(Pair(counterpart, target))
             continue
-        counterpart = index.closest(target) or orphans.renamed_to(target)
+        counterpart = index.closest(target, old_name) or orphans.renamed_to(target)
         replaces = (
             counterpart is not None
             and counterpart.path not in paths
@@ -201,8 +205,8 @@ class _UnitIndex:
                 holders[name].append(candidate)
         return holders
 
-    def closest(self, target: Target) -> Target | None:
-        names = sorted(target.unit_names)
+    def closest(self, target: Target, old_name: Callable[[str], str]) -> Target | None:
+        names = sorted(map(old_name, target.unit_names))
         shared = Counter(holder for name in names for holder in self._holders.get(name, ()))
         digests = {ref.digest for ref in target.units}
 

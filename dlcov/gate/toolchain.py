@@ -29,7 +29,7 @@ class ToolchainChange:
             {(*_compiler(name), *_optimization_level(name)) for name in side}
             for side in (self.before, self.after)
         )
-        return bool(was and now) and was != now
+        return bool(now and was - now)
 
     @cached_property
     def sentences(self) -> list[str]:

@@ -106,7 +106,7 @@ def _notes(result: Result) -> Iterator[str]:
     steps = next_steps(result)
     notes = [f"Cause of {plural(len(g.findings), 'finding')}: {g.cause}" for g in steps.groups]
     notes += not_evaluated_text(result)
-    notes += steps.causes if result.findings or result.not_evaluated else []
+    notes += steps.causes
     notes += [*steps.reasons, *result.suggestions]
     yield "\n".join(f"- {escape(note)}" for note in notes)
     if steps.command:

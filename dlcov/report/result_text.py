@@ -28,7 +28,7 @@ def result_text(result: Result, verbose: bool = False) -> str:
         lines += summary_text.histogram(result.snapshot)
     if result.pass_changes is not None:
         lines += ["", *pass_changes_text(result.pass_changes)]
-    for section in (_findings(result, verbose), _conclusion(result, verbose)):
+    for section in (_findings(result, verbose), _conclusion(result)):
         if text := list(section):
             lines += ["", *text]
     return "\n".join(map(safe, lines))
@@ -141,15 +141,14 @@ def not_evaluated_text(result: Result) -> list[str]:
     return [f"Not evaluated: {', '.join(names)}, since {why}." for why, names in rules.items()]
 
 
-def _conclusion(result: Result, verbose: bool) -> Iterator[str]:
+def _conclusion(result: Result) -> Iterator[str]:
     yield from not_evaluated_text(result)
     for suggestion in result.suggestions:
         yield f"note {suggestion}"
     steps = next_steps(result)
     for group in steps.groups:
         yield f"Cause of {plural(len(group.findings), 'finding')}: {group.cause}  [{group.id}]"
-    if result.findings or result.not_evaluated or verbose:
-        yield from steps.causes
+    yield from steps.causes
     yield from steps.reasons
     if steps.question is not None:
         yield steps.question

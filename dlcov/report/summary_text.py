@@ -55,7 +55,7 @@ def _project(snapshot: Snapshot, baseline: Snapshot | None) -> Iterator[str]:
     """Libraries and system headers can outweigh the code that the user can do something about."""
     now = snapshot.project_totals()
     then = None if baseline is None else baseline.project_totals()
-    if not 0 < now.lines < snapshot.totals.lines:
+    if not 0 < now.lines < 0.99 * snapshot.totals.lines:
         return
     parts = [
         plural(now.lines, "line"),

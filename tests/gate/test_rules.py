@@ -74,8 +74,10 @@ def test_a_program_that_is_gone_warns_though_its_objects_remain():
 
 def test_a_unit_that_an_edited_program_no_longer_links_is_not_missing():
     assert failing(both_units(), Build(TWO).program(Fn("f"))) == [("missing-code", "b.c", [])]
-    edited = Build({**TWO, "a.c": text("f", edited=["f"])})
-    assert findings(both_units(), edited.program(Fn("f"))) == []
+    calling = both_units({**TWO, "a.c": text("f").replace("f_1();", "g();")})
+    assert findings(calling, Build(TWO).program(Fn("f"))) == []
+    unrelated = Build({**TWO, "a.c": text("f", edited=["f"])}).program(Fn("f"))
+    assert failing(both_units(), unrelated) == [("missing-code", "b.c", [])]
 
 
 def test_a_new_version_that_is_stripped_fails():

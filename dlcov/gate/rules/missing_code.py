@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dlcov.gate.comparison import Comparison
+from dlcov.gate.delta import Delta
 from dlcov.gate.matching import stable_name
 from dlcov.gate.rule import Rule, Threshold
 from dlcov.model.finding import Finding, finding_id
@@ -77,7 +78,8 @@ def _missing_units(comparison: Comparison) -> Iterator[Finding]:
         delta.old.path
         for delta in (difference.delta for difference in (comparison.differences if absent else ()))
         if delta.old.linked and delta.new.linked
-        if delta.source_changed or delta.old.producers != delta.new.producers
+        if delta.old.producers != delta.new.producers
+        or (delta.source_changed and _may_drop(comparison, delta, set(absent)))
     }
     absent = [name for name in absent if holders[name] not in relinked]
     if not absent:
@@ -102,6 +104,36 @@ def _missing_units(comparison: Comparison) -> Iterator[Finding]:
             artifacts=[holders[name]],
             amount=lines,
         )
+
+
+def _may_drop(comparison: Comparison, delta: Delta, absent: set[str]) -> bool:
+    """Tell whether the edits may have removed the last use of one of these sources."""
+    edits = comparison.edits
+    if edits.forward.edited_outside_functions or edits.backward.edited_directives:
+        return True
+    touched: set[int] = set()
+    called: set[str] = set()
+    defined: set[str] = set()
+    for body in delta.before.layout.bodies:
+        if body.unit.name in absent:
+            defined.add(body.function.name)
+        elif body.home is not None and not delta.before.functions_of(body.home):
+            return True  # Its text is not known.
+        elif body.spans and not delta.changes.twins[body].new:
+            return True  # Code is gone from another unit too, and its uses with it.
+        elif not delta.changes.is_unchanged(body):
+            called.update(body.function.calls)
+    for edit in edits.forward.edits.values():
+        touched |= edit.names
+    for source in absent:
+        outline = edits.old.outline(source)
+        # A crate is used through its modules and traits, which this file need not name.
+        if outline is None or outline.is_rust:
+            return True
+        if any(touched.intersection(outline.declared_by(item)) for item in outline.items):
+            return True
+    still_called = {name for body in delta.after.layout.bodies for name in body.function.calls}
+    return bool((called - still_called) & defined)
 
 
 def _still_has_code(comparison: Comparison, source: str) -> bool:

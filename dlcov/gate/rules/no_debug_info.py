@@ -28,11 +28,13 @@ def lost_or_new(comparison: Comparison) -> Iterator[Finding]:
 
 def without_rows(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
     for artifact in snapshot.counted():
+        is_bare = artifact.status is Status.NO_DEBUG_INFO
+        if is_bare and (artifact.kind.linked or not artifact.bare_sources):
+            yield _without_rows(artifact, "its")
+            continue
         for bare in artifact.bare_sources:
             if not matches_any(bare.path, settings.exclude):
-                yield _bare_source(bare, artifact.path, [artifact], "has", fails=False)
-        if artifact.status is Status.NO_DEBUG_INFO and not artifact.bare_sources:
-            yield _without_rows(artifact, "its")
+                yield _bare_source(bare, artifact.path, "has", fails=False)
 
 
 def _bare_sources(comparison: Comparison) -> Iterator[Finding]:
@@ -40,30 +42,25 @@ def _bare_sources(comparison: Comparison) -> Iterator[Finding]:
     pairs = [pair for pair in comparison.pairs if _bare_in(pair.new)]
     if not pairs:
         return
-    old, backward = comparison.old, comparison.edits.backward
+    old, edits = comparison.old, comparison.edits
     known = {bare.path for artifact in old.artifacts for bare in artifact.bare_sources}
-    had_lines = comparison.edits.old.with_lines
     for pair in pairs:
         before = pair.old if pair.successor else None
+        is_bare = pair.new.status is Status.NO_DEBUG_INFO
+        if before and is_bare:
+            continue  # Either the artifact as a whole is the finding, or it never had debug info.
         was_bare = {bare.path for bare in _bare_in(before)} if before else known
-        if before and before.status is Status.MEASURED and pair.new.status is Status.NO_DEBUG_INFO:
-            continue  # The artifact as a whole is the finding.
+        had_lines = before.unit_names if before else edits.old.with_lines
         for bare in _bare_in(pair.new):
-            earlier = backward.file_there(bare.path)
+            earlier = edits.backward.file_there(bare.path)
             if earlier in was_bare or matches_any(bare.path, comparison.settings.exclude):
                 continue
-            if earlier in (before.unit_names if before else had_lines):
-                yield _bare_source(
-                    bare,
-                    pair.new.path,
-                    pair.new.artifacts,
-                    "had line rows, and now has",
-                    fails=True,
-                )
+            if is_bare and bare.path in edits.new.with_lines:
+                continue  # a stripped copy, beside one with debug info
+            if earlier in had_lines:
+                yield _bare_source(bare, pair.new.path, "had line rows, and now has", fails=True)
             elif CRASH_FACTS.is_in(old):
-                yield _bare_source(
-                    bare, pair.new.path, pair.new.artifacts, "is new here, and has", fails=True
-                )
+                yield _bare_source(bare, pair.new.path, "is new here, and has", fails=True)
 
 
 def _bare_in(target: Target) -> list[BareSource]:
@@ -124,8 +121,7 @@ def _bare_artifacts(comparison: Comparison) -> Iterator[Finding]:
         ):
             yield _whole_artifact(comparison, pair)
     for artifact in comparison.new.artifacts:
-        is_new = artifact.path not in known and not artifact.bare_sources
-        if artifact.status is Status.NO_DEBUG_INFO and is_new:
+        if artifact.status is Status.NO_DEBUG_INFO and artifact.path not in known:
             yield _without_rows(artifact, "is new, and its")
 
 
