@@ -10,8 +10,9 @@ git ls-files -z | tar --null --files-from - -c | tar -x -C "$work/source"
 cd "$work/source"
 
 "${PYTHON:-python3}" -m venv "$work/venv"
-export PATH=$work/venv/bin:$PATH
-python - >"$work/requirements.txt" <<'END'
+export VIRTUAL_ENV=$work/venv PATH=$work/venv/bin:$PATH
+pip install --quiet uv
+python - >"$work/all.txt" <<'END'
 import tomllib
 
 with open("pyproject.toml", "rb") as file:
@@ -22,8 +23,11 @@ for group in (settings["build-system"]["requires"], project["dependencies"], *ex
     for requirement in group:
         # No test runs the linters, and they want newer libraries than dlcov does.
         if not requirement.startswith(("import-linter", "mypy", "ruff")):
-            print(requirement.replace(">=", "=="))
+            print(requirement)
 END
-pip install --quiet --requirement "$work/requirements.txt"
-pip install --quiet --no-deps --no-build-isolation --editable .
+# A test tool with no bound stays at its newest version.
+grep '>=' "$work/all.txt" |
+  uv pip compile --quiet --resolution lowest-direct --only-binary :all: - >"$work/lowest.txt"
+uv pip install --quiet --requirement "$work/all.txt" --constraint "$work/lowest.txt"
+uv pip install --quiet --no-deps --no-build-isolation --editable .
 python -m pytest "$@"
