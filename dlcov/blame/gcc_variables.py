@@ -32,7 +32,7 @@ _BLOCK_EDGE = re.compile(rb"\n;; +(?:basic block (\d+)|succ:(.*(?:\n;;       .*)
 _SUCCESSOR = re.compile(rb"(?:^|\n;;) +(\d+)")
 _GIMPLE_CODE = re.compile(rb"\n(?!.*(?:# DEBUG|\{CLOBBER|// predicted|:$))", re.MULTILINE)
 _RTL_CODE = re.compile(rb"\n(?:\((?:insn|call_insn|jump_insn)|;; +succ)")
-_INLINE_ENTRY = re.compile(rb"(?:\n.*# DEBUG \S+ s?=> .*)*\n.*# DEBUG INLINE_ENTRY .*D\.(\d+)")
+_INLINE_ENTRY = re.compile(rb"(?:\n.*# DEBUG \S+ s?=> .*)*\n.*# DEBUG INLINE_ENTRY (?:.*D\.(\d+))?")
 # A copy of a function that lacks some parameters first shows in the dump of a later pass.
 _CLONERS = {".isra": Pass("ipa-sra", Stage.IR), ".constprop": Pass("ipa-cp", Stage.IR)}
 
@@ -90,7 +90,9 @@ class VariableLosses:
 
     def _report(self, step: Pass, body: bytes, bind: _Bind) -> None:
         name = text_of(bind.name.partition(b"$")[0])
-        own = _LOCATION.search(body, bind.start, bind.end)
+        # The bind of an inlined call's parameter has the location of the call.
+        is_parameter = _INLINE_ENTRY.match(body, bind.end) is not None
+        own = None if is_parameter else _LOCATION.search(body, bind.start, bind.end)
         block_end = body.find(_BLOCK_LABEL, bind.end)
         following = _STATEMENT_START.finditer(body, bind.end, max(block_end, 0) or len(body))
         lines = [Line(self.key_of(at[1]), int(at[2])) for at in [own, *following] if at]
