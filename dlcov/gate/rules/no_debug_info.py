@@ -34,7 +34,7 @@ def without_rows(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
             continue
         for bare in artifact.bare_sources:
             if not matches_any(bare.path, settings.exclude):
-                yield _bare_source(bare, artifact.path, "has", fails=False)
+                yield _bare_source(bare, artifact.path, [artifact], "has", fails=False)
 
 
 def _bare_sources(comparison: Comparison) -> Iterator[Finding]:
@@ -58,9 +58,17 @@ def _bare_sources(comparison: Comparison) -> Iterator[Finding]:
             if is_bare and bare.path in edits.new.with_lines:
                 continue  # a stripped copy, beside one with debug info
             if earlier in had_lines:
-                yield _bare_source(bare, pair.new.path, "had line rows, and now has", fails=True)
+                yield _bare_source(
+                    bare,
+                    pair.new.path,
+                    pair.new.artifacts,
+                    "had line rows, and now has",
+                    fails=True,
+                )
             elif CRASH_FACTS.is_in(old):
-                yield _bare_source(bare, pair.new.path, "is new here, and has", fails=True)
+                yield _bare_source(
+                    bare, pair.new.path, pair.new.artifacts, "is new here, and has", fails=True
+                )
 
 
 def _bare_in(target: Target) -> list[BareSource]:
