@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dlcov.model.ledger import Pass, Stage
-from dlcov.model.paths import SourcePaths
+from dlcov.model.paths import SourcePaths, is_project
 from dlcov.text import text_of
 
 #: Stands for the removal of a function that nothing calls, which LLVM does between passes.
@@ -80,11 +80,25 @@ class SourceNames:
         """Return the key of a file as debug info records it, with prefixes already mapped."""
         home = self._mapped(self.compilation_directory or self.directory)
         within = "" if directory == os.fsencode(home) else text_of(directory)
-        return self.paths.key(posixpath.join(text_of(os.fsencode(home)), within, text_of(name)))
+        path = posixpath.join(text_of(os.fsencode(home)), within, text_of(name))
+        return self._restored(path) or self.paths.key(path)
 
     def opened(self, name: str) -> str:
         """Return the key of a file as the compiler opened it."""
         return self.recorded(b"", os.fsencode(self._mapped(name)))
+
+    def _restored(self, path: str) -> str | None:
+        """Undo a prefix map that hides one of the project's files, as measuring the object does."""
+        paths = self.paths
+        if not self.prefix_maps or paths.path_map or paths.is_file(paths.key(path)):
+            return None
+        for old, new in reversed(self.prefix_maps):
+            if path.startswith(new):
+                real = os.fsencode(posixpath.join(self.directory, old))
+                key = paths.key(text_of(real) + path.removeprefix(new))
+                if is_project(key) and paths.is_file(key):
+                    return key
+        return None
 
     def _mapped(self, path: str) -> str:
         for old, new in reversed(self.prefix_maps):

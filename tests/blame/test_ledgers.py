@@ -108,7 +108,7 @@ def test_gcc_blames_folding_for_a_function_with_a_twin(here):
 @pytest.mark.parametrize("mapping", [".", "/elsewhere"])
 def test_mapped_prefixes_name_the_same_files_as_the_object(here, name, mapping):
     ledger = ledger_of(here, LOOP, name, f"-ffile-prefix-map={here}={mapping}")
-    assert list(ledger.front_end) == ["a.c" if mapping == "." else "/elsewhere/a.c"]
+    assert list(ledger.front_end) == [ledger.unit] == ["a.c"]
     assert ledger.residual == 0
 
 

@@ -78,7 +78,8 @@ def test_without_call_sites_the_text_says_which_helpers_an_edit_reaches():
 def test_a_change_of_flags_that_edits_hide_is_not_evaluated(edited, is_most):
     def build(edited, flags):
         made = Build({"a.c": text("f", "g", "h", edited=edited)})
-        return made.link("prog", made.unit("a.c", *map(Fn, "fgh")), producers=[GCC + flags])
+        functions = (Fn(name, SIX_LOST if name in edited else range(20)) for name in "fgh")
+        return made.link("prog", made.unit("a.c", *functions), producers=[GCC + flags])
 
     verdict = judge(build("", "-O1").snapshot, build(edited, "-O2").snapshot, Settings())
     assert f"edits kept {20 * len(edited)} of 60 lines out" in verdict.causes[-1]

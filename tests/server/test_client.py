@@ -160,5 +160,6 @@ def test_the_hint_accepts_the_run_in_the_same_history(project, elsewhere, monkey
         project.check(server=server.url)
         where = server.url if option == "--server" else elsewhere.db
         printed = project.build("-O2").cli("check", "build", option, where).stdout
-        project.cli(*shlex.split(printed.partition("If this is intended: dlcov")[2]))
+        hint = printed.partition("If this is intended: dlcov")[2].splitlines()[0]
+        project.cli(*shlex.split(hint))
         assert statuses(server) == ["no-baseline", "accepted"]
