@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 # Anything that the compiled modules or the dependencies come from.
-INPUTS := pyproject.toml setup.py $(wildcard dlcov/*/*.pyx dlcov/*/*.pxd)
+INPUTS := pyproject.toml setup.py $(shell find dlcov -name '*.pyx' -o -name '*.pxd')
 
 .PHONY: demo test test-lowest lint install wheel clean
 
@@ -40,4 +40,5 @@ $(VENV)/.developing: $(INPUTS) | $(BIN)/pip
 	@touch $(VENV)/.installed $@
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info dlcov/*/_*.so
+	rm -rf $(VENV) build dist *.egg-info
+	find dlcov -name '_*.so' -delete
