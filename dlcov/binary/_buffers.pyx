@@ -2,7 +2,8 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdlib cimport free, malloc, qsort, realloc
+from libc.stdlib cimport free, malloc, realloc
+from libc.string cimport memcpy
 
 
 @cython.final
@@ -78,13 +79,71 @@ cdef int rehash(IntMap table) except -1:
     return 0
 
 
-cdef int compare_leading(const void* left, const void* right) noexcept nogil:
-    cdef uint64_t first = (<const uint64_t*>left)[0], second = (<const uint64_t*>right)[0]
-    return (first > second) - (first < second)
-
-
 cdef int sort_from(Vector vector, size_t first) except -1:
-    """Sort the items from an index on by their leading uint64_t. Equal items keep no order."""
-    if first + 1 < vector.count:
-        qsort(item(vector, first), vector.count - first, vector.item_size, compare_leading)
+    """Sort the items from an index on by their leading uint64_t. Equal items keep their order.
+
+    It merges ascending runs, since rows and ranges come nearly sorted. qsort makes no use of that,
+    and calls a function for each comparison.
+    """
+    if first >= vector.count:
+        return 0
+    cdef size_t size = vector.item_size, length = (vector.count - first) * size
+    cdef char* items = <char*>item(vector, first)
+    if run_end(items, items + length, size) == items + length:
+        return 0
+    cdef char* spare = <char*>malloc(length)
+    if spare == NULL:
+        raise MemoryError
+    cdef char* source = items
+    cdef char* target = spare
+    cdef size_t runs = 2
+    while runs > 1:
+        runs = merge_pairs(source, source + length, target, size)
+        source, target = target, source
+    if source == spare:
+        memcpy(items, spare, length)
+    free(spare)
     return 0
+
+
+cdef inline uint64_t key_at(const char* place) noexcept:
+    return (<const uint64_t*>place)[0]
+
+
+cdef inline const char* run_end(const char* start, const char* end, size_t size) noexcept:
+    if start == end:
+        return end
+    start += size
+    while start < end and key_at(start - size) <= key_at(start):
+        start += size
+    return start
+
+
+cdef size_t merge_pairs(const char* left, const char* end, char* out, size_t size) noexcept:
+    """Merge each ascending run with the next. Return how many runs that makes."""
+    cdef const char* middle
+    cdef const char* right
+    cdef const char* right_end
+    cdef const char* lower
+    cdef size_t runs = 0, takes_right
+    while left < end:
+        right = middle = run_end(left, end, size)
+        right_end = run_end(middle, end, size)
+        while left < middle and right < right_end:
+            # Without a branch, which the processor could not predict.
+            takes_right = key_at(right) < key_at(left)
+            lower = right if takes_right else left
+            if size == sizeof(uint64_t):
+                (<uint64_t*>out)[0] = key_at(lower)
+            else:
+                memcpy(out, lower, size)
+            out += size
+            right += takes_right * size
+            left += (1 - takes_right) * size
+        memcpy(out, left, middle - left)
+        out += middle - left
+        memcpy(out, right, right_end - right)
+        out += right_end - right
+        left = right_end
+        runs += 1
+    return runs

@@ -33,7 +33,7 @@ cdef bint is_handling = False
 
 
 @cython.final
-cdef class Mapping:
+cdef class MappedFile:
     """Some bytes of an open file, from an offset that is a multiple of the page size."""
 
     cdef Pages pages

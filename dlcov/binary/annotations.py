@@ -59,7 +59,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Explanation:
+class ExplainedSpan:
     span: Span
     reason: Reason
     pass_name: str
@@ -69,7 +69,7 @@ class Explanation:
 class AnnotatedCode:
     function: str
     span: Span
-    explanations: list[Explanation]
+    explanations: list[ExplainedSpan]
 
 
 @dataclass
@@ -238,7 +238,7 @@ class _ContributionReader:
             first = start + cursor.uleb()
             span = Span(first, first + cursor.uleb())
             reason = _REASONS.get(cursor.unsigned(1), Reason.UNKNOWN)
-            explanations.append(Explanation(span, reason, self.pass_name(cursor)))
+            explanations.append(ExplainedSpan(span, reason, self.pass_name(cursor)))
             if span.start < reached or span.end > end:
                 raise DamagedError(f"the ranges of {function} in {SECTION} overlap or overrun it")
             reached = span.end

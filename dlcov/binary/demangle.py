@@ -17,6 +17,8 @@ _BRACKETED = re.compile(r"(::)?<[^<>]*>|\[[^][]*\]|\([^()]*\)")
 #: A method's qualifiers, or the hash in a Rust name.
 _TRAILING = re.compile(r"(::h[0-9a-f]{16}| const| volatile| &&?| ){1,8}$")
 _RUST_SYMBOL = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
+#: "{{closure", in the older of Rust's two manglings.
+_RUST_CLOSURE = "$u7b$$u7b$closure"
 
 
 @lru_cache(maxsize=1 << 14)
@@ -49,3 +51,8 @@ def plain_name(name: str) -> str:
 
 def is_rust_symbol(name: str) -> bool:
     return _RUST_SYMBOL.match(name) is not None
+
+
+def is_local_entity(name: str) -> bool:
+    """Tell whether a name is that of a lambda, a closure or a method of a local C++ class."""
+    return name.startswith(("_ZZ", "_RNC")) or _RUST_CLOSURE in name

@@ -10,7 +10,7 @@ from typing import Self
 import xxhash
 from msgspec import Struct
 
-from dlcov.binary._mapping import Mapping
+from dlcov.binary._mapping import MappedFile
 from dlcov.binary.errors import DamagedError
 from dlcov.text import path_text
 
@@ -54,7 +54,7 @@ class Extent(Struct, frozen=True, gc=False):
         self.require_unchanged()
         slack = self.offset % mmap.ALLOCATIONGRANULARITY
         with open(self.file, "rb", buffering=0) as stream:
-            mapped = Mapping(stream.fileno(), slack + self.size, self.offset - slack)
+            mapped = MappedFile(stream.fileno(), slack + self.size, self.offset - slack)
         return memoryview(mapped)[slack:]
 
     def digest(self) -> str:

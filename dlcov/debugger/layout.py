@@ -11,6 +11,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from dlcov.binary.demangle import is_local_entity
 from dlcov.model.unit import Function, Unit
 from dlcov.source.scope import GatedSources
 
@@ -98,7 +99,9 @@ class Layout:
         for file in sorted(starts):
             self._starts[file] = sorted(starts[file])
             for start in self._starts[file]:
-                span = SourceSpan(file, start, start, sorted(starts[file][start]))
+                # A lambda can start on the first line of the function around it.
+                names = sorted(starts[file][start], key=lambda name: (_is_lambda(name), name))
+                span = SourceSpan(file, start, start, names)
                 self.spans[file].append(span)
                 for name in span.names:
                     self.by_name[name].append(span)
@@ -132,3 +135,8 @@ class Layout:
                     span.end = max(span.end, line)
                     spans.add(span)
         return EmittedFunction(unit, function, home, spans)
+
+
+def _is_lambda(name: str) -> bool:
+    """GCC gives a lambda in a static function no linkage name."""
+    return is_local_entity(name) or name == "operator()"

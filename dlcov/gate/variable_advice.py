@@ -4,7 +4,6 @@ from pathlib import Path
 
 from dlcov.binary.demangle import demangle
 from dlcov.errors import DlcovError
-from dlcov.measure.breakpoints import read_breakpoints
 from dlcov.model.finding import VariableLoss
 from dlcov.model.paths import SourcePaths
 
@@ -14,6 +13,8 @@ def line_without_value(loss: VariableLoss, artifact: Path, paths: SourcePaths) -
 
     A run keeps no addresses, so this reads the artifact.
     """
+    from dlcov.measure.breakpoints import read_breakpoints  # A check that passes needs no parser.
+
     try:
         points = read_breakpoints(artifact, paths, loss.file)
     except (DlcovError, OSError):  # as for a member of an archive

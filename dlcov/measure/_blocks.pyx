@@ -2,9 +2,8 @@
 
 cimport cython
 from libc.stdint cimport UINT64_MAX
-from libc.stdlib cimport qsort
 
-from dlcov.binary._buffers cimport count_up_to, item, push
+from dlcov.binary._buffers cimport count_up_to, item, push, sort_from
 from dlcov.binary.dwarf._abbreviations cimport *
 from dlcov.binary.dwarf._forms cimport FORM_DATA4, FORM_DATA8, FORM_LOCLISTX, FORM_SEC_OFFSET
 from dlcov.binary.dwarf._ranges cimport Range
@@ -67,8 +66,8 @@ cdef class Blocks:
         cdef BlockRange following
         cdef BlockRange* innermost
         cdef uint64_t reached = 0
-        if self.ranges.count:
-            qsort(self.ranges.items, self.ranges.count, sizeof(BlockRange), compare_ranges)
+        # At one address a block stays before those inside it, which were added later.
+        sort_from(self.ranges, 0)
         (<BlockRange*>push(around))[0] = BlockRange(0, UINT64_MAX, NO_BLOCK)
         self.start_stretch(0, NO_BLOCK)
         for index in range(self.ranges.count + 1):
@@ -102,12 +101,3 @@ cdef class Blocks:
                     return (<BlockStretch*>item(self.stretches, index)).block
         hint[0] = count_up_to(self.stretches, 0, count, address) - 1
         return (<BlockStretch*>item(self.stretches, hint[0])).block
-
-
-cdef int compare_ranges(const void* left, const void* right) noexcept nogil:
-    """Order by address, and at one address put a block before those inside it."""
-    cdef const BlockRange* first = <const BlockRange*>left
-    cdef const BlockRange* second = <const BlockRange*>right
-    if first.start != second.start:
-        return 1 if first.start > second.start else -1
-    return (first.block > second.block) - (first.block < second.block)

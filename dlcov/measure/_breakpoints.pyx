@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from dlcov.binary._buffers cimport IntMap, Vector, item, lookup, push
+from dlcov.binary._buffers cimport IntMap, Vector, item, lookup, push, sort_from
 from dlcov.binary.dwarf._lines cimport (
     END_SEQUENCE, IS_STMT, PROLOGUE_END, LineTable, Row, Sequence,
 )
@@ -12,6 +12,7 @@ from dlcov.measure._code cimport Claim, Part, first_part_after
 from dlcov.measure._tally cimport UnitTally
 
 from dlcov.measure.locations import Location, Prologues
+from dlcov.model.unit import FileLandings
 
 
 cdef enum:
@@ -39,6 +40,11 @@ cdef struct Function:
     uint64_t body
     int64_t body_file
     uint32_t body_line
+
+
+cdef struct Landing:
+    uint64_t line_key
+    uint32_t reported
 
 
 @cython.final
@@ -320,38 +326,34 @@ cdef class BreakpointTable:
         return found
 
     def exceptions(self):
-        """Return, by file, the lines with a statement whose breakpoint gdb reports elsewhere.
+        """Return the FileLandings, by ascending file and line.
 
-        Each maps to the lowest line reported, or to 0 if gdb ignores all of its statements.
+        They have the lines with a statement whose breakpoint gdb reports elsewhere. Each maps to
+        the lowest line reported, or to 0 if gdb ignores all of its statements.
         """
         cdef const Entry* entry
         cdef const Function* mover
-        cdef Vector landings = Vector(sizeof(uint32_t)), lines = Vector(sizeof(uint64_t))
-        cdef uint32_t* landing
+        cdef Vector landings = Vector(sizeof(Landing))
+        cdef Landing* landing
         cdef uint32_t line
-        cdef uint64_t key
         self.doubtful = IntMap()
         for index in range(self.entries.count):
             entry = <Entry*>item(self.entries, index)
             if entry.flags & IS_STMT and (entry.dropped or self.mover_of(entry) != NULL):
                 if lookup(self.doubtful, line_key(entry)) < 0:
-                    self.doubtful.put(line_key(entry), lines.count)
-                    (<uint64_t*>push(lines))[0] = line_key(entry)
-                    push(landings)
+                    self.doubtful.put(line_key(entry), landings.count)
+                    (<Landing*>push(landings)).line_key = line_key(entry)
+        if landings.count == 0:
+            return []
         cdef Vector chosen = self.chosen(True)
         for index in range(chosen.count):
             entry = <Entry*>item(self.entries, (<size_t*>item(chosen, index))[0])
             mover = self.mover_of(entry)
             line = entry.line if mover == NULL else mover.body_line
-            landing = <uint32_t*>item(landings, lookup(self.doubtful, line_key(entry)))
-            if landing[0] == 0 or line < landing[0]:
-                landing[0] = line
-        found = {}
-        for index in range(lines.count):
-            key, line = (<uint64_t*>item(lines, index))[0], (<uint32_t*>item(landings, index))[0]
-            if line != <uint32_t>key:
-                found.setdefault(key >> 32, {})[<uint32_t>key] = line
-        return found
+            landing = <Landing*>item(landings, lookup(self.doubtful, line_key(entry)))
+            if landing.reported == 0 or line < landing.reported:
+                landing.reported = line
+        return by_file(landings)
 
     def last_lines(self, list origins):
         """Return, for each origin, the last line of its file that its own code has, or 0."""
@@ -374,7 +376,24 @@ cdef class BreakpointTable:
             if (<int64_t*>item(files, origin))[0] == entry.file:
                 last = <uint32_t*>item(lasts, origin)
                 last[0] = max(last[0], entry.line)
-        return [(<uint32_t*>item(lasts, index))[0] for index in range(lasts.count)]
+        return {origins[index]: (<uint32_t*>item(lasts, index))[0] for index in range(lasts.count)}
+
+
+cdef list by_file(Vector landings):
+    cdef const Landing* landing
+    cdef int64_t file = NONE
+    cdef dict lines = {}
+    found = []
+    sort_from(landings, 0)
+    for index in range(landings.count):
+        landing = <Landing*>item(landings, index)
+        if landing.reported == <uint32_t>landing.line_key:
+            continue
+        if <int64_t>(landing.line_key >> 32) != file:
+            file, lines = landing.line_key >> 32, {}
+            found.append(FileLandings(file, lines))
+        lines[<uint32_t>landing.line_key] = landing.reported
+    return found
 
 
 cdef inline uint64_t line_key(const Entry* entry) noexcept:

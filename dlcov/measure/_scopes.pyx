@@ -85,7 +85,7 @@ cdef class ScopeWalker:
     cdef Vector frames, stretches, ranges, homes, coverages
     cdef IntMap home_ids, coverage_ids, known_calls
     # These are keyed by where a DIE or a string is in memory.
-    cdef IntMap origins_by_die, names_by_place, variable_counts
+    cdef IntMap origins_by_die, names_by_place, names_by_string, variable_counts
     cdef uint64_t[<int>BUCKETS] histogram
 
     def __init__(self, UnitTally tally not None, file_index, bint with_variables):
@@ -109,7 +109,7 @@ cdef class ScopeWalker:
         cdef Frame frame
         self.unit = unit
         self.origins_by_die, self.names_by_place = IntMap(), IntMap()
-        self.variable_counts = IntMap()
+        self.names_by_string, self.variable_counts = IntMap(), IntMap()
         self.frames.count = 0
         frame = Frame(NONE, self.with_variables, 0, 0, 0, 0, 0, NO_BLOCK, False)
         (<Frame*>push(self.frames))[0] = frame
@@ -293,10 +293,13 @@ cdef class ScopeWalker:
             describe(self.unit, die, &declared)
         if not is_variable(die.shape):
             declared.name = linkage_name(&declared)
-        name = name_of(self.unit, declared.name)
-        index = self.name_ids.setdefault(name, len(self.names))
-        if index == len(self.names):
-            self.names.append(name)
+        index = lookup(self.names_by_string, <size_t>declared.name)
+        if index < 0:
+            name = name_of(self.unit, declared.name)
+            index = self.name_ids.setdefault(name, len(self.names))
+            if index == len(self.names):
+                self.names.append(name)
+            self.names_by_string.put(<size_t>declared.name, index)
         if place:
             self.names_by_place.put(place, index)
         return index
@@ -383,10 +386,11 @@ cdef class ScopeWalker:
         cdef Coverage* coverage
         cdef FileCounts* file
         cdef Home* home
+        cdef list by_slot = [function.variables for function in self.tally.functions]
         for index in range(self.coverages.count):
             coverage = <Coverage*>item(self.coverages, index)
             home = <Home*>item(self.homes, coverage.home)
-            self.tally.functions[home.slot].variables.append(
+            (<list>by_slot[home.slot]).append(
                 Variable(
                     self.names[coverage.name],
                     home.origin,

@@ -6,6 +6,10 @@ from dlcov.binary.dwarf._lines cimport LineTable, Row, Sequence
 from dlcov.measure._code cimport Claim, CodeMap
 
 
+cdef enum:
+    RECENT_MARKS = 1021
+
+
 cdef struct FileCounts:
     uint64_t located
     uint64_t line_zero
@@ -22,8 +26,9 @@ cdef class UnitTally:
     cdef int64_t unit
     cdef bint has_dead_code
     cdef dict slots_by_name
-    cdef IntMap slots_by_part, groups_by_key, marked, described
+    cdef IntMap slots_by_part, groups_by_key, described
     cdef Vector counts, file_counts, groups, marks, line_zero_runs, table_files
+    cdef uint64_t[<int>RECENT_MARKS] recent_marks
 
     cdef int64_t slot_named(self, str name) except -1
     cdef int64_t slot_of(self, size_t part) except -1

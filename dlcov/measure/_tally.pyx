@@ -1,12 +1,15 @@
 """One unit's rows, counted by function and by source file."""
 
 cimport cython
+from libc.stdint cimport UINT32_MAX
 
-from dlcov.binary._buffers cimport item, lookup, push, sort_from
+from dlcov.binary._buffers cimport count_up_to, item, lookup, push, sort_from
 from dlcov.binary.dwarf._lines cimport END_SEQUENCE, IS_STMT
 from dlcov.measure._code cimport NO_UNIT, Part, first_part_after
+from dlcov.measure._line_sets cimport pack_lines
 
 from dlcov.binary.facts import Span
+from dlcov.measure._line_sets import LINE_BYTES
 from dlcov.measure.results import FileShare
 from dlcov.model.counts import Totals
 from dlcov.model.unit import FileLines, Function, Origin
@@ -62,7 +65,6 @@ cdef class UnitTally:
         self.slots_by_name = {}
         self.slots_by_part = IntMap()
         self.groups_by_key = IntMap()
-        self.marked = IntMap()
         self.described = IntMap()
         self.counts = Vector(sizeof(Counts))
         self.file_counts = Vector(sizeof(FileCounts))
@@ -197,8 +199,9 @@ cdef class UnitTally:
             if counts.statement_file == file and row.line < counts.statement_line:
                 counts.backward_steps += 1
             counts.statement_file, counts.statement_line = file, row.line
-        if lookup(self.marked, mark) < 0:
-            self.marked.put(mark, 0)
+        # Most rows repeat a line that was just seen. finish_lines drops the other repeats.
+        if self.recent_marks[mark % RECENT_MARKS] != mark:
+            self.recent_marks[mark % RECENT_MARKS] = mark
             (<uint64_t*>push(self.marks))[0] = mark
         return 0
 
@@ -257,26 +260,26 @@ cdef class UnitTally:
         for index in range(self.file_counts.count):
             file = <FileCounts*>item(self.file_counts, index)
             if file.located or file.line_zero or file.scope or index in lines:
-                numbers = lines.get(index) or set()
+                packed = lines.get(index, b"")
                 totals = Totals(
                     code_bytes=file.located + file.line_zero,
                     located_bytes=file.located,
                     line_zero_bytes=file.line_zero,
-                    lines=len(numbers),
+                    lines=len(packed) // LINE_BYTES,
                     variable_scope_bytes=file.scope,
                     variable_covered_bytes=file.covered,
                     variable_entry_value_bytes=file.entry_value,
                 )
-                shares[index] = FileShare(totals, numbers)
+                shares[index] = FileShare(totals, packed)
         return shares
 
     cdef dict finish_lines(self):
-        """Give each function its lines. Return each file's statement lines."""
+        """Give each function its lines. Return each file's statement lines, packed."""
         cdef uint64_t mark, previous = ~(<uint64_t>0)
-        cdef Group* group
+        cdef Group* group = NULL
         cdef list statements = [], others = []
-        cdef set of_file = set()
-        cdef dict by_file = {}
+        cdef Vector by_file = Vector(sizeof(uint64_t))  # each is `file << 32 | line`
+        cdef dict packed = {}
         sort_from(self.marks, 0)
         for index in range(self.marks.count):
             mark = (<uint64_t*>item(self.marks, index))[0]
@@ -285,12 +288,20 @@ cdef class UnitTally:
                 statements, others = [], []
                 self.functions[group.slot].lines.append(FileLines(group.file, statements, others))
                 self.counts_of_file(group.file)
-                of_file = by_file.setdefault(group.file, set())
-            line = number_object(<uint32_t>(mark >> 1))
-            if not mark & 1:
-                statements.append(line)
-                of_file.add(line)
-            elif mark != previous + 1:
-                others.append(line)
+                packed[group.file] = b""
+            elif mark >> 1 == previous >> 1:
+                continue
             previous = mark
-        return by_file
+            if mark & 1:
+                others.append(number_object(<uint32_t>(mark >> 1)))
+            else:
+                statements.append(number_object(<uint32_t>(mark >> 1)))
+                (<uint64_t*>push(by_file))[0] = group.file << 32 | <uint32_t>(mark >> 1)
+        sort_from(by_file, 0)
+        cdef size_t first = 0, end
+        cdef uint64_t file
+        while first < by_file.count:
+            file = (<uint64_t*>item(by_file, first))[0] >> 32
+            end = count_up_to(by_file, 0, by_file.count, file << 32 | UINT32_MAX)
+            packed[file], first = pack_lines(by_file, first, end), end
+        return packed

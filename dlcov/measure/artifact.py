@@ -13,13 +13,13 @@ from dlcov.measure.code import Code
 from dlcov.measure.explain import ledger_of
 from dlcov.measure.pieces import unversioned
 from dlcov.measure.results import (
+    FileShare,
     Identity,
     Measurement,
     add_annotated,
     add_counts,
     add_histograms,
     add_totals,
-    pack_share,
     unite_files,
     worst_diagnostics,
 )
@@ -78,8 +78,7 @@ class _Sums:
         self.code = code
         self.out = Shard(Measurement(Status.MEASURED), notes=list(code.notes))
         self.totals: list[Totals] = []
-        self.file_totals: dict[str, list[Totals]] = {}
-        self.file_lines: dict[str, set[int]] = {}
+        self.shares: list[dict[str, FileShare]] = []
         self.checksums: dict[str, str] = {}
         self.histograms: list[list[int]] = []
         self.annotated: list[AnnotatedBytes] = []
@@ -107,9 +106,7 @@ class _Sums:
         self.out.remapped.update(measured.remapped)
         result.producers += measured.producers
         self.histograms.append(measured.histogram)
-        for key, share in measured.shares.items():
-            self.file_totals.setdefault(key, []).append(share.totals)
-            self.file_lines.setdefault(key, set()).update(share.lines)
+        self.shares.append(measured.shares)
         for function in unit.functions:
             self.annotated += function.annotated
             if function.line_zero_calls and function.name:
@@ -185,10 +182,7 @@ class _Sums:
     def finish(self) -> Shard:
         result = self.out.measurement
         result.totals = add_totals(self.totals)
-        result.files = {
-            key: pack_share(totals, self.file_lines[key])
-            for key, totals in self.file_totals.items()
-        }
+        result.files = unite_files(self.shares)
         result.histogram = add_histograms(self.histograms)
         result.annotated = add_annotated(self.annotated)
         result.diagnostics = worst_diagnostics(self.diagnostics)
@@ -218,7 +212,7 @@ def join_shards(shards: list[Shard]) -> Shard:
     blobs = Blobs()
     for shard in shards:
         blobs.held.update(shard.blobs.held)
-    files = unite_files(part.files for part in parts)
+    files = parts[0].files if len(parts) == 1 else unite_files(part.files for part in parts)
     lines = sum(share.totals.lines for share in files.values())
     totals = structs.replace(add_totals(part.totals for part in parts), lines=lines)
     worst = worst_diagnostics(diagnostic for part in parts for diagnostic in part.diagnostics)

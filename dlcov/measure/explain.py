@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec import structs
 
-from dlcov.binary.annotations import Contribution, Explanation
+from dlcov.binary.annotations import Contribution, ExplainedSpan
 from dlcov.binary.facts import Span
 from dlcov.measure.pieces import Piece
 from dlcov.measure.results import add_annotated
@@ -27,7 +27,7 @@ class Explainer:
         self._units = {
             (keys.of(unit.directory, unit.name), unit.producer) for unit in contributions
         }
-        self._by_start: dict[int, list[Explanation]] = {}
+        self._by_start: dict[int, list[ExplainedSpan]] = {}
         by_span = {Span(piece.start, piece.end): piece for piece in pieces if contributions}
         for contribution in contributions:
             for code in contribution.code:
@@ -45,7 +45,7 @@ class Explainer:
     def covers(self, pieces: Iterable[Piece]) -> bool:
         return any(piece.start in self._by_start for piece in pieces)
 
-    def explanations(self, pieces: Iterable[Piece]) -> list[Explanation]:
+    def explanations(self, pieces: Iterable[Piece]) -> list[ExplainedSpan]:
         return [
             explanation for piece in pieces for explanation in self._by_start.get(piece.start, [])
         ]

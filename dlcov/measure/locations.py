@@ -5,7 +5,6 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from dlcov.binary.facts import Span
 from dlcov.binary.objectfile import ObjectFile
 
 # push %rbp, then mov %rsp,%rbp in any of its encodings, perhaps after endbr64.
@@ -61,5 +60,9 @@ def prologues_of(image: ObjectFile, producer: str, has_location_lists: bool) -> 
 
 def frame_setup_size(image: ObjectFile, address: int) -> int:
     """Return how many bytes at the entry of an x86-64 function set up its frame pointer."""
-    setup = _X86_64_FRAME_SETUP.match(image.code_in(Span(address, address + 8)))
-    return 0 if setup is None else setup.end()
+    region = image.region_at(address)
+    if region is None:
+        return 0
+    offset = address - region.span.start
+    setup = _X86_64_FRAME_SETUP.match(region.code, offset)
+    return 0 if setup is None else setup.end() - offset

@@ -1,23 +1,28 @@
 """Which functions are defined inside others, and where they end."""
 
-import re
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from dlcov.binary.demangle import is_local_entity, plain_name
 from dlcov.model.unit import NestedFunction, Origin, Unit
 
-# A local entity in the C++ ABI, and a closure in each of Rust's two manglings.
-_LOCAL_NAME = re.compile(r"_ZZ|_ZN.*\$u7b\$\$u7b\$closure|_RNC")
+#: An index into Unit.files, and the line on which a definition starts.
+Start = tuple[int, int]
 
 
 def nested_functions(
-    unit: Unit, find_last_lines: Callable[[], dict[Origin, int]], local_starts: set[tuple[int, int]]
+    unit: Unit,
+    find_last_lines: Callable[[], dict[Origin, int]],
+    local_starts: set[Start],
+    is_rust: bool,
 ) -> list[NestedFunction]:
-    """`local_starts` has the file and line of each subprogram whose DIE is inside another's."""
+    """`local_starts` has the start of each subprogram whose DIE is inside another's."""
+    if is_rust:
+        local_starts = local_starts.union(_inner_items(find_last_lines()))
     local = {
         number: origin
         for number, origin in enumerate(unit.origins)
-        if _LOCAL_NAME.match(origin.name)
+        if is_local_entity(origin.name)
         or (local_starts and (origin.file, origin.line) in local_starts)
     }
     if not local:
@@ -34,7 +39,25 @@ def nested_functions(
     return [NestedFunction(file, line, end) for (file, line), end in sorted(ends.items())]
 
 
-def _extend_by_rows(unit: Unit, origins: set[int], ends: dict[tuple[int, int], int]) -> None:
+def _inner_items(last_lines: dict[Origin, int]) -> Iterator[Start]:
+    """Yield the starts of Rust functions that are declared in the body of another.
+
+    Neither their DIEs nor their names tell a function around them from a module. But that
+    function's own code goes on below them, and its name is part of theirs.
+    """
+    longest: dict[Start, Origin] = {}
+    for origin in sorted(last_lines, key=last_lines.__getitem__):
+        longest[origin.file, origin.line] = origin
+    around: list[Origin] = []
+    for (file, line), origin in sorted(longest.items()):
+        while around and (around[-1].file != file or last_lines[around[-1]] <= line):
+            around.pop()
+        if around and plain_name(around[-1].name) in origin.name:
+            yield file, line
+        around.append(origin)
+
+
+def _extend_by_rows(unit: Unit, origins: set[int], ends: dict[Start, int]) -> None:
     """GCC gives a lambda's DIE no position. It ends at its last row before the next function."""
     outermost = sorted({(origin.file, origin.line) for origin in unit.origins} - ends.keys())
     for function in unit.functions:

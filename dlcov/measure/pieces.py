@@ -143,8 +143,11 @@ def _disjoint(symbols: list[Symbol], regions: list[Span]) -> list[Piece]:
         if start < reached or end > region.end:
             start, end = max(start, reached), min(end, region.end)
         if start < end:
-            name = base_name(symbol.name)
-            pieces.append(Piece(start, end, name, _is_local(symbol, name), symbol))
+            name, is_local = symbol.name, symbol.binding == _LOCAL
+            if "." in name or "@" in name:
+                name = base_name(name)
+                is_local = _is_local(symbol, name)
+            pieces.append(Piece(start, end, name, is_local, symbol))
             reached = end
     return pieces
 

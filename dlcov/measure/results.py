@@ -1,6 +1,5 @@
 """What measuring one artifact gives: the value that workers return and the cache keeps."""
 
-from array import array
 from collections import Counter
 from collections.abc import Iterable
 
@@ -8,6 +7,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from dlcov.errors import StoreError
+from dlcov.measure._line_sets import LINE_BYTES, unite_lines
 from dlcov.model.blobs import deflate, inflate
 from dlcov.model.counts import AnnotatedBytes, Totals
 from dlcov.model.paths import is_system
@@ -17,18 +17,11 @@ from dlcov.model.snapshot import Artifact, Defect, Diagnostic, Kind, LedgerRef, 
 WORST_FEW = 10
 
 
-class FileShare(Struct, gc=False):
-    """One source file's part of a unit."""
+class FileShare(Struct, frozen=True, array_like=True, gc=False):
+    """One source file's part of a unit, an artifact or a build."""
 
     totals: Totals
-    lines: set[int]
-
-
-class PackedShare(Struct, frozen=True, array_like=True, gc=False):
-    """One source file's part of an artifact. The lines are kept so that they can be united."""
-
-    totals: Totals
-    lines: bytes
+    lines: bytes  # as _line_sets packs them, so that they can be united
 
 
 class Identity(Struct):
@@ -54,7 +47,7 @@ class Measurement(Struct, omit_defaults=True):
     defects: list[Defect] = []
     annotated: list[AnnotatedBytes] = []
     ledgers: list[LedgerRef] = []
-    files: dict[str, PackedShare] = {}
+    files: dict[str, FileShare] = {}
     histogram: list[int] = []
     diagnostic_counts: dict[str, int] = {}
     diagnostics: list[Diagnostic] = []
@@ -98,27 +91,21 @@ def add_totals(parts: Iterable[Totals]) -> Totals:
     return Totals(*map(sum, zip(*map(structs.astuple, listed), strict=True)))
 
 
-def pack_share(totals: Iterable[Totals], lines: set[int]) -> PackedShare:
-    whole = structs.replace(add_totals(totals), lines=len(lines))
-    return PackedShare(whole, array("I", sorted(lines)).tobytes())
-
-
-def unite_files(parts: Iterable[dict[str, PackedShare]]) -> dict[str, PackedShare]:
+def unite_files(parts: Iterable[dict[str, FileShare]]) -> dict[str, FileShare]:
     """Add up bytes and unite lines, by source key. The result is sorted."""
-    by_file: dict[str, list[PackedShare]] = {}
+    by_file: dict[str, list[FileShare]] = {}
     for part in parts:
         for key, share in part.items():
             by_file.setdefault(key, []).append(share)
     return {key: _unite(by_file[key]) for key in sorted(by_file)}
 
 
-def _unite(shares: list[PackedShare]) -> PackedShare:
+def _unite(shares: list[FileShare]) -> FileShare:
     if len(shares) == 1:
         return shares[0]
-    lines: set[int] = set()
-    for packed in {share.lines for share in shares}:
-        lines.update(array("I", packed))
-    return pack_share((share.totals for share in shares), lines)
+    lines = unite_lines({share.lines for share in shares})
+    totals = add_totals([share.totals for share in shares])
+    return FileShare(structs.replace(totals, lines=len(lines) // LINE_BYTES), lines)
 
 
 def add_histograms(parts: Iterable[list[int]]) -> list[int]:

@@ -12,7 +12,7 @@ from dlcov.binary.facts import Survey
 from dlcov.errors import MeasureError
 from dlcov.measure.jobs import digest_all, measure_all, survey_all
 from dlcov.measure.options import MeasureOptions
-from dlcov.measure.results import Measurement, PackedShare, unpack_measurement
+from dlcov.measure.results import FileShare, Measurement, unpack_measurement
 from dlcov.measure.shards import Job, Shard
 from dlcov.model.blobs import Blobs, digest_of
 from dlcov.model.cache import Cache
@@ -52,7 +52,7 @@ class Scheduler:
         self._blobs = blobs
         self.digests: dict[Extent, str | MeasureError] = {}
         self._surveys: dict[str, Survey | MeasureError] = {}
-        self._shares: dict[tuple[str, PackedShare], tuple[str, PackedShare]] = {}
+        self._shares: dict[tuple[str, FileShare], tuple[str, FileShare]] = {}
 
     def hash(self, extents: Iterable[Extent]) -> None:
         new = [extent for extent in dict.fromkeys(extents) if extent not in self.digests]

@@ -19,7 +19,7 @@ from dlcov.measure.nesting import nested_functions
 from dlcov.measure.pieces import Piece, merge_spans
 from dlcov.measure.results import FileShare
 from dlcov.model.snapshot import Defect
-from dlcov.model.unit import FileLandings, Function, Origin, Unit
+from dlcov.model.unit import Function, Origin, Unit
 from dlcov.text import text_of
 
 if TYPE_CHECKING:
@@ -89,19 +89,17 @@ class UnitMeter:
         self._add_line_zero_facts(tally, index, table, name, producers)
         self._add_unwind(tally, index)
         origins = _placed_origins(tally, walker.origins)
-        prologues = prologues_of(code.image, "".join(producers), walker.blocks.has_location_lists)
+        producer = "".join(producers)
+        prologues = prologues_of(code.image, producer, walker.blocks.has_location_lists)
         breakpoints = BreakpointTable(
             table, tally, walker.blocks, prologues, partial(frame_setup_size, code.image)
         )
-        unit = Unit(name, keys, origins, _in_order(tally.functions))
-        unit.landings = [
-            FileLandings(file, dict(sorted(lines.items())))
-            for file, lines in sorted(breakpoints.exceptions().items())
-        ]
+        unit = Unit(name, keys, origins, _in_order(tally.functions), breakpoints.exceptions())
         unit.nested = nested_functions(
             unit,
-            lambda: dict(zip(walker.origins, breakpoints.last_lines(walker.origins), strict=True)),
+            partial(breakpoints.last_lines, walker.origins),
             walker.local_starts,
+            is_rust="rustc" in producer,
         )
         return MeasuredUnit(
             unit=unit,

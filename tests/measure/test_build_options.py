@@ -82,6 +82,14 @@ def test_avr_gcc_objects_have_the_lines_that_objdump_finds(project):
     assert snapshot.artifacts[0].readiness.unwind.missing == 0
 
 
+def test_stabs_is_named_as_the_reason_for_having_no_rows(project):
+    (found,) = build(project, "avr-gcc", "-mmcu=atmega328", "-gstabs").artifacts
+    assert (found.status, found.detail) == (
+        Status.NO_DEBUG_INFO,
+        "its debug info is stabs, and only DWARF is read: build with -gdwarf",
+    )
+
+
 def test_gold_and_bfd_leave_the_same_variables(tmp_path):
     if shutil.which("ld.gold") is None:
         pytest.skip("binutils stopped including gold in 2.44")

@@ -96,6 +96,12 @@ class ElfImage(ObjectFile):
         named = self.elf.by_name.items()
         return {name: sum(map(self.elf.inflated_size, sections)) for name, sections in named}
 
+    def notes(self) -> list[str]:
+        if ".stab" in self.elf.by_name and ".debug_line" not in self.elf.by_name:
+            # Older versions of avr-gcc write that for -g.
+            return ["its debug info is stabs, and only DWARF is read: build with -gdwarf"]
+        return []
+
     def load(self, name: str) -> Bytes:
         if name not in self._loaded:
             sections = self.elf.by_name.get(name, [])

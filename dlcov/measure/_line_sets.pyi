@@ -1,0 +1,5 @@
+from collections.abc import Iterable
+
+LINE_BYTES: int
+
+def unite_lines(sets: Iterable[bytes]) -> bytes: ...
