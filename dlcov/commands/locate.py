@@ -21,8 +21,9 @@ from dlcov.model.located import (
     SampleCounts,
     SampledFunction,
 )
-from dlcov.runtime.addresses import AddressBook, AskedAddress
+from dlcov.runtime.addresses import AddressBook, AskedAddress, listed_words
 from dlcov.runtime.backtraces import parse_backtrace
+from dlcov.runtime.stacks import place_frames
 from dlcov.settings import Settings
 from dlcov.source.lines import SourceLines
 from dlcov.text import PathLike, path_text, plural, some
@@ -80,16 +81,21 @@ def _asked(
 ) -> list[AskedAddress]:
     if backtrace is None:
         listed = [addresses] if isinstance(addresses, str) else addresses
-        return [book.of_word(word if isinstance(word, str) else f"{word:#x}") for word in listed]
+        words = [word if isinstance(word, str) else f"{word:#x}" for word in listed]
+        if not all(map(parse_backtrace, words)):
+            return [book.of_word(word) for word in words]
+        backtrace = "\n".join(words)
     if frames := parse_backtrace(backtrace):
-        return book.of_frames(frames)
-    words = backtrace.replace(",", " ").split()
-    if not words or "#0" in words:
+        return place_frames(frames, book)
+    if not (words := listed_words(backtrace)):
+        raise UsageError("give addresses, or a backtrace on standard input")
+    try:
+        return [book.of_word(word) for word in words]
+    except UsageError as error:
         raise UsageError(
-            "the backtrace has no addresses. To make gdb print one for every frame:"
-            " set print frame-info location-and-address"
-        )
-    return [book.of_word(word) for word in words]
+            f"{error}\nNor does the input hold a backtrace with addresses from gdb, glibc, a"
+            " sanitizer or RUST_BACKTRACE=full"
+        ) from error
 
 
 def _file_notes(program: Symbolizer, book: AddressBook, asked: list[AskedAddress]) -> Iterator[str]:
@@ -125,6 +131,7 @@ class _Locator:
             given=asked.given,
             is_return_address=asked.is_return_address,
             status=AddressStatus.UNMAPPED,
+            symbol=asked.function,
             module=asked.module,
         )
         program, address = self._program, asked.address - asked.is_return_address

@@ -46,7 +46,8 @@ class LocatedAddress(Struct, kw_only=True):
     is_return_address: bool = False
     samples: int | None = None
     status: AddressStatus
-    symbol: str | None = None  # the function symbol around it, demangled
+    #: The function symbol around it, demangled. Outside the program, what the backtrace says.
+    symbol: str | None = None
     offset: int | None = None  # from that symbol
     frames: list[SourceFrame] = []  # innermost first
     source: str | None = None  # the text of the innermost frame's line

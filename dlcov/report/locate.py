@@ -81,14 +81,14 @@ def _profile(answer: Located, samples: SampleCounts, verbose: bool) -> Iterator[
 def _address(found: LocatedAddress) -> Iterator[str]:
     heading = [f"{found.address:#x}"]
     if found.symbol is not None:
-        heading.append(f"{found.symbol}+{found.offset or 0:#x}")
+        heading.append(found.symbol + ("" if found.offset is None else f"+{found.offset:#x}"))
     if found.samples is not None:
         heading.append(plural(found.samples, "sample"))
     if found.is_return_address:
         heading.append("(the call before it)")
     if not found.frames:
-        where = f"in {found.module}" if found.module else "in no function of this file"
-        yield "  ".join([*heading, where])
+        where = "in another file" if found.symbol else "in no function of this file"
+        yield "  ".join([*heading, f"in {found.module}" if found.module else where])
         return
     yield "  ".join(heading)
     if found.status is AddressStatus.UNMAPPED and found.reason is None:

@@ -26,29 +26,37 @@ class PastedFrame:
     symbol: str | None = None
     build_id: str | None = None
 
+    @property
+    def has_address(self) -> bool:
+        """gdb prints none for a frame that is at the start of a line."""
+        return self.address is not None or self.offset is not None
+
 
 _HEX = r"0x[0-9a-fA-F]{1,16}"
 #: No frame is longer, and a log can hold anything.
 _MAX_LINE = 2**14
 _NUMBERED = re.compile(rf"(?:^|\s)#(?P<number>\d+)\s+(?:(?P<address>{_HEX})(?:\s+in)?(?:\s+|$))?")
-_MODULE_OFFSET = re.compile(rf"\((?P<module>[^()]+?)(?::\w+)?\+(?P<offset>{_HEX})\)")
+_MODULE_OFFSET = re.compile(rf"\((?P<module>[^()]+?)(?::\w+)? ?\+ ?(?P<offset>{_HEX})\)")
+_COLOR = re.compile(r"\x1b\[[0-9;]*m")
 _BUILD_ID = re.compile(r"\(BuildId: ([0-9a-f]+)\)")
 #: gdb puts a space between a name and the arguments, and a demangler does not.
-_GDB_ARGUMENTS = re.compile(r" \((?:\)|[\w<>.@]+=|\.\.\.\)|$)")
-_SANITIZER_PLACE = re.compile(r" (?:\S+:\d+(?::\d+)?|\S*/\S+|<null>)$")
+_GDB_ARGUMENTS = re.compile(r" \((?:\)|[\w<>.@#$]+=|\.\.\.\)|$)")
+_SANITIZER_PLACE = re.compile(r" (?:\.{0,2}/.*|\S+:\d+(?::\d+)?|\S*/\S+|<null>)$")
+#: A static program's frames have only the address.
 _GLIBC = re.compile(
-    rf"(?<!\S)(?P<module>[^\s(\[]+)(?:\((?P<symbol>[^()\s+]*)(?:\+(?P<offset>{_HEX}|0))?\))?"
+    rf"(?:(?<!\S)(?P<module>[^\s(\[]+)|^\s*)(?:\((?P<symbol>[^()\s+]*)(?:\+(?P<offset>{_HEX}|0))?\))?"
     rf" ?\[(?P<address>{_HEX})\]\s*$"
 )
-_RUST = re.compile(rf"\s*\d+:\s+(?P<address>{_HEX}) - (?P<function>.*?)(?:::h[0-9a-f]{{16}})?\s*$")
-_SIGNAL_RETURN = re.compile(r"(__restore(_rt)?|__kernel_(rt_)?sigreturn)?")
+_RUST = re.compile(rf"(?<!\S)\d+:\s+(?P<address>{_HEX}) - (?P<function>.*?)(?:::h[0-9a-f]{{16}})?$")
+#: Where a signal's handler returns to.
+_SIGNAL_RETURNS = ("__restore", "__restore_rt", "__kernel_sigreturn", "__kernel_rt_sigreturn")
 
 
 def parse_backtrace(text: str) -> list[PastedFrame]:
-    """Return the frames that have an address, in order. Other lines are passed over."""
+    """Return the frames, in order. Other lines are passed over."""
     reader = _Reader()
     for line in text.splitlines():
-        reader.read(line[:_MAX_LINE])
+        reader.read(_COLOR.sub("", line[:_MAX_LINE]).rstrip())
     return reader.frames
 
 
@@ -62,7 +70,7 @@ class _Reader:
     def read(self, line: str) -> None:
         if numbered := _NUMBERED.search(line):
             self._read_numbered(numbered, line[numbered.end() :].strip())
-        elif rust := _RUST.match(line):
+        elif rust := _RUST.search(line):
             address = int(rust["address"], 16)
             self._add(PastedFrame(rust["address"], address, Pointing.AFTER, [rust["function"]]))
         elif glibc := _GLIBC.search(line):
@@ -92,14 +100,13 @@ class _Reader:
         address = None if given is None else int(given, 16)
         if in_module is None and (arguments := _GDB_ARGUMENTS.search(rest)):
             function = rest[: arguments.start()]
-            if given is None:
-                # It is the function that the last frame was inlined into, or starts a line.
-                if self._open is not None:
+            if given is None and not is_exact:
+                if self._open is not None:  # That frame was inlined into this function.
                     self._open.functions.append(function)
                 return
             library = rest.rpartition(") from ")[2] if ") from " in rest else None
             pointing = Pointing.AT if is_exact else Pointing.AFTER
-            self._add(PastedFrame(given, address, pointing, [function], library))
+            self._add(PastedFrame(given or "", address, pointing, [function], library))
         elif given is not None or in_module is not None:
             pointing = Pointing.AT if is_exact else Pointing.INSIDE
             self._add(_sanitizer_frame(given, pointing, rest, in_module))
@@ -118,7 +125,7 @@ def _sanitizer_frame(
     given: str | None, pointing: Pointing, rest: str, in_module: re.Match[str] | None
 ) -> PastedFrame:
     named = rest if in_module is None else rest[: in_module.start()].rstrip()
-    function = _SANITIZER_PLACE.sub("", named)
+    function = _SANITIZER_PLACE.sub("", named).removeprefix("n/a")
     frame = PastedFrame(given or "", None if given is None else int(given, 16), pointing)
     frame.functions = [function] if function else []
     if in_module is not None:
@@ -137,4 +144,4 @@ def _is_signal_return(handler: PastedFrame, between: PastedFrame, frame: PastedF
     name = (between.module or "").rpartition("/")[2]
     is_system = name.startswith(("libc.", "libc-", "libpthread", "linux-vdso", "linux-gate"))
     is_alone = between.module not in (handler.module, frame.module)
-    return is_system and is_alone and _SIGNAL_RETURN.fullmatch(between.symbol or "") is not None
+    return is_system and is_alone and between.symbol in (None, *_SIGNAL_RETURNS)

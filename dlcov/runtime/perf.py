@@ -11,9 +11,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dlcov.binary.containers import open_object
+from dlcov.binary.demangle import demangle
 from dlcov.binary.extent import Extent
 from dlcov.binary.survey import code_hash
+from dlcov.debugger.flow import instructions_of
 from dlcov.errors import MeasureError
+from dlcov.measure.pieces import Piece
 from dlcov.runtime.addresses import PAGE, AddressBook
 from dlcov.text import plural, some, text_of
 
@@ -35,6 +38,7 @@ _PLACE = re.compile(
 #: A processor with two kinds of core has an event for each, such as cpu_core/cycles/.
 _CORE_KIND = re.compile(r"^cpu_\w+/")
 _MAX_LINE = 2**14
+_MOST_FUNCTIONS_CHECKED = 50
 
 
 class _Mapping(NamedTuple):
@@ -65,13 +69,16 @@ def read_profile(path: Path, book: AddressBook) -> Profile:
     script = _Script()
     with path.open("rb") as stream:
         is_binary = stream.peek().startswith(_MAGICS)
+        if is_binary and not stream.seekable():
+            raise MeasureError("a perf.data cannot be piped; give its file, or pipe `perf script`")
         if is_binary:
             listed = (line.strip().partition(" ") for line in _perf(path, "buildid-list"))
             script.build_ids.update((module, build_id) for build_id, _, module in listed if module)
         script.read(_perf(path, *_SCRIPT) if is_binary else map(text_of, stream))
     if not script.samples:
         raise MeasureError(
-            f"{path} has no samples. It must be a perf.data, or what `perf script` prints"
+            f"{path} has no samples. It must be a perf.data, or what `perf script` prints with"
+            " its usual fields, or at least with `-F ip,sym,symoff,dso`"
         )
     samples = _of_main_event(script.samples, book)
     modules = _own_modules({sample.module for sample in samples}, script.build_ids, book)
@@ -80,6 +87,8 @@ def read_profile(path: Path, book: AddressBook) -> Profile:
     has_build_id = book.program.code.image.build_id and modules <= script.build_ids.keys()
     if not has_build_id and all(sample.offset is None for sample in own):
         _require_same_file(modules, path, book)
+    elif not has_build_id:
+        _require_same_instructions(addresses, book)
     profile = Profile(elsewhere=samples.total() - sum(own.values()))
     for sample, count in own.items():
         profile.samples[addresses[sample]] += count
@@ -209,6 +218,24 @@ def _require_same_file(modules: set[str], profile: Path, book: AddressBook) -> N
             raise MeasureError(
                 f"the samples may be from another build: they have no build id, and {module}"
                 f" was rebuilt since, is gone, or differs from {book.path}. Link with --build-id"
+            )
+
+
+def _require_same_instructions(addresses: dict[_Sample, int], book: AddressBook) -> None:
+    """A function that changed may start where it did, but its samples fall between instructions."""
+    by_piece: dict[Piece, set[int]] = {}
+    for sample, address in addresses.items():
+        if piece := book.program.piece_at(address - (sample.offset or 0)):
+            by_piece.setdefault(piece, set()).add(address)
+    most_sampled = sorted(by_piece, key=lambda piece: -len(by_piece[piece]))
+    for piece in most_sampled[:_MOST_FUNCTIONS_CHECKED]:
+        instructions = instructions_of(book.program, piece)
+        # Capstone takes what it does not know for data, and may go astray after it.
+        is_read = instructions and not any(step.text.startswith(".byte") for step in instructions)
+        if is_read and not by_piece[piece] <= {step.address for step in instructions}:
+            raise MeasureError(
+                f"the samples are from another build: those in {demangle(piece.symbol.name)} are"
+                f" not at its instructions in {book.path}"
             )
 
 

@@ -113,8 +113,14 @@ def instructions(program):
     return [int(found, 16) for found in re.findall(r"^ *([0-9a-f]+): ", listing, re.MULTILINE)]
 
 
-def crashing(directory, compiler, *flags):
-    (directory / "crash.c").write_text(CRASH)
+def instructions_after_calls(program, function):
+    listing = subprocess.check_output([need("llvm-objdump-22"), "-d", program], text=True)
+    body = re.search(rf"{function}\w*>:\n(.+\n)+", listing)[0]
+    return [int(found, 16) for found in re.findall(r"call.*\n *([0-9a-f]+): ", body)]
+
+
+def crashing(directory, compiler, *flags, source=CRASH):
+    (directory / "crash.c").write_text(source)
     run(directory, compiler, "-O2", "-g", *flags, "crash.c", "-o", "crash")
     return directory / "crash"
 
@@ -176,12 +182,20 @@ def test_other_containers_give_the_inlined_calls(tmp_path, name):
             make_dsym(program)
 
 
-@pytest.mark.parametrize("flags", [[], ["-no-pie"], ["-rdynamic"]], ids=str)
+@pytest.mark.parametrize("flags", [[], ["-no-pie"], ["-rdynamic"], ["-static"]], ids=str)
 def test_a_backtrace_from_glibc_in_a_signal_handler(tmp_path, flags):
     program = crashing(tmp_path, "gcc", *flags)
     answer = locate(program, backtrace=output_of(program, "report"))
     assert_is_the_stack(answer)
-    assert answer.addresses[1].module.endswith("libc.so.6")
+    assert "-static" in flags or answer.addresses[1].module.endswith("libc.so.6")
+
+
+def test_a_backtrace_from_glibc_that_starts_at_the_fault_or_is_of_another_build(tmp_path):
+    program = crashing(tmp_path, "gcc", source=CRASH.replace("peek(find())", "peek(nowhere)"))
+    frames = output_of(program, "report").splitlines()
+    assert_is_the_stack(locate(program, *frames[2:]))
+    crashing(tmp_path, "gcc", "-O0")
+    assert "another build" in locate(program, backtrace="\n".join(frames)).notes[0]
 
 
 @pytest.mark.parametrize("moved_by", [0, 0x12345000])
@@ -198,6 +212,69 @@ def test_a_report_from_address_sanitizer(tmp_path, symbolize):
     program = crashing(tmp_path, "gcc", "-fsanitize=address")
     text = output_of(program, env={**os.environ, "ASAN_OPTIONS": f"symbolize={symbolize}"})
     assert_is_the_stack(locate(program, backtrace=text))
+    assert_is_the_stack(locate(program, backtrace=text.replace(str(tmp_path), "/my sources")))
+    if symbolize:
+        crashing(tmp_path, "gcc", "-O0", "-fsanitize=address")
+        assert "another build" in locate(program, backtrace=text).notes[0]
+
+
+GRID = """\
+namespace geo {
+struct Grid { int at(int); int at(int) const; int at(const Grid &); int operator()(int) const; };
+int Grid::at(int i) { return i; }
+int Grid::at(int i) const { return i; }
+int Grid::at(const Grid &) { return 0; }
+int Grid::operator()(int i) const { return i; }
+template <class T> T sum(T n) { return n; }
+namespace { int hidden(int __n) { return sum(__n); } }
+int run() { return hidden(1); }
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("library")
+    (directory / "grid.cc").write_text(GRID)
+    run(directory, "g++", "-g", "-shared", "-fPIC", "grid.cc", "-o", "libgrid.so.1")
+    return directory / "libgrid.so.1"
+
+
+def test_cpp_names_as_each_tool_spells_them(library):
+    lines = {
+        "geo::Grid::at(int)+4": 3,
+        "Grid::at(int) const + 4 in section .text": 4,
+        "0x00007ffff7fbc176 <geo::Grid::at(const geo::Grid &)+4>": 5,
+        "geo::Grid::operator()+0x4": 6,
+        "libgrid.so(_ZNK3geo4GridclEi+0x4)": 6,
+        "int geo::sum<int>(int)+4": 7,
+        "geo::sum+4": 7,
+        "geo::(anonymous namespace)::hidden+4": 8,
+        "geo::hidden(int)": 8,
+    }
+    for answer in (locate(library, *lines), locate(library, backtrace="\n".join(lines))):
+        assert [found.frames[0].line for found in answer.addresses] == list(lines.values())
+    with pytest.raises(UsageError, match="names several functions"):
+        locate(library, "Grid::at+4")
+    for wrong in ("geo::run(int)", "other::geo::run", "eo::run"):
+        with pytest.raises(UsageError, match=r"it has geo::run\(\)"):
+            locate(library, wrong)
+    assert "past the end" in locate(library, "geo::run+0x40").notes[0]
+
+
+def test_gdbs_frames_in_a_library_in_color_and_without_an_address(library):
+    call = max(instructions_after_calls(library, "hidden")) + 0x7F1234500000
+    answer = locate(
+        library,
+        backtrace="#0  geo::sum<int> (n=1) at grid.cc:7\r\n"
+        f"#1  \x1b[34m{call:#018x}\x1b[m in geo::(anonymous namespace)::hidden (__args#0=1)\r\n"
+        "#2  0x0000555555555149 in main () at main.cc:1\r\n",
+    )
+    own, other = answer.addresses
+    assert (own.frames[0].line, own.is_return_address) == (8, True)
+    assert (other.symbol, other.frames) == ("main", [])
+    (note,) = answer.notes
+    assert "geo::sum<int> has no address" in note
 
 
 def test_a_backtrace_from_another_build_is_refused(build):
@@ -325,6 +402,21 @@ def test_samples_from_another_build_are_refused(build, profile, tmp_path):
     for samples in (profile, script):
         with pytest.raises(MeasureError, match="another build"):
             locate(tmp_path / "prog", perf=samples)
+
+
+def test_samples_in_a_function_that_changed_and_did_not_move_are_refused(build, tmp_path):
+    start = locate(build / "prog", "pick").addresses[0].address
+    starts = [address - start for address in instructions(build / "prog") if address >= start]
+    script = tmp_path / "perf.txt"
+
+    def sampled_at(offset):
+        place = f"{0x7F0000000000 + start + offset:x} pick+{offset:#x} (/gone/prog)"
+        script.write_text(f"prog 7 1.5: 250000 cpu-clock: {place}\n")
+        return locate(build / "prog", perf=script)
+
+    assert sampled_at(starts[3]).samples.total == 1
+    with pytest.raises(MeasureError, match="not at its instructions"):
+        sampled_at(min(set(range(32)) - set(starts)))
 
 
 def test_what_is_no_profile_is_refused(build, tmp_path):
