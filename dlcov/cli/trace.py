@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from dlcov.cli import options
-from dlcov.cli.gate import settings_from
+from dlcov.cli.gate import DebugDirOption, settings_from
 from dlcov.cli.options import TextOrJson
 from dlcov.cli.outputs import emit
 
@@ -46,6 +46,7 @@ def trace(
     ] = None,
     source_root: options.SourceRootOption = None,
     path_map: options.PathMapOption = None,
+    debug_dirs: DebugDirOption = None,
     config: options.ConfigOption = None,
 ) -> None:
     """Run a program, and see which breakpoints really stop.

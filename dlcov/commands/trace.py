@@ -5,6 +5,7 @@ import platform
 import shlex
 import shutil
 from collections.abc import Sequence
+from pathlib import Path
 
 from dlcov.commands.settings import load_settings
 from dlcov.errors import DlcovError, UsageError
@@ -48,7 +49,7 @@ def _reference_words(
         raise UsageError("give --reference or --reference-command, not both")
     if reference is not None:
         # It names a file, so unlike a command it needs no "./".
-        program = os.path.join(".", reference) if os.path.exists(reference) else reference
+        program = os.path.join(".", Path(reference)) if os.path.exists(reference) else reference
         return _runnable([program, *words[1:]], "--reference is empty")
     if isinstance(command, str):
         try:

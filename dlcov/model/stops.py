@@ -30,9 +30,11 @@ class TracedProgram(Struct, frozen=True):
 class TracedLine(Struct, frozen=True, omit_defaults=True, gc=False):
     file: SourceKey
     line: LineNumber
-    ran: bool | None  # None without a reference, or if the reference has no row for the line
+    ran: bool | None  # None if no reference tells
     stops: bool
     verdict: StopVerdict | None
+    #: It has a row that gdb ignores, so its breakpoint stops on this later line.
+    slides_to: LineNumber | None = None
     next_command: list[str] = []  # finds the cause of a problem
 
 
@@ -73,6 +75,10 @@ class StopTrace(Struct):
     complete: bool = True  # no run was ended by the time limit or by Ctrl-C
     interrupted: bool = False  # by Ctrl-C
     warnings: list[str] = []
+
+    @property
+    def is_whole(self) -> bool:
+        return self.complete and self.signal is None
 
 
 class FileStops(Struct, omit_defaults=True):

@@ -13,8 +13,8 @@ _MOST_LINES = 5
 _MOST_FILES = 20
 _MOST_RANGES = 12
 _PROBLEMS = {
-    StopVerdict.NEVER_STOPS: "Ran, but never stop: their rows are in code that did not run",
-    StopVerdict.FALSE_STOP: "Stop, but did not run: code was moved or merged, and kept its line",
+    StopVerdict.NEVER_STOPS: "Ran, but never stop: their breakpoints are in code that did not run",
+    StopVerdict.FALSE_STOP: "Stop, but did not run: code moved, or the breakpoint slides",
     StopVerdict.NO_ROW: "Ran, but have no row: a breakpoint slides to a later line",
 }
 
@@ -53,7 +53,9 @@ def _summary(trace: StopTrace) -> Iterator[str]:
     else:
         ran = plural(totals.ran, "line")
         yield f"A breakpoint stops on {share(totals.stops, totals.ran)} of the {ran} that ran."
-        yield f"  {totals.stops:>7,}  stop"
+        slid = sum(line.slides_to is not None for line in trace.lines if line.ran)
+        later = f", {slid:,} of them on a later line, since gdb ignores their rows" if slid else ""
+        yield f"  {totals.stops:>7,}  stop{later}"
         yield f"  {totals.no_row:>7,}  have no row"
         yield f"  {totals.never_stops:>7,}  have a row, but never stop"
         yield f"  {totals.false_stops:>7,}  more stop, but did not run"
@@ -63,6 +65,8 @@ def _summary(trace: StopTrace) -> Iterator[str]:
     if trace.unstable:
         varying = plural(len(trace.unstable), "line")
         yield f"Set aside: {varying} on which runs of one program disagree."
+    if not trace.is_whole:
+        yield "A run was cut short, so a line may not stop only because it was not reached."
     if totals.ran is not None:
         yield f"Traced {programs}; exit code {trace.exit_code}."
     elif trace.exit_code:
@@ -71,7 +75,10 @@ def _summary(trace: StopTrace) -> Iterator[str]:
 
 def _problems(problems: list[TracedLine], verbose: bool) -> Iterator[str]:
     shown = problems if verbose else problems[:_MOST_LINES]
-    places = [f"{line.file}:{line.line}" for line in shown]
+    places = [
+        f"{line.file}:{line.line}" + (f" (slides to {line.slides_to})" if line.slides_to else "")
+        for line in shown
+    ]
     width = max(map(len, places))
     for place, line in zip(places, shown, strict=True):
         yield f"  {place:<{width}}  $ {shlex.join(line.next_command)}"

@@ -4,11 +4,17 @@ import os
 from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from dlcov.errors import DlcovError
 from dlcov.runtime import x86_64 as processor
-from dlcov.runtime.programs import Program, Programs, Site
-from dlcov.text import path_text
+from dlcov.runtime.programs import Program, Programs, TrapSite
+from dlcov.text import path_text, text_of
+
+_CLOSED = (
+    "Linux hides the memory of a program that is not readable, or that has turned off"
+    " PR_SET_DUMPABLE. Trace it as root"
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Trap:
     address: int
     mapping: Mapping
     program: Program
-    site: Site
+    site: TrapSite
 
 
 class Memory:
@@ -55,6 +61,8 @@ class Memory:
     def start(self, thread: int) -> None:
         """Set traps in a program that was just executed, and one to hear of its libraries."""
         self.refresh(thread)
+        if not self._mapped:
+            return
         executable = os.readlink(f"/proc/{thread}/exe")
         # Before its first instruction, the only other file is the dynamic linker.
         loaders = [mapping for mapping in self._mapped if mapping.path != executable]
@@ -65,11 +73,20 @@ class Memory:
 
     def refresh(self, thread: int, inherited: bool = False) -> None:
         """Set traps in what is newly mapped, unless it is inherited and has them already."""
-        if self._descriptor is None:
-            self._descriptor = os.open(f"/proc/{thread}/mem", os.O_RDWR)
         known = self.parent._mapped if inherited and self.parent else self._mapped
+        try:
+            if self._descriptor is None:
+                self._descriptor = os.open(f"/proc/{thread}/mem", os.O_RDWR)
+            mappings = _read_mappings(thread)
+        except PermissionError as error:
+            name = text_of(Path(f"/proc/{thread}/comm").read_bytes().strip())
+            if inherited and any(known.values()):
+                # Nothing can take its traps back.
+                raise DlcovError(f"a child of {name} cannot be traced: {_CLOSED}") from error
+            self._programs.warnings.append(f"what {name} loads is not traced: {_CLOSED}")
+            return
         self._mapped = {}
-        for mapping in _read_mappings(thread):
+        for mapping in mappings:
             if mapping in known:
                 self._mapped[mapping] = known[mapping]
                 continue

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -20,6 +21,7 @@ from dlcov.debugger.landing import Landings
 from dlcov.errors import MeasureError
 from dlcov.measure.breakpoints import read_frames
 from dlcov.measure.code import Code
+from dlcov.measure.listing import live_sequences
 from dlcov.measure.locations import Frame
 from dlcov.measure.options import MeasureOptions
 from dlcov.measure.units import MeasuredUnit, UnitMeter
@@ -41,13 +43,14 @@ class SourceLine(NamedTuple):
     line: int
 
 
-class Site(Struct, gc=False):
+class TrapSite(Struct, gc=False):
     """An address at which the breakpoints of some lines are."""
 
     address: int  # as the file gives it
     unit: int
     code: bytes  # what the trap replaces
     lines: list[SourceLine]
+    row: SourceLine | None = None  # in a reference, the line of the is_stmt row that starts here
 
 
 @dataclass(eq=False)
@@ -58,11 +61,12 @@ class Program:
     companions: Companions
     identity: str
     modified: int
-    in_project: (
-        bool  # its lines are under the source root; otherwise they are just not the system's
-    )
-    sites: dict[int, Site] = field(default_factory=dict)  # by offset in the file
+    #: Its lines are under the source root. Otherwise they are just not the system's.
+    in_project: bool
+    sites: dict[int, TrapSite] = field(default_factory=dict)  # by offset in the file
     statements: set[SourceLine] = field(default_factory=set)  # the lines with an is_stmt row
+    #: Those of them whose rows gdb ignores, each with the line that its breakpoint slides to.
+    slides: dict[SourceLine, int] = field(default_factory=dict)
     checksums: dict[str, str] = field(default_factory=dict)
     #: By file and name, the lines at which functions start.
     starts: dict[str, dict[str, set[int]]] = field(default_factory=dict)
@@ -81,13 +85,17 @@ class Program:
 class Programs:
     """Reads each file once, however many processes and runs load it."""
 
-    def __init__(self, settings: Settings, named: str) -> None:
-        """`named` is the real path of the command's own program."""
+    def __init__(self, settings: Settings, named: str, is_reference: bool) -> None:
+        """`named` is the real path of the command's own program.
+
+        A reference has a site at every is_stmt row, and not only at each breakpoint.
+        """
         self.warnings: list[str] = []
         #: By the path of each dynamic linker, where in that file its hook is.
         self.loader_hooks: dict[str, int | None] = {}
         self._settings = settings
-        self._named = named
+        self.named = named
+        self._is_reference = is_reference
         self._read: dict[tuple[str, int], Program | None] = {}
         self._latest: dict[str, Program | None] = {}
         self._on_disk: dict[str, bool] = {}
@@ -124,7 +132,7 @@ class Programs:
                 self.loader_hooks[path] = _offset_of(image.segments, address)
         return self.loader_hooks[path]
 
-    def frames_at(self, program: Program, sites: list[Site]) -> dict[int, list[Frame]]:
+    def frames_at(self, program: Program, sites: list[TrapSite]) -> dict[int, list[Frame]]:
         """Return the frames at some sites, by address. There are none once the file is gone."""
         path = program.extent.file
         if not os.path.exists(path) or os.stat(path).st_mtime_ns != program.modified:
@@ -142,7 +150,7 @@ class Programs:
     def _read_program(self, path: str, modified: int) -> Program | None:
         settings, extent = self._settings, Extent.of_file(path)
         # The C library's debug files take seconds to read, and hold nothing of the project's.
-        if is_system(settings.paths.key(path_text(path))) and path != self._named:
+        if is_system(settings.paths.key(path_text(path))) and path != self.named:
             return None
         found = survey(open_object(extent))
         search = CompanionSearch(_look, {}, settings.debug_dirs, settings.paths)
@@ -161,10 +169,19 @@ class Programs:
                 file for measured in units for file in measured.shares if self._is_wanted(file)
             }
             ours = {file for file in files if is_project(file) and self._is_on_disk(file)}
-            if not ours and path != self._named:
+            if not ours and path != self.named:
                 files = set(filter(self._is_on_disk, files))
             program = Program(extent, companions, identity_of(extent), modified, bool(ours))
-            _add_lines(program, code.image, units, ours or files)
+            files = ours or files
+            _add_sources(program, units, files)
+            sites = _breakpoint_sites(code.image, units, files)
+            _add_sliding_lines(program, sites, Landings(measured.unit for measured in units))
+            if self._is_reference:
+                _add_row_sites(sites, code, files)
+            segments = code.image.segments
+            for site in sites.values():
+                if site.code and (offset := _offset_of(segments, site.address)) is not None:
+                    program.sites[offset] = site
         return program if program.sites else None
 
     def _is_wanted(self, file: str) -> bool:
@@ -190,11 +207,8 @@ def _offset_of(segments: list[Segment], address: int) -> int | None:
     return None
 
 
-def _add_lines(
-    program: Program, image: ObjectFile, units: list[MeasuredUnit], files: set[str]
-) -> None:
-    sites: dict[int, Site] = {}
-    for index, measured in enumerate(units):
+def _add_sources(program: Program, units: list[MeasuredUnit], files: set[str]) -> None:
+    for measured in units:
         unit = measured.unit
         program.statements.update(_statements(unit, files))
         program.checksums |= {key: md5 for key, md5 in measured.checksums.items() if key in files}
@@ -202,19 +216,32 @@ def _add_lines(
             if unit.files[origin.file] in files:
                 starts = program.starts.setdefault(unit.files[origin.file], {})
                 starts.setdefault(origin.name, set()).add(origin.line)
+
+
+def _breakpoint_sites(
+    image: ObjectFile, units: list[MeasuredUnit], files: set[str]
+) -> dict[int, TrapSite]:
+    sites: dict[int, TrapSite] = {}
+    for index, measured in enumerate(units):
         for location in measured.locations:
-            file, address = unit.files[location.file], location.address
-            if file in files:
-                if address not in sites:
-                    code = bytes(image.code_in(Span(address, address + len(processor.TRAP))))
-                    sites[address] = Site(address, index, code, [])
-                sites[address].lines.append(SourceLine(file, location.line))
-    _add_sliding_lines(program, sites, Landings(measured.unit for measured in units))
-    segments = image.segments
-    for address, site in sites.items():
-        offset = _offset_of(segments, address)
-        if offset is not None and site.code:
-            program.sites[offset] = site
+            if (file := measured.unit.files[location.file]) in files:
+                site = _site_at(sites, image, location.address, index)
+                site.lines.append(SourceLine(file, location.line))
+    return sites
+
+
+def _add_row_sites(sites: dict[int, TrapSite], code: Code, files: set[str]) -> None:
+    for index in range(len(code.dwarf.units)):
+        for row in chain.from_iterable(live_sequences(code, index)):
+            if row.file in files and row.line and row.size and row.is_stmt:
+                _site_at(sites, code.image, row.address, index).row = SourceLine(row.file, row.line)
+
+
+def _site_at(sites: dict[int, TrapSite], image: ObjectFile, address: int, unit: int) -> TrapSite:
+    if address not in sites:
+        code = bytes(image.code_in(Span(address, address + len(processor.TRAP))))
+        sites[address] = TrapSite(address, unit, code, [])
+    return sites[address]
 
 
 def _statements(unit: Unit, files: set[str]) -> Iterator[SourceLine]:
@@ -224,12 +251,13 @@ def _statements(unit: Unit, files: set[str]) -> Iterator[SourceLine]:
                 yield from (SourceLine(unit.files[entry.file], line) for line in entry.statements)
 
 
-def _add_sliding_lines(program: Program, sites: dict[int, Site], landings: Landings) -> None:
+def _add_sliding_lines(program: Program, sites: dict[int, TrapSite], landings: Landings) -> None:
     """A line whose statements gdb ignores has the breakpoint of the line that it slides to."""
     sliding: dict[SourceLine, list[SourceLine]] = defaultdict(list)
     for line in program.statements:
         target = landings.slides_to(*line)
         if target is not None and target != line.line:
+            program.slides[line] = target
             sliding[SourceLine(line.file, target)].append(line)
     for site in sites.values():
         site.lines += [other for line in site.lines for other in sliding.get(line, ())]

@@ -62,10 +62,9 @@ def add_trace(snapshot: Snapshot, trace: StopTrace, build: Sequence[Path]) -> li
         file.stopping_lines = len(stops.stops)
         file.ran_lines = len(stops.stops) + len(stops.no_row) + len(stops.never_stops)
     snapshot.files = [files[path] for path in sorted(files)]
-    is_whole = trace.complete and trace.signal is None
     totals = count_lines(lines, has_reference=trace.totals.ran is not None)
-    snapshot.summary.stops = StopSummary(totals, trace.variables, is_whole)
-    if not is_whole:
+    snapshot.summary.stops = StopSummary(totals, trace.variables, trace.is_whole)
+    if not trace.is_whole:
         warnings.append("the traced run was cut short, so lines may seem never to stop")
     return warnings
 

@@ -19,7 +19,7 @@ from dlcov.model.stops import (
     count_lines,
 )
 from dlcov.runtime.observation import Observation, observe
-from dlcov.runtime.programs import SourceLine
+from dlcov.runtime.programs import Program, SourceLine
 from dlcov.runtime.shared_input import SharedInput, shared_input
 from dlcov.runtime.tracer import GRACE_SECONDS, Ending
 from dlcov.runtime.verdicts import Reference, judge_lines
@@ -31,13 +31,13 @@ def trace_stops(
     command: Sequence[str], reference_command: Sequence[str] | None, repeat: int, settings: Settings
 ) -> StopTrace:
     with shared_input(repeat * (2 if reference_command else 1)) as stdin:
-        seen = _observe(command, repeat, stdin, settings)
+        seen = _observe(command, repeat, stdin, settings, is_reference=False)
         observations = [seen]
         if reference_command and not seen.interrupted:
-            observations.append(_observe(reference_command, repeat, stdin, settings))
+            plain = _observe(reference_command, repeat, stdin, settings, is_reference=True)
+            observations.append(plain)
     reference = None
-    # Lines that an interrupted reference had yet to run would all pass for false stops.
-    if len(observations) > 1 and not observations[1].interrupted:
+    if len(observations) > 1 and observations[1].programs.loaded():
         reference = Reference(observations[1], seen, settings.paths)
     lines = judge_lines(seen, reference)
     stopping = (line for line in lines if line.stops and (line.ran or reference is None))
@@ -47,8 +47,7 @@ def trace_stops(
         schema=SCHEMA,
         exit_code=_exit_code(seen.endings[0]),
         programs=[
-            TracedProgram(as_argument(Path(program.extent.file)), program.identity)
-            for program in seen.programs.loaded()
+            TracedProgram(_path_of(program), program.identity) for program in seen.programs.loaded()
         ],
         totals=count_lines(lines, reference is not None),
         lines=_with_commands(lines, seen, settings),
@@ -56,22 +55,24 @@ def trace_stops(
         unstable=[UnstableLine(*line) for line in sorted(unstable)],
         signal=_signal_name(seen.endings[0]),
         reference_exit_code=_exit_code(observations[1].endings[0]) if reference else None,
-        complete=not any(ending.timed_out or ending.interrupted for ending in endings),
+        complete=not any(ending.is_cut_short for ending in endings),
         interrupted=observations[-1].interrupted,
         warnings=list(dict.fromkeys(_warnings(observations, reference, settings))),
     )
 
 
 def _observe(
-    command: Sequence[str], repeat: int, stdin: SharedInput, settings: Settings
+    command: Sequence[str], repeat: int, stdin: SharedInput, settings: Settings, is_reference: bool
 ) -> Observation:
-    seen = observe(command, repeat, stdin, settings)
+    seen = observe(command, repeat, stdin, settings, is_reference)
     if not seen.programs.loaded() and not seen.interrupted:
         raise MeasureError(
             "\n".join(
                 [
                     f"`{_shown(command)}` ran no program with lines to trace. Build with -g, and"
-                    " do not strip the program or exclude all of its sources.",
+                    " do not strip the program or exclude all of its sources. If a script or a"
+                    " runner starts it, its sources must be on disk: see --source-root and"
+                    " --path-map.",
                     *seen.programs.warnings,
                 ]
             )
@@ -93,6 +94,10 @@ def _with_commands(
             line = structs.replace(line, next_command=command)
         commands.append(line)
     return commands
+
+
+def _path_of(program: Program) -> str:
+    return as_argument(Path(program.extent.file))
 
 
 def _exit_code(ending: Ending) -> int:
@@ -120,9 +125,24 @@ def _warnings(
             f"no line belongs to a source under {settings.paths.root}, so every source outside"
             " the system's directories is traced; see --source-root and --path-map"
         )
-    if reference is None:
-        return
-    ours, theirs = (_exit_code(observation.endings[0]) for observation in observations)
+    if reference is not None:
+        yield from _reference_warnings(reference, *observations)
+
+
+def _reference_warnings(
+    reference: Reference, build: Observation, plain: Observation
+) -> Iterator[str]:
+    if plain.is_direct and not build.is_direct and plain.command[1:] == build.command[1:]:
+        yield (
+            f"the reference was run as `{_shown(plain.command)}`, without"
+            f" {path_text(build.command[0])}; --reference-command gives its whole command"
+        )
+    if shared := reference.shared_programs():
+        yield (
+            f"the reference ran the same build of {some(map(_path_of, shared))}, whose lines are"
+            " then compared with themselves; it needs an -O0 build of its own"
+        )
+    ours, theirs = (_exit_code(observation.endings[0]) for observation in (build, plain))
     if ours != theirs:
         yield (
             f"the exit codes differ: {ours} from the program and {theirs} from the reference, so"
@@ -147,6 +167,11 @@ def _ending_warnings(observation: Observation, settings: Settings) -> Iterator[s
             yield f"{name} was killed at the time limit of {settings.time_limit:g} s, {partial}"
         elif ending.status < 0:
             yield f"{name} was ended by {_signal_name(ending)}, {partial}"
+        if ending.status == -signal.SIGTRAP:
+            yield (
+                "if it survives SIGTRAP when it runs alone, --exclude the sources that run while"
+                " it blocks or ignores that signal: a breakpoint there makes Linux reset it"
+            )
         if ending.left_running:
             left = plural(ending.left_running, "process", "processes")
             yield f"{name} left {left} running, which dlcov killed after {GRACE_SECONDS} s"

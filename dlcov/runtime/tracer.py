@@ -6,7 +6,6 @@ once for each address that it reaches, and from then on runs at its own speed.
 
 import os
 import signal
-import subprocess
 import threading
 import time
 from collections.abc import Sequence
@@ -14,23 +13,18 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 
-from dlcov.errors import DlcovError, UsageError
+from dlcov.errors import DlcovError
 from dlcov.runtime import ptrace
 from dlcov.runtime import x86_64 as processor
+from dlcov.runtime.launch import FORBIDDEN, launched
 from dlcov.runtime.memory import Memory
 from dlcov.runtime.programs import Programs
 from dlcov.runtime.ptrace import Event
-from dlcov.text import path_text
 
 #: How long the processes that a command leaves behind may go on.
 GRACE_SECONDS = 2
 
 _STOPPING = (signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
-_FORBIDDEN = (
-    "this system does not let dlcov trace a program with ptrace. In a container, allow it with"
-    " `docker run --cap-add SYS_PTRACE`; under Yama, set kernel.yama.ptrace_scope to 0 or 1."
-    " Nor can dlcov trace while it runs under a debugger, strace or an emulator"
-)
 
 
 @dataclass
@@ -41,6 +35,10 @@ class Ending:
     timed_out: bool = False
     interrupted: bool = False
     left_running: int = 0  # processes that outlived the command, and were killed
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.timed_out or self.interrupted
 
 
 def run_traced(command: Sequence[str], programs: Programs, stdin: int, seconds: float) -> Ending:
@@ -90,36 +88,22 @@ class _Tracer:
 
     def run(self, command: Sequence[str], stdin: int) -> None:
         try:
-            self._start(command, stdin)
-            self._follow()
+            with launched(command, stdin) as process:
+                self._start(process)
+                self._follow()
         finally:
             self.kill_all()
             self._follow()
             self.command_ended.set()
 
-    def _start(self, command: Sequence[str], stdin: int) -> None:
+    def _start(self, process: int) -> None:
+        self._root = self._process_of[process] = process
+        memory = self._memories[process] = Memory(self._programs)
         try:
-            child = subprocess.Popen(
-                command,
-                stdin=stdin,
-                stdout=2,
-                close_fds=False,  # such as make's jobserver; Python's own are closed on exec
-                preexec_fn=ptrace.stop_at_exec,
-                # Its `kill 0` must not reach us, but only our group may read a terminal.
-                process_group=None if os.isatty(0) else 0,
-            )
-        except subprocess.SubprocessError as error:
-            raise DlcovError(_FORBIDDEN) from error
-        except OSError as error:
-            raise UsageError(f"cannot run {path_text(command[0])}: {error.strerror}") from error
-        child.returncode = 0  # so that Popen leaves the waiting to us
-        self._root = self._process_of[child.pid] = child.pid
-        memory = self._memories[child.pid] = Memory(self._programs)
-        try:
-            ptrace.seize(child.pid)
-            memory.start(child.pid)
+            ptrace.seize(process)
         except PermissionError as error:
-            raise DlcovError(_FORBIDDEN) from error
+            raise DlcovError(FORBIDDEN) from error
+        memory.start(process)
 
     def _follow(self) -> None:
         while True:

@@ -22,12 +22,35 @@ class Reference:
             {line.file for line in statements}, {line.file for line in build.statements()}
         )
         self.ran = self._rekeyed(seen.stops)
-        self.statements = self._rekeyed(statements)
         self.unstable = self._rekeyed(seen.unstable)
+        self._statements = self._rekeyed(statements)
+        self._touched = self._rekeyed(seen.touched)
+        ending = seen.endings[0]
+        #: It came to its own end, or to the crash that the build came to.
+        self._is_whole = not ending.is_cut_short and (
+            ending.status >= 0 or ending.status == build.endings[0].status
+        )
+
+    def did_run(self, line: SourceLine) -> bool | None:
+        """Return None if the reference did not stop on a line that may have run all the same.
+
+        It may have no row there, like a bare declaration, to which GCC gives one only when it
+        optimizes. Or gdb set the breakpoint in other code of it: that of a closing brace is often
+        in the cleanup for an exception.
+        """
+        if line in self.ran:
+            return True
+        is_certain = self._is_whole and line in self._statements and line not in self._touched
+        return False if is_certain else None
 
     @property
     def shares_sources(self) -> bool:
         return bool(self._keys)
+
+    def shared_programs(self) -> list[Program]:
+        """Return the build's programs and libraries that the reference ran as well."""
+        identities = {program.identity for program in self._theirs}
+        return [program for program in self._ours if program.identity in identities]
 
     def differing_sources(self) -> list[str]:
         """Return the files that the two builds seem to have compiled in different versions."""
@@ -74,20 +97,21 @@ def _common_end(path: str, other: str) -> int:
 
 def judge_lines(seen: Observation, reference: Reference | None) -> list[TracedLine]:
     """Return the lines that ran or stopped, but for those on which repeated runs disagree."""
-    if reference is None:
-        return [TracedLine(*line, None, True, None) for line in sorted(seen.stops)]
+    lines = set(seen.stops)
+    if reference is not None:
+        lines = (lines | reference.ran) - seen.unstable - reference.unstable
     statements = seen.statements()
     judged = []
-    for line in sorted((reference.ran | seen.stops.keys()) - seen.unstable - reference.unstable):
-        stops = line in seen.stops
-        if line not in reference.statements:
-            # Such as a bare declaration, to which GCC gives a row only when it optimizes.
-            judged.append(TracedLine(*line, None, stops, None))
-        elif line not in reference.ran:
-            judged.append(TracedLine(*line, False, stops, StopVerdict.FALSE_STOP))
-        elif stops:
-            judged.append(TracedLine(*line, True, stops, StopVerdict.STOPS))
-        else:
-            verdict = StopVerdict.NEVER_STOPS if line in statements else StopVerdict.NO_ROW
-            judged.append(TracedLine(*line, True, stops, verdict))
+    for line in sorted(lines):
+        stop = seen.stops.get(line)
+        ran = None if reference is None else reference.did_run(line)
+        verdict = None if ran is None else _verdict(ran, stop is not None, line in statements)
+        slides_to = None if stop is None else stop.program.slides.get(line)
+        judged.append(TracedLine(*line, ran, stop is not None, verdict, slides_to))
     return judged
+
+
+def _verdict(ran: bool, stops: bool, has_row: bool) -> StopVerdict:
+    if stops:
+        return StopVerdict.STOPS if ran else StopVerdict.FALSE_STOP
+    return StopVerdict.NEVER_STOPS if has_row else StopVerdict.NO_ROW

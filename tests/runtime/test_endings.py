@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import dlcov
-from dlcov.runtime import ptrace
+from dlcov.runtime import memory, ptrace
 
 STUCK = """
 int main(int argc, char **argv) {
@@ -75,6 +75,45 @@ def test_ctrl_c_reports_and_even_killing_dlcov_leaves_nothing(here, ending):
         trace = json.loads(output)
         assert (tracing.returncode, trace["complete"], trace["interrupted"]) == (130, False, True)
         assert here.marked("yes") <= {(line["file"], line["line"]) for line in trace["lines"]}
+
+
+def test_a_daemon_that_ends_soon_is_followed(here, monkeypatch):
+    monkeypatch.setattr("dlcov.runtime.tracer.GRACE_SECONDS", 60)
+    source = """
+int main(void) {
+  if (daemon(1, 1)) abort();
+  usleep(50000);
+  puts("alone");  // yes
+}
+"""
+    trace = here.trace(here.build("a.c", source))
+    here.expect_marks(trace)
+    assert trace.warnings == []
+
+
+def test_a_process_whose_memory_is_hidden(here, monkeypatch):
+    """Root may read any, so this stands in for the kernel's refusal."""
+    read_mappings = memory._read_mappings
+
+    def refuse_some(thread):
+        if Path(f"/proc/{thread}/comm").read_text() in ("true\n", "hidden\n"):
+            raise PermissionError
+        return read_mappings(thread)
+
+    monkeypatch.setattr(memory, "_read_mappings", refuse_some)
+    source = """
+#include <sys/prctl.h>
+int main(int argc, char **argv) {
+  if (argc > 1) prctl(PR_SET_NAME, "hidden");
+  if (!fork()) execlp("true", "true", NULL);
+  wait(0);  // yes
+}
+"""
+    trace = here.trace(here.build("a.c", source))
+    here.expect_marks(trace)
+    assert "what true loads is not traced" in trace.warnings[0]
+    with pytest.raises(dlcov.DlcovError, match="a child of hidden cannot be traced"):
+        here.trace("./prog", "hide")
 
 
 def test_the_callers_other_children_are_left_to_it(here):

@@ -1,5 +1,8 @@
 """Each kind of real program runs as it does alone, and its stops are seen."""
 
+import os
+import subprocess
+
 import pytest
 
 BRANCH = """
@@ -28,6 +31,10 @@ def test_a_separate_debug_file(here):
     here.run("objcopy", "--only-keep-debug", program, "symbols")
     here.run("objcopy", "--strip-all", "--add-gnu-debuglink=symbols", program)
     here.expect_marks(here.trace(program), exit_code=7)
+    (here.root / "elsewhere").mkdir()
+    (here.root / "symbols").rename("elsewhere/symbols")
+    assert "symbols is missing" in here.cli("trace", program).stderr
+    assert "  a.c: " in here.cli("trace", "--debug-dir", "elsewhere", program).stdout
 
 
 def test_eight_threads_race_through_the_same_lines(here, capfd):
@@ -62,8 +69,9 @@ int main(void) {{
     assert capfd.readouterr().err.split() == [str(expected)] * 40
 
 
-def test_fork_vfork_and_exec_from_a_thread(here):
+def test_fork_vfork_posix_spawn_and_exec_from_a_thread(here):
     source = """
+#include <spawn.h>
 void *replace(void *program) {
   execl(program, program, "again", "again", NULL);  // yes
   return 0;  // no
@@ -78,6 +86,9 @@ int main(int argc, char **argv) {
     return 5;  // yes
   if (argc == 3)
     return 9;  // yes
+  if (argc == 4)
+    return 3;  // yes
+  posix_spawn(&status, argv[0], 0, 0, (char *[]){"a", "b", "c", "d", NULL}, NULL);
   for (int i = 0; i < 20; i++)
     if (!fork())
       _exit(shared(2));  // yes
@@ -230,3 +241,23 @@ fn main() {
     trace = here.trace(here.build("main.rs", source, compiler="rustc"))
     here.expect_marks(trace, exit_code=4)
     assert {line.file for line in trace.lines} == {"main.rs"}
+
+
+def test_the_locale_and_the_limits_are_the_users_however_many_processes_there_are(here):
+    source = """
+int main(int argc, char **argv) {
+  int gate[2];
+  if (pipe(gate)) abort();
+  for (int i = 0; i < 100; i++)
+    if (!fork())
+      _exit(close(gate[1]) + read(gate[0], &i, 1));  // yes
+  close(gate[1]);
+  while (wait(0) > 0) {}
+  printf("%s %ld\\n", getenv("LC_CTYPE") ?: "unset", sysconf(_SC_OPEN_MAX));
+}
+"""
+    command = here.command("trace", "--repeat=2", here.build("a.c", source))
+    limited = ["sh", "-c", 'ulimit -Sn 64; exec "$@"', "sh", *command]
+    without_locale = {name: value for name, value in os.environ.items() if name[:2] != "LC"}
+    done = subprocess.run(limited, env=without_locale | {"LANG": "C"}, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"unset 64\n" * 2)

@@ -6,7 +6,8 @@ import os
 import pytest
 
 import dlcov
-from tests.debugger.oracle import gdb_stops
+from dlcov.report.stops import stops_text
+from tests.debugger.oracle import gdb_landings, gdb_stops
 from tests.project import Project
 
 INPUT = """
@@ -163,3 +164,83 @@ def test_bisect_says_where_the_copy_that_never_stops_is_and_who_took_the_other(
     assert answer.status == "present"
     assert [(copy.symbol, copy.kind) for copy in answer.remaining] == [("scale", "breakpoint")]
     assert ("scale", "x86-isel") in [(copy.function, copy.pass_name) for copy in answer.copies]
+
+
+def test_a_closing_brace_whose_reference_breakpoint_is_in_a_cleanup_is_no_false_stop(here):
+    source = """
+volatile int seen;
+struct Guard { ~Guard() { seen++; } };
+void (*volatile call)() = [] {};
+__attribute__((noinline)) void repeat(int n) {
+  Guard guard;
+  call();
+  if (n) seen++;
+}  // brace
+int main(int argc, char **) { repeat(argc); }
+"""
+    reference = here.build("a.cc", source, "-O0", output="plain", compiler="clang++-22")
+    trace = here.trace(
+        here.build("a.cc", source, "-O2", compiler="clang++-22"), reference=reference
+    )
+    ((file, line),) = here.marked("brace")
+    assert gdb_stops([reference], [f"{file}:{line}"]) == set()
+    (brace,) = (traced for traced in trace.lines if traced.line == line)
+    assert (brace.stops, brace.ran, brace.verdict) == (True, None, None)
+    assert trace.totals.false_stops == 0
+
+
+def test_a_line_whose_row_gdb_ignores_says_where_it_stops(here):
+    (here.root / "a.h").write_text("static inline int twice(volatile int *p) { return *p * 2; }\n")
+    source = """#include "a.h"
+volatile int seen;
+int main(void) {
+  int value = twice(&seen);  // ignored
+  seen = value;
+}
+"""
+    program, reference = both(here, source)
+    ((file, line),) = here.marked("ignored")
+    trace = here.trace(program, reference=reference)
+    slides = {
+        f"{file}:{traced.line}": traced.slides_to for traced in trace.lines if traced.slides_to
+    }
+    assert f"{file}:{line}" in slides
+    assert slides == gdb_landings(program, list(slides))
+    assert f"{len(slides)} of them on a later line" in stops_text(trace)
+
+
+def test_a_reference_that_crashed_shows_no_false_stops(here):
+    source = """
+int main(void) {
+#ifndef __OPTIMIZE__
+  raise(SIGKILL);
+#endif
+  puts("later");  // later
+}
+"""
+    program, reference = both(here, source)
+    assert here.verdicts(here.trace(program, reference=reference), "later") == {None}
+
+
+def test_a_reference_in_place_of_the_runner_or_of_the_same_build_is_warned_of(here):
+    program, reference = both(here, HOISTED)
+    warnings = here.trace("env", program, reference=reference).warnings
+    assert "run as `./plain ./prog`, without env; --reference-command" in warnings[0]
+    (warning,) = here.trace(program, reference=program).warnings
+    assert "the same build of prog" in warning
+
+
+def test_every_run_reads_what_was_typed_from_a_terminal(here):
+    source = """
+int main(void) {
+  char text[9];
+  while (fgets(text, sizeof text, stdin)) printf("%d %s", isatty(0), text);
+}
+"""
+    program, reference = both(here, source)
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"one\ntwo\x04\x04\x04")
+    done = here.spawn("trace", "--reference", reference, program, stdin=terminal, timeout=60)
+    os.close(keyboard)
+    os.close(terminal)
+    assert (done.returncode, done.stderr) == (0, "1 one\n1 two" * 2)
