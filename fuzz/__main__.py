@@ -11,7 +11,9 @@ import atheris
 os.RTLD_DEEPBIND = 0
 
 target, corpus, samples, *options = sys.argv[1:]
-with atheris.instrument_imports(include=["compiler" if target == "ir" else "dlcov"]):
+# The elf target explores measuring too. The other containers share that, and keep to their parsers.
+guides = {"ir": "compiler", **dict.fromkeys(("macho", "coff", "wasm"), "dlcov.binary")}
+with atheris.instrument_imports(include=[guides.get(target, "dlcov")]):
     from fuzz.seeds import MAX_SEED_BYTES, seeds
     from fuzz.targets import TARGETS
 

@@ -1,6 +1,6 @@
 """One function for each parser. Given any bytes, it returns or the parser has a bug."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 
 import msgspec
@@ -18,7 +18,7 @@ from dlcov.binary.dwarf._lines import LineSection
 from dlcov.binary.dwarf._ranges import subprograms
 from dlcov.binary.dwarf.split import read_index
 from dlcov.binary.facts import Binding, Span, Symbol
-from dlcov.binary.magic import HEAD_BYTES
+from dlcov.binary.magic import ARCHIVE_PREFIXES, HEAD_BYTES
 from dlcov.binary.objectfile import Container, FileSet
 from dlcov.binary.survey import survey
 from dlcov.errors import MeasureError
@@ -35,6 +35,9 @@ from dlcov.model.paths import SourcePaths
 
 #: An input is several sections, or several files, with this between them.
 SEPARATOR = b"<|section|>"
+#: Linked files are padded to whole pages. In an input, a mark stands for that many zeros, so that
+#: mutations are not spent on them.
+PADDING, PADDING_MARK = bytes(256), b"<|0"
 CONTAINERS = {
     "elf": container_named("ELF"),
     "macho": container_named("Mach-O"),
@@ -54,6 +57,8 @@ DIE_SECTIONS = (
     ".debug_loc",
     ".debug_loclists",
 )
+_MOST_FILES = 4
+_MOST_NESTING = 2
 _PATHS = SourcePaths("/src")
 _ALL_BITS = 2**64 - 1
 _ALL_ADDRESSES = [Span(0, _ALL_BITS)]
@@ -86,21 +91,32 @@ def _measure(files: FileSet) -> None:
         assert measurement.totals.code_bytes == sum(p.end - p.start for p in code.pieces)
 
 
+def files_in(container: Container, data: memoryview, depth: int = 0) -> Iterator[memoryview]:
+    """Yield the file itself, or what it holds if it is an archive, a fat file or a component."""
+    head = bytes(data[:HEAD_BYTES])
+    places: list[tuple[int, int]] = []
+    with suppress(MeasureError):
+        if container.recognizes(head):
+            yield data
+        elif container.is_sliced(head):
+            places = [(found.offset, found.size) for found in container.slices(data)]
+        elif head.startswith(ARCHIVE_PREFIXES):
+            places = [(found.offset, found.size) for found in members(data) if found.offset]
+    for offset, size in places[:_MOST_FILES] if depth < _MOST_NESTING else ():
+        assert offset + size <= len(data)
+        yield from files_in(container, data[offset : offset + size], depth + 1)
+
+
 def _measure_as(container: Container, data: bytes) -> None:
-    """A second part serves as the debug file, and then as each object of a debug map."""
-    parts = [memoryview(part) for part in data.split(SEPARATOR, 1)]
-    if container.is_sliced(data):
+    """A second part serves as each object of a debug map, and then as the debug file."""
+    first, _, second = data.replace(PADDING_MARK, PADDING).partition(SEPARATOR)
+    companions = list(files_in(container, memoryview(second)))[:1]
+    for file in files_in(container, memoryview(first)):
         with suppress(MeasureError):
-            for found in container.slices(parts[0]):
-                assert found.offset + found.size <= len(parts[0])
-                _measure(FileSet(parts[0][found.offset : found.offset + found.size]))
-    if not all(container.recognizes(bytes(part[:HEAD_BYTES])) for part in parts):
-        return
-    with suppress(MeasureError):
-        _measure(FileSet(parts[0], objects=lambda name: parts[1:]))
-    with suppress(MeasureError):
-        for debug_file in parts[1:]:
-            _measure(FileSet(parts[0], debug_file))
+            _measure(FileSet(file, objects=lambda name: companions))
+        with suppress(MeasureError):
+            for debug_file in companions:
+                _measure(FileSet(file, debug_file))
 
 
 def elf(data: bytes) -> None:

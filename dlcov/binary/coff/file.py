@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from dlcov.binary.coff.magic import BIG_OBJECT_PREFIX, PE_PREFIXES, PROCESSORS
+from dlcov.binary.coff.magic import PROCESSORS, is_big_object, is_image
 from dlcov.binary.contents import check_overlap, check_section_count, part_of
 from dlcov.binary.errors import DamagedError
+from dlcov.binary.magic import HEAD_BYTES
 from dlcov.binary.objectfile import Processor
 from dlcov.text import text_of
 
@@ -59,8 +60,8 @@ class CoffFile:
 
     def __init__(self, data: memoryview) -> None:
         self.data = data
-        self.is_image = bytes(data[:4]) in PE_PREFIXES
-        is_big = bytes(data[:6]) == BIG_OBJECT_PREFIX
+        head = bytes(data[:HEAD_BYTES])
+        self.is_image, is_big = is_image(head), is_big_object(head)
         self.symbol_size = 20 if is_big else 18
         position = self._after_signature() if self.is_image else 0
         layout = _BIG_HEADER if is_big else _HEADER

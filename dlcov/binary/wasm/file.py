@@ -1,16 +1,18 @@
 """A wasm module's sections, and the names of its functions."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from dlcov.binary.contents import part_of
 from dlcov.binary.errors import DamagedError, UnsupportedError
-from dlcov.binary.facts import Slice
+from dlcov.binary.facts import Slice, Span
 from dlcov.binary.wasm import _tables
 from dlcov.text import text_of
 
 _HEADER_SIZE = 8
 _CUSTOM, _IMPORT, _FUNCTION, _MEMORY, _EXPORT, _CODE = 0, 2, 3, 5, 7, 10
-_CORE_MODULE = 1  # a component's section
+_CORE_MODULE, _COMPONENT = 1, 4  # a component's sections
+_MAX_NESTING = 100
 _FUNCTION_NAMES = 1  # a subsection of "name"
 _SYMBOL_TABLE = 8  # a subsection of "linking"
 _LINKING_VERSION = b"\x02"
@@ -24,12 +26,23 @@ class FunctionName(NamedTuple):
 
 
 def modules_of(component: memoryview) -> list[Slice]:
-    sections = _tables.records(component, _HEADER_SIZE, "section")
-    spans = [span for kind, span in sections if kind == _CORE_MODULE]
     return [
         Slice(f"module{number}", span.start, span.end - span.start)
-        for number, span in enumerate(spans)
+        for number, span in enumerate(_module_spans(component, 0, 0))
     ]
+
+
+def _module_spans(component: memoryview, offset: int, depth: int) -> Iterator[Span]:
+    """Composing components nests them. `offset` is where this one is in the file."""
+    if depth > _MAX_NESTING:
+        raise DamagedError(f"its components nest more than {_MAX_NESTING} deep")
+    part_of(component, 0, _HEADER_SIZE, "header")
+    for kind, span in _tables.records(component, _HEADER_SIZE, "section"):
+        if kind == _CORE_MODULE:
+            yield Span(offset + span.start, offset + span.end)
+        elif kind == _COMPONENT:
+            inner = component[span.start : span.end]
+            yield from _module_spans(inner, offset + span.start, depth + 1)
 
 
 class WasmFile:

@@ -45,6 +45,11 @@ class WasmImage(ObjectFile):
     def load(self, name: str) -> Bytes:
         return joined(name, [*self._debug.custom.get(name, [])])
 
+    def notes(self) -> list[str]:
+        if "sourceMappingURL" in self._module.custom and ".debug_line" not in self._debug.custom:
+            return ["it has a source map, and only DWARF is read: link with -g or -gseparate-dwarf"]
+        return []
+
     @cached_property
     def regions(self) -> list[Region]:
         """The section opens with the number of functions, so none of them is at 0."""
