@@ -7,7 +7,7 @@ from collections.abc import Container
 from functools import lru_cache
 
 from dlcov.model.paths import SourcePaths, is_project, is_users
-from dlcov.model.windows_paths import has_drive, spelled_on_disk
+from dlcov.model.windows_paths import has_drive, is_absolute, spelled_on_disk
 from dlcov.text import text_of
 
 #: rustc names a unit after the crate's main file and then, unstably, after its codegen unit.
@@ -34,7 +34,9 @@ class SourceKeys(dict[bytes | None, str | None]):
     def __missing__(self, path: bytes) -> str:
         key = self[path] = self.of("", text_of(path))
         is_found = path.startswith(b"/") and os.path.isfile(path)
-        if not is_found and is_project(key) and self._paths.is_file(key):
+        # A path from Windows is for a debugger there.
+        is_lost = not is_found and not is_absolute(text_of(path))
+        if is_lost and is_project(key) and self._paths.is_file(key):
             self._misleading[path] = key, text_of(path)
         return key
 

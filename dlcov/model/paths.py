@@ -15,16 +15,20 @@ from dlcov.text import text_of
 
 _SYSTEM = re.compile(
     r"/(usr/(include|lib|lib64|libexec|local/include|local/lib|[^/]*-linux-[^/]*)"
-    r"|lib|lib64|rustc|rust/deps|nix/store|opt/rh|wasi-libc)/"
+    r"|lib|lib64|rustc|rust/deps|nix/store|opt/rh|wasi-libc|mingw-gcc)/"
     r"|(.*/)?(\.cargo/(registry|git)|\.rustup|ziglang/lib|lib/clang/[0-9.]+/include)/"
     # The C libraries and SDKs of MinGW, Visual Studio, Xcode, WASI and Emscripten.
     r"|/usr/([^/]*-w64-mingw32|share/mingw-w64)/|/(.*/)?mingw-w64-(crt|libraries|headers)/"
     r"|(?i:/[a-z]:/(.*/)?(msys64/(mingw|ucrt|clang)\w+|[^/]*-w64-mingw32|windows kits"
-    r"|microsoft visual studio))/"
+    r"|microsoft visual studio|gcc-[0-9.]+/lib(gcc|ssp|stdc\+\+-v3)))/"
     r"|/(.*/)?([^/]*\.(sdk|xctoolchain)/(usr|System)|wasi-sysroot|emscripten/(system|cache))/"
 )
 #: Its builds record relative paths, which would pass for the project's own.
 _WASI_LIBC = re.compile(r"(build/)?libc-(top|bottom)-half/|dlmalloc/src/(dl)?malloc\.c$|wasisdk:/")
+#: So does Debian's MinGW, for the libraries that are built along with GCC.
+_MINGW_GCC = re.compile(
+    r"-w64-mingw32/(32/)?lib(gcc|ssp|stdc\+\+-v3|gomp|atomic|quadmath|gfortran|backtrace)/"
+)
 _ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 
 
@@ -110,6 +114,8 @@ def _key(paths: SourcePaths, path: str) -> str:
             return windows
     if _WASI_LIBC.match(key):
         return f"/wasi-libc/{key}"
+    if _MINGW_GCC.search(path):
+        return f"/mingw-gcc/{key.lstrip('./')}"
     # -ffile-prefix-map=$PWD=. turns an absolute name into "./src/a.c", which is relative to the
     # root and not to the compilation directory. Debuggers find it in their working directory.
     names = [path.rpartition("/./")[2]] if "/./" in path else []

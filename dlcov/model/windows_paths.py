@@ -1,6 +1,7 @@
 r"""Paths that were recorded on Windows, where either slash separates and case does not count.
 
 `C:\proj\src\a.c` is spelled `/C:/proj/src/a.c`, as in a file URL, so that it is absolute here too.
+`\\server\share\a.c` is `/UNC/server/share/a.c`.
 """
 
 import os
@@ -9,9 +10,9 @@ from contextlib import suppress
 
 #: What precedes a drive or a server's name: nothing, or a directory that the path was joined to.
 _ABSOLUTE = re.compile(
-    r"(?:.*/|^)(?:\\\\\?\\)?(?=[A-Za-z]:(?:[\\/]|$))|(?:.*/|^)(?=\\\\[^\\?])", re.S
+    r"(?:.*/|^)(?:\\\\\?\\)?(?=[A-Za-z]:(?:[\\/]|$))|(?:.*/|^)(?=\\\\([^\\?]|\?\\UNC\\))", re.S
 )
-_DRIVE = re.compile(r"/[A-Z]:(/|$)")
+_DRIVE = re.compile(r"/([A-Z]:|UNC)(/|$)")
 
 
 def is_absolute(path: str) -> bool:
@@ -19,6 +20,7 @@ def is_absolute(path: str) -> bool:
 
 
 def has_drive(key: str) -> bool:
+    """Tell whether a key starts with a drive, or with a server that stands for one."""
     return _DRIVE.match(key) is not None
 
 
@@ -27,7 +29,9 @@ def as_posix(path: str) -> str:
     if start is None:
         return path.replace("\\", "/")
     path = path[start.end() :].replace("\\", "/")
-    return path[1:] if path.startswith("//") else f"/{path[0].upper()}{path[1:]}"
+    if path.startswith("//"):
+        return f"/UNC/{path[2:].removeprefix('?/UNC/')}"
+    return f"/{path[0].upper()}{path[1:]}"
 
 
 def spelled_on_disk(root: str, key: str) -> str | None:
