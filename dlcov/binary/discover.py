@@ -23,12 +23,17 @@ _STRAY = re.compile(
     r"""(^|/)( \.git | \.hg | \.svn | \.dlcov | \.cache | \.ccache
     | CMakeFiles/( \d+\.\d+[^/]*(?<!\.dir) | CMakeTmp | CMakeScratch | Check[A-Za-z]+
                  | _CMakeLTOTest-\w+ | Find[A-Za-z]+ )
-    | meson-private | conftest(\.o)?
+    | meson-private | conftest(\.o|\.exe|\.dSYM)?
     | build/[^/]+-[0-9a-f]{16}/build[-_]script[-_][^/]*
     )$""",
     re.VERBOSE,
 )
-_CARGO_HASHED = re.compile(r"(?P<profile>.*)/deps/(?P<name>[^/]+)-[0-9a-f]{16}(?P<suffix>\.so)?")
+_CARGO_HASHED = re.compile(
+    r"""(?P<profile>.*)/deps/
+    ( (?P<name>[^/]+)-[0-9a-f]{16} (?P<suffix>\.(so|dylib|dll|exe|wasm))? (\.dSYM)?
+    | [^/]+\.rcgu\.o )""",
+    re.VERBOSE,
+)
 #: A tool that is interrupted leaves these empty, or zeroed after a crash.
 _OUTPUT_SUFFIXES = (".o", ".a", ".so", ".ko", ".rlib", ".obj", ".exe", ".dll", ".dylib", ".wasm")
 _MAGIC_NUMBERS = (b"\x7fELF", b"!<arch>\n", b"\xcf\xfa\xed\xfe", b"\0asm", b"MZ\x90\0", b"MZx\0")
@@ -148,10 +153,15 @@ class _Search:
 
 
 def _is_superseded(path: str) -> bool:
-    """Cargo keeps every past build of a program in deps/, and the current one above it too."""
+    """Cargo keeps every past build of a program in deps/, and the current one above it too.
+
+    For macOS it also keeps their objects, which matter only where a debug map names them.
+    """
     match = _CARGO_HASHED.fullmatch(path)
     if match is None or not os.path.isdir(f"{match['profile']}/.fingerprint"):
         return False
+    if match["name"] is None:
+        return True
     names = (match["name"], match["name"].replace("_", "-"))
     return any(
         os.path.isfile(f"{match['profile']}/{name}{match['suffix'] or ''}") for name in names

@@ -110,3 +110,14 @@ def test_a_thin_archive_reaches_into_a_plain_one_and_names_a_missing_member(tmp_
     missing, nested = discover([tmp_path / "thin.a"])
     assert bytes(nested.extent.map()) == ELF
     assert "gone.o is missing" in str(missing.problem)
+
+
+def test_what_cargo_keeps_of_past_builds_for_other_systems_is_skipped(forms, tmp_path):
+    (tmp_path / ".fingerprint").mkdir()
+    old = "deps/my_tool-0123456789abcdef"
+    current = ["deps/other-0123456789abcdef.exe", "my-tool", "my-tool.exe", "my_tool.wasm"]
+    past = [f"{old}.exe", f"{old}.wasm", f"{old}.dSYM/DWARF/tool", f"{old}.a1-cgu.0.rcgu.o"]
+    for name in current + past:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes((forms("wasm") / "a.o").read_bytes())
+    assert [candidate.path for candidate in discover([tmp_path])] == current
