@@ -16,8 +16,12 @@ class Companions:
     objects: dict[bytes, list[Extent]] = field(default_factory=dict)
     #: What was looked for and not found.
     notes: list[str] = field(default_factory=list)
-    #: A debug file is where its own should be, but is from another build.
-    has_stale_debug_file: bool = False
+    #: What is where its own debug file should be, but is from another build.
+    stale: list[Extent] = field(default_factory=list)
+
+    @property
+    def has_stale_debug_file(self) -> bool:
+        return bool(self.stale)
 
     def extents(self) -> list[Extent | None]:
         objects = (extent for candidates in self.objects.values() for extent in candidates)

@@ -9,8 +9,8 @@ from dlcov.binary.limits import MAX_DEMANGLED_NAME
 
 #: By the Itanium C++ ABI, by Rust's own scheme, and by Microsoft's.
 _MANGLED = ("_Z", "_R", "?")
-#: What clang calls main in wasm, if it has parameters. The linker demangles it too.
-_WASM_MAIN = {"__main_argc_argv": "main"}
+#: What clang calls main in wasm, with parameters and without. The linker demangles the first too.
+_WASM_MAIN = {"__main_argc_argv": "main", "__original_main": "main"}
 _WITHOUT_RETURN_TYPE = DemangleOptions(return_type=False, parameters=True)
 _NAME_ONLY = DemangleOptions(return_type=False, parameters=False)
 _BRACKETED = re.compile(r"(::)?<[^<>]*>|\[[^][]*\]|\([^()]*\)")

@@ -20,10 +20,12 @@ class Processor(Struct, frozen=True):
     big_endian: bool = False
     #: Bit 0 of a code address selects an instruction set, as Thumb or microMIPS.
     tags_addresses: bool = False
+    #: Addresses in its DWARF wrap around at this width.
+    address_bits: int = 64
 
     @property
     def address_mask(self) -> int:
-        return 2**64 - (2 if self.tags_addresses else 1)
+        return (1 << self.address_bits) - (2 if self.tags_addresses else 1)
 
     @property
     def byte_order(self) -> str:
@@ -67,6 +69,8 @@ class ObjectFile(ABC):
     has_linkage_names = True
     #: If not, linking drops and rearranges the rows of a unit, function by function.
     link_keeps_line_tables = True
+    #: Builds commonly run an optimizer on the linked file. See `was_rewritten`.
+    may_be_rewritten = False
 
     @property
     @abstractmethod
@@ -159,6 +163,11 @@ class ObjectFile(ABC):
     def link_keeps_sizes(self) -> bool:
         """A function's symbol has the same size in an object and in what that is linked into."""
         return True
+
+    @property
+    def was_rewritten(self) -> bool:
+        """A tool has changed its functions and their rows since the link."""
+        return False
 
     @property
     def is_lto(self) -> bool:

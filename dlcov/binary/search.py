@@ -86,12 +86,14 @@ class CompanionSearch:
         name = os.fsdecode(found.links.debug_file) or os.path.basename(file) + ".debug"
         places = [os.path.dirname(file), directory, os.path.join(directory, ".debug")]
         places += [root + below for root in self._directories for below in (directory, "")]
-        paths = [os.path.join(place, name) for place in places]
+        # wasm's link may have directories in it, which need not have been copied along.
+        names = dict.fromkeys((name, os.path.basename(name)))
+        paths = [os.path.join(place, spelling) for spelling in names for place in places]
         for path in (*paths, *self._with_build_id(found.build_id)):
             yield DebugPlace(path, f"debug file {path_text(name)}")
 
     def _find_debug_file(self, file: str, found: Survey, companions: Companions) -> None:
-        stale = None
+        stale: dict[Extent, str] = {}
         for place in self._debug_places(file, found):
             if place.path == file or not os.path.isfile(place.path):
                 continue
@@ -100,15 +102,17 @@ class CompanionSearch:
             own = [
                 extent for extent in readable if _is_debug_file_of(found, readable[extent], extent)
             ]
-            if readable and not own:
-                stale = stale or place.label
+            if not own and not stale:
+                stale = dict.fromkeys(readable, place.label)
             for extent in own:
                 if readable[extent].has_line_section:
                     companions.debug_file = extent
                     return
-        if stale is not None:
-            companions.has_stale_debug_file = True
-            companions.notes.append(f"its {stale} is stale: from another build")
+        if stale:
+            companions.stale = list(stale)
+            companions.notes.append(
+                f"its {stale[companions.stale[0]]} is stale: from another build"
+            )
         elif found.links.debug_file:
             companions.notes.append(f"its debug file {text_of(found.links.debug_file)} is missing")
 

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
+from dlcov.binary.demangle import demangle
 from dlcov.debugger.landing import Landings
 from dlcov.debugger.layout import EmittedFunction, Layout, SourceSpan
 from dlcov.gate.changes import Changes
@@ -111,10 +112,18 @@ class Delta:
             if not body.function.has_rows
         }
 
+        @cache
+        def newly_bare() -> set[str]:
+            """In wasm, a function without DWARF has only the linker's demangled name."""
+            names = (name for name, units in without.items() if "" in units)
+            return {demangle(name) for name in names if ("", name) not in never}
+
         def lost_them(body: EmittedFunction) -> bool:
             name, unit = stable_name(body.function.name), body.unit.name
-            if not body.function.has_rows or name not in without or unit in with_rows[name]:
+            if not body.function.has_rows or unit in with_rows[name]:
                 return False
+            if name not in without:
+                return not with_rows[name] and demangle(name) in newly_bare()
             if unit in without[name]:
                 return True
             whole_unit = unit not in self._units_with_rows

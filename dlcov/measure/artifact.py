@@ -96,7 +96,7 @@ class _Sums:
             result.identity.units.add(
                 hash_of(unit.name) if self.code.image.is_lto else measured.fingerprint
             )
-        if unit.name and not self.code.image.link_keeps_line_tables:
+        if unit.name:
             self._add_function_marks(unit)
         totals = totals_of(measured)
         self.totals.append(totals)
@@ -116,11 +116,17 @@ class _Sums:
 
     def _add_function_marks(self, unit: Unit) -> None:
         """Where no fingerprint of a unit survives linking, the unit is known by its functions."""
-        prefix = f"{self.code.image.processor.name} {unit.name}"
-        marks = {
-            hash_of(f"{prefix} {function.name} {function.code_bytes} {function.lines}")
-            for function in unit.functions
-        }
+        image = self.code.image
+        prefix = f"{image.processor.name} {unit.name}"
+        if not image.link_keeps_line_tables:
+            marks = {
+                hash_of(f"{prefix} {function.name} {function.code_bytes} {function.lines}")
+                for function in unit.functions
+            }
+        elif image.was_rewritten or (image.may_be_rewritten and not image.linked):
+            marks = {hash_of(f"{prefix} {function.name}") for function in unit.functions}
+        else:
+            return
         self.out.measurement.identity.unit_functions.append(marks)
 
     def _add_ref(self, measured: MeasuredUnit, totals: Totals) -> None:

@@ -28,6 +28,8 @@ _C_SUFFIXES = (".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".m", ".mm")
 _ASSEMBLY_SUFFIXES = (".s", ".S")
 #: What full LTO calls the one object that it makes: clang's name, and GCC's.
 _MERGED_OBJECTS = frozenset(("ld-temp.o", "<artificial>"))
+#: GNU's tools cut the name of a source to this length in COFF's symbols.
+_CUT_NAME_LENGTH = 14
 #: Every program gets these from the toolchain, without rows.
 _STARTUP = re.compile(
     r"_start|_init|_fini|_dl_relocate_static_pie|__libc_csu_\w+|__x86\.get_pc_thunk\.\w+|call_weak_fn"
@@ -103,6 +105,10 @@ class BareSourceFinder:
         named = {
             key for name in names for source in _sources_of(name) for key in files.get(source, [])
         }
+        cut = {name for name in names if len(name) == _CUT_NAME_LENGTH}
+        for name, keys in files.items() if cut else ():
+            if name[:_CUT_NAME_LENGTH] in cut and name.endswith(_C_SUFFIXES + _ASSEMBLY_SUFFIXES):
+                named.update(keys)
         if ANY_SOURCE in names:
             # With no name to go by, and so that one namesake function is not enough:
             rowless = rowless - {"main"}
@@ -117,6 +123,7 @@ class BareSourceFinder:
 
     def _is_mostly(self, key: str, rowless: set[str]) -> bool:
         public = {name for name, is_static in self._definitions(key).items() if not is_static}
+        public.discard("main")
         return 2 * len(public & rowless) > len(public)
 
     def _read_definitions(self, key: str) -> dict[str, bool]:

@@ -98,24 +98,38 @@ def _measure(
     for debug_file, program in programs.items():
         if debug_file in by_extent:
             by_extent[debug_file].counted_in = by_extent[program]
+    _set_stale_debug_files_aside(entries, work)
     return entries, failures
+
+
+def _set_stale_debug_files_aside(entries: list[BuildEntry], work: dict[Extent, Companions]) -> None:
+    """A program that is measured through its objects must not count again in its old dSYM."""
+    programs = {
+        _place(stale): entry
+        for entry in entries
+        if entry.measurement.status is Status.MEASURED
+        for stale in work[entry.candidate.extent].stale
+    }
+    for entry in entries if programs else ():
+        if entry.survey.is_debug_file and entry.counted_in is None:
+            entry.counted_in = programs.get(_place(entry.candidate.extent))
+
+
+def _place(extent: Extent) -> tuple[str, int]:
+    return os.path.realpath(extent.file), extent.offset
 
 
 def _programs_by_debug_file(
     work: dict[Extent, Companions], surveys: dict[Extent, Survey]
 ) -> dict[Extent, Extent]:
     """Return the build's debug files that are measured as part of a program, with that program."""
-
-    def place(extent: Extent) -> tuple[str, int]:
-        return os.path.realpath(extent.file), extent.offset
-
     wanted = {
-        place(companions.debug_file): program
+        _place(companions.debug_file): program
         for program, companions in reversed(work.items())
         if companions.debug_file is not None
     }
     with_lines = (extent for extent, found in surveys.items() if wanted and found.has_line_section)
-    places = {extent: place(extent) for extent in with_lines}
+    places = {extent: _place(extent) for extent in with_lines}
     return {extent: wanted[found] for extent, found in places.items() if found in wanted}
 
 

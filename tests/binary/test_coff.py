@@ -3,6 +3,7 @@
 import pytest
 
 from dlcov.errors import MeasureError
+from dlcov.model.paths import SourcePaths, is_system
 from dlcov.model.snapshot import Kind, Status
 from tests.binary.project import WORK, Project
 from tests.measure.support import by_path, functions, lines, measure, run
@@ -95,6 +96,7 @@ def test_kinds_and_identity(forms):
         (r"D:\a", r"SRC\Work.c", r"D:\A\INC\limit.h", (r"d:\a\=.",)),
         (r"D:\a", r"SRC\Work.c", r"D:\A\INC\limit.h", ("D:/a=.",)),
         (r"\\server\share", r"src\work.c", r"\\server\share\inc\limit.h", (r"\\server\share=.",)),
+        (r"\\server\share", r"SRC\work.c", r"\\?\UNC\Server\share\inc\LIMIT.h", ()),
         (".", r"src\Work.c", r".\inc\limit.h", ()),
     ],
 )
@@ -111,3 +113,41 @@ def test_paths_recorded_on_windows(tmp_path, directory, source, header, path_map
     snapshot = measure(tmp_path / "a.o", source_root=tmp_path, path_map=path_map)
     assert {file for file, _ in lines(snapshot)} == {"src/work.c", "inc/limit.h"}
     assert [unit.name for unit in snapshot.units()] == ["src/work.c"]
+    is_relative = directory == "."
+    assert (snapshot.artifacts[0].readiness.remapped is not None) == is_relative
+
+
+def test_a_bare_source_whose_name_the_assembler_cut(tmp_path):
+    project = Project(tmp_path, "mingw-gcc")
+    build = project.build("build").parent
+    (tmp_path / "table_of_names.c").write_text("int look_up(int key) { return key; }\n")
+    project.toolchain.compile(build, "../table_of_names.c")
+    program = project.toolchain.link(build, "main.o", "work.o", "table_of_names.o")
+    (bare,) = project.measure(program).artifacts[0].bare_sources
+    assert bare.path == "table_of_names.c"
+
+
+def test_gccs_libraries_are_not_the_projects(tmp_path):
+    paths = SourcePaths(str(tmp_path))
+    directory = "./build/x86_64-w64-mingw32-win32/x86_64-w64-mingw32/libgcc"
+    assert is_system(paths.key(f"{directory}/../../../../src/libgcc/config/i386/cygwin.S"))
+    assert is_system(paths.key("C:/M/B/src/build-MINGW64/../gcc-13.2.0/libgcc/libgcc2.c"))
+    assert paths.key("./build/x86_64-w64-mingw32/../../src/a.c") == "src/a.c"
+
+
+def test_import_libraries_hold_no_code(tmp_path):
+    (tmp_path / "a.def").write_text("LIBRARY a.dll\nEXPORTS\nwork\n")
+    run(tmp_path, "x86_64-w64-mingw32-dlltool", "-d", "a.def", "-l", "liba.dll.a")
+    run(tmp_path, "llvm-dlltool-22", "-m", "i386:x86-64", "-d", "a.def", "-l", "a.lib")
+    assert {artifact.status for artifact in measure(tmp_path).artifacts} == {Status.NO_CODE}
+
+
+def test_what_is_taken_for_coff(forms, tmp_path):
+    image = (forms("pe-gnu") / "prog.exe").read_bytes()
+    (tmp_path / "firmware.efi").write_bytes(b"MZ" + bytes(58) + image[60:])
+    (tmp_path / "cut.o").write_bytes((forms("coff") / "dwarf.o").read_bytes()[:10])
+    (tmp_path / "codes.txt").write_text("MZ Mozambique\n" * 9)
+    (tmp_path / "samples.bin").write_bytes(b"\x4c\x01\x07\0" + bytes(99))
+    (tmp_path / "whole_program.obj").write_bytes(b"\0\0\xff\xff\x02\0" + b"\x11" * 99)
+    found = {artifact.path: artifact.status for artifact in measure(tmp_path).artifacts}
+    assert found == {"firmware.efi": Status.MEASURED, "cut.o": Status.DAMAGED}

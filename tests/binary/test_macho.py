@@ -91,11 +91,23 @@ def test_a_dsym_from_another_build_is_a_finding_that_says_so(project, keeps_obje
     (finding,) = [finding for finding in project.check(program).findings if finding.fails]
     assert finding.rule == rule
     assert "its dSYM prog.dSYM is stale: from another build" in finding.message
+    assert finding.remedy
 
 
-def test_an_object_that_was_compiled_again_after_the_link_is_not_used(project):
+def test_a_stale_dsym_warns_on_a_first_run_and_is_not_counted(project):
     program = project.build("build", "-O0")
-    project.toolchain.compile(program.parent, "-g", "-O2", "../work.c")
+    make_dsym(program)
+    rebuild_another(project)
+    result = project.check(program)
+    assert [(finding.rule, finding.fails) for finding in result.findings] == [("malformed", False)]
+    assert result.snapshot.totals == project.measure(program).totals
+
+
+@pytest.mark.parametrize(("level", "result"), [("-O2", "total"), ("-O0", "total + 1")])
+def test_an_object_that_was_compiled_again_after_the_link_is_not_used(project, level, result):
+    program = project.build("build", "-O0")
+    (project.root / "work.c").write_text(WORK.replace("return total", f"return {result}"))
+    project.toolchain.compile(program.parent, "-g", "-fno-stack-protector", level, "../work.c")
     snapshot = project.measure(program)
     assert "from another build: work.o" in snapshot.artifacts[0].detail
     assert [file.path for file in snapshot.files] == ["main.c"]

@@ -1,6 +1,8 @@
 """wasm: external DWARF, stripped names and components."""
 
 import re
+import struct
+from dataclasses import replace
 
 import pytest
 
@@ -37,7 +39,7 @@ def split_off_dwarf(program, url):
 
 
 @pytest.mark.parametrize(
-    "url", [b"prog debug.wasm", b"https://example.invalid/v1/prog%20debug.wasm"]
+    "url", [b"../debug/prog debug.wasm", b"https://example.invalid/v1/prog%20debug.wasm"]
 )
 def test_external_dwarf(project, url):
     program = project.build("build", "-O2")
@@ -74,6 +76,20 @@ def test_a_cxx_file_that_loses_its_debug_info_fails(project):
         assert project.failing_rules(program) == expected
 
 
+@pytest.mark.parametrize("parameters", ["int argc, char **argv", "void"])
+def test_a_file_with_only_main_that_loses_its_debug_info_fails(project, parameters):
+    (project.root / "main.c").write_text(f"int main({parameters}) {{\n  return 3;\n}}\n")
+    exports = ("--export-if-defined=__main_argc_argv", "--export-if-defined=__main_void")
+    project.toolchain = replace(
+        project.toolchain, linker=("wasm-ld-22", "--no-entry", "--allow-undefined", *exports)
+    )
+    for flag, expected in [("-g", set()), ("-g0", {"no-debug-info"})]:
+        program = project.build("build", flag, work_flags=["-g"], stripped=False)
+        for file in program.parent.glob("*.o"):
+            file.unlink()
+        assert project.failing_rules(program) == expected
+
+
 def test_the_c_librarys_relative_paths_are_not_the_projects(tmp_path):
     paths = SourcePaths(str(tmp_path))
     assert is_system(paths.key("./libc-top-half/musl/src/stdio/printf.c"))
@@ -95,12 +111,31 @@ def test_an_object_without_dwarf_is_counted_in_its_module(project):
 
 def test_the_modules_of_a_component(forms, tmp_path):
     module = forms("wasm") / "prog.wasm"
-    (tmp_path / "tool.wasm").write_bytes(
-        b"\0asm\x0d\0\x01\0" + b"\x01" + sized(module.read_bytes())
-    )
-    (artifact,) = measure(tmp_path).artifacts
-    assert artifact.path == "tool.wasm(module0)"
-    assert artifact.totals == measure(module).totals
+    header, section = b"\0asm\x0d\0\x01\0", b"\x01" + sized(module.read_bytes())
+    (tmp_path / "tool.wasm").write_bytes(header + section + b"\x04" + sized(header + section))
+    own, nested = measure(tmp_path).artifacts
+    assert (own.path, nested.path) == ("tool.wasm(module0)", "tool.wasm(module1)")
+    assert own.totals == nested.totals == measure(module).totals
+
+
+def test_a_module_with_only_a_source_map_says_so(project):
+    program = project.build("build", "-O2", "-g0")
+    with program.open("ab") as module:
+        module.write(b"\0" + sized(sized(b"sourceMappingURL") + sized(b"prog.wasm.map")))
+    assert "it has a source map" in project.measure(program).artifacts[0].detail
+
+
+def test_a_scope_that_wasm_opt_ended_at_zero(project):
+    project.toolchain.compile(project.root, "-g", "-O0", "work.c")
+    file = project.root / "work.o"
+    whole = project.measure(file).totals.variable_scope_bytes
+    dump = output_of("llvm-dwarfdump-22", file)
+    block = re.search(r"lexical_block\s+DW_AT_low_pc\s+\((\w+)\)\s+DW_AT_high_pc\s+\((\w+)", dump)
+    low, high = (int(address, 16) for address in block.groups())
+    sound, wrapped = (struct.pack("<Ii", low, length) for length in (high - low, -low))
+    assert sound in file.read_bytes()
+    file.write_bytes(file.read_bytes().replace(sound, wrapped))
+    assert whole <= project.measure(file).totals.variable_scope_bytes < 2 * whole
 
 
 def test_a_module_that_ends_before_its_code_is_damaged(tmp_path):
@@ -114,3 +149,15 @@ def test_kinds_and_identity(forms):
     with_relocations = by_path(forms.measure("wasm64"))["prog.wasm"]
     assert (with_relocations.kind, with_relocations.readiness.build_id) == (Kind.PROGRAM, "")
     assert len(by_path(forms.measure("wasm"))["prog.wasm"].readiness.build_id) == 32
+
+
+@pytest.mark.parametrize("is_rewritten", [True, False])
+def test_objects_count_in_a_module_that_was_optimized_after_the_link(project, is_rewritten):
+    """Like wasm-opt, this leaves the module with other rows than its objects, and no padding."""
+    program = project.build("build", "-O0")
+    project.toolchain.compile(program.parent, "-g", "-O2", "../work.c")
+    if is_rewritten:
+        padded = rb"([\x10\x23\x24][\x80-\xff]{3}\x80)\x00"
+        program.write_bytes(re.sub(padded, b"\\1\x01", program.read_bytes()))
+    counted = [artifact.path for artifact in project.measure(program.parent).counted()]
+    assert counted == (["prog.wasm"] if is_rewritten else ["prog.wasm", "work.o"])

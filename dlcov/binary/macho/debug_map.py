@@ -12,7 +12,9 @@ from dlcov.binary.objectfile import DebugSource, ObjectFinder
 from dlcov.text import some, text_of
 
 #: Linkers differ on whether a function's size takes in the padding after it.
-_MOST_PADDING = 15
+#: These are the bytes of x86's and Arm64's no-operations. A return is not made of them.
+_PADDING_BYTES = bytes.fromhex("00 03 0f 1f 20 2e 40 44 66 80 84 90 cc d5")
+_MOST_PADDING = 64
 #: Indexes of names, and other sections that no figure needs.
 _UNREAD = (".debug_names", ".debug_aranges", ".debug_macro", ".debug_macinfo", ".debug_frame")
 
@@ -79,7 +81,7 @@ def _source(
     # ld64 gives an alias the size 0.
     for linked in (function for function in functions if function.size):
         symbol = defined.get(linked.name)
-        if symbol is None or not 0 <= symbol.size - linked.size <= _MOST_PADDING:
+        if symbol is None or not _has_size(candidate, symbol, linked.size):
             return None
         if linked.address + linked.size > MAX_ADDRESS:
             return None
@@ -89,3 +91,10 @@ def _source(
     names = (name for name in candidate.debug_sections if name not in _UNREAD)
     sections = {name: bytes(candidate.load(name)) for name in names}
     return DebugSource(lambda name: sections.get(name, b""), moves)
+
+
+def _has_size(file: MachOFile, symbol: Symbol, size: int) -> bool:
+    if symbol.size <= size:
+        return symbol.size == size
+    surplus = file.code_in(Span(symbol.address + size, symbol.address + symbol.size))
+    return len(surplus) < _MOST_PADDING and not bytes(surplus).strip(_PADDING_BYTES)

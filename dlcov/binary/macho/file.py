@@ -1,5 +1,6 @@
 """A Mach-O file's header, load commands and sections. macholib parses each record."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -197,6 +198,12 @@ class MachOFile:
         code = (section for section in self.sections if section.is_code)
         regions = [Region(section.span, section.number, section.data) for section in code]
         return sorted(regions, key=lambda region: region.span)
+
+    def code_in(self, span: Span) -> memoryview:
+        """Return the bytes at some addresses, the first of which must be in a code section."""
+        regions = self.code_regions
+        region = regions[bisect_right(regions, span.start, key=lambda at: at.span.start) - 1]
+        return region.code[span.start - region.span.start : span.end - region.span.start]
 
     @cached_property
     def code_symbols(self) -> list[Symbol]:

@@ -6,7 +6,7 @@ from macholib import mach_o  # type: ignore[import-untyped]
 from msgspec import structs
 
 from dlcov.binary.errors import DamagedError, UnsupportedError
-from dlcov.binary.facts import Bytes, DebugLinks, Move, Segment, Span, Symbol
+from dlcov.binary.facts import Binding, Bytes, DebugLinks, Move, Segment, Span, Symbol
 from dlcov.binary.macho.debug_map import DebugMap, follow
 from dlcov.binary.macho.file import MAX_ADDRESS, MachOFile
 from dlcov.binary.macho.unwind import unwind_ranges
@@ -78,7 +78,7 @@ class MachOImage(ObjectFile):
         if self._has_dwarf:
             return []
         if self.linked and self.regions and not self._program.debug_map:
-            return ["it has no dSYM of its own and no debug map: built without -g, or stripped"]
+            return ["it has no debug map, and no dSYM with DWARF: built without -g, or stripped"]
         return self._debug_map.notes()
 
     @cached_property
@@ -101,13 +101,13 @@ class MachOImage(ObjectFile):
 
     @cached_property
     def functions(self) -> list[Symbol]:
-        """A name from source has an underscore before it. One that starts with l is a label."""
+        """A name from source has an underscore before it. A local one with l is a label."""
         return [
             structs.replace(
                 symbol, address=symbol.address + self._shift, name=symbol.name.removeprefix("_")
             )
             for symbol in self._debug.code_symbols
-            if symbol.name and not symbol.name.startswith(("l", "L"))
+            if symbol.name and not (symbol.name[0] in "lL" and symbol.binding == Binding.LOCAL)
         ]
 
     @property

@@ -3,6 +3,7 @@
 An object needs no relocating: the assembler fills in each field with the object's own value.
 """
 
+import re
 from functools import cached_property
 from urllib.parse import unquote_to_bytes
 
@@ -15,15 +16,19 @@ from dlcov.binary.wasm.file import WasmFile
 from dlcov.model.snapshot import Kind
 
 _MAX_ID_BYTES = 64
+#: A call, global.get or global.set whose index takes five bytes.
+_PADDED_FIELD = re.compile(rb"[\x10\x23\x24][\x80-\xff]{3}\x80\x00")
 
 
 class WasmImage(ObjectFile):
     """`debug` has the DWARF. If it is a separate file, `module` has the code."""
 
     container = "wasm"
-    processor = Processor("wasm")
+    # wasm-opt ends a scope that it lost track of at 0, which makes its length nearly 2**32.
+    processor = Processor("wasm", address_bits=32)
     # The linker demangles the names, and they can be stripped apart from the DWARF.
     has_linkage_names = False
+    may_be_rewritten = True
 
     def __init__(self, debug: WasmFile, module: WasmFile) -> None:
         self._debug = debug
@@ -94,6 +99,11 @@ class WasmImage(ObjectFile):
     def link_keeps_sizes(self) -> bool:
         """--compress-relocations and wasm-opt shorten functions."""
         return False
+
+    @cached_property
+    def was_rewritten(self) -> bool:
+        """A linker that keeps DWARF pads the fields that it fills in. wasm-opt does not."""
+        return self.linked and _PADDED_FIELD.search(self._module.code) is None
 
     @property
     def build_id(self) -> str:

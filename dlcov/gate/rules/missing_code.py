@@ -81,7 +81,9 @@ def _missing_units(comparison: Comparison) -> Iterator[Finding]:
         if delta.old.producers != delta.new.producers
         or (delta.source_changed and _may_drop(comparison, delta, set(absent)))
     }
-    absent = [name for name in absent if holders[name] not in relinked]
+    differences = comparison.differences if absent else ()
+    rowless = {body.unit.name for found in differences for body in found.delta.lost_rows}
+    absent = [name for name in absent if holders[name] not in relinked and name not in rowless]
     if not absent:
         return
     functions = _function_names(new)

@@ -114,7 +114,7 @@ def _without_rows(artifact: Artifact, subject: str) -> Finding:
         file=artifact.path,
         artifacts=[artifact.path],
         amount=artifact.totals.code_bytes,
-        remedy=_FOR_AN_ARTIFACT,
+        remedy=_FOR_LOST_FILES if lost else _FOR_AN_ARTIFACT,
     )
 
 
@@ -151,6 +151,7 @@ def _whole_artifact(comparison: Comparison, pair: Pair) -> Finding:
         artifact for artifact in pair.new.artifacts if artifact.status is Status.NO_DEBUG_INFO
     )
     cause = bare.detail or "it was stripped, or built without -g"
+    remedy = _FOR_LOST_FILES if _lost_files([bare]) else _FOR_AN_ARTIFACT
     where = f"{pair.new.path} " if is_one_unit else ""
     return Finding(
         id=finding_id(NAME, file),
@@ -160,7 +161,7 @@ def _whole_artifact(comparison: Comparison, pair: Pair) -> Finding:
         file=file,
         artifacts=[pair.new.path],
         amount=pair.old.lines,
-        remedy=_remedy(file) if is_one_unit else _FOR_AN_ARTIFACT,
+        remedy=_remedy(file) if is_one_unit else remedy,
     )
 
 

@@ -82,7 +82,7 @@ def _finding(artifacts: list[str], message: str, functions: int, fails: bool) ->
         artifacts=artifacts,
         amount=functions,
         remedy="compile with -fasynchronous-unwind-tables (rustc: -C force-unwind-tables=yes),"
-        " and keep .eh_frame after linking",
+        " and keep .eh_frame, .pdata or __unwind_info after linking",
     )
 
 
