@@ -8,8 +8,8 @@ from pathlib import Path
 
 from dlcov.gate.rules import RULES, can_be_accepted
 from dlcov.gate.toolchain import has_key_instructions
-from dlcov.gate.variable_advice import line_without_value
-from dlcov.model.finding import Finding, Group
+from dlcov.gate.variable_advice import lines_without_values, variable_to_ask_about
+from dlcov.model.finding import Finding, Group, VariableLoss
 from dlcov.model.ledger import Fate
 from dlcov.model.paths import artifact_base
 from dlcov.model.result import Result
@@ -48,9 +48,10 @@ def advise(result: Result, settings: Settings, paths: list[Path], traceable: lis
         return
     is_exact = any(result.snapshot.ledger(ref).exact for ref in result.snapshot.ledgers[:1])
     build = next(iter(traceable or paths), None)
-    for finding in result.findings:
-        finding.next_command = _next_command(finding, settings, build, paths)
     failing = [finding for finding in result.findings if finding.fails]
+    valueless = lines_without_values(failing, artifact_base(paths), settings.paths) if paths else {}
+    for finding in result.findings:
+        finding.next_command = _next_command(finding, settings, build, paths, valueless)
     if build is not None and any(RULES[finding.rule].spares_edits for finding in failing):
         result.advise_command = ["dlcov", "advise", as_argument(build)]
     files = [finding.file or "" for finding in failing if "bisect" in finding.next_command]
@@ -101,19 +102,19 @@ def _reasons(failing: list[Finding], compilers: list[str]) -> Iterator[str]:
 
 
 def _next_command(
-    finding: Finding, settings: Settings, build: Path | None, paths: list[Path]
+    finding: Finding,
+    settings: Settings,
+    build: Path | None,
+    paths: list[Path],
+    valueless: dict[VariableLoss, int],
 ) -> list[str]:
     if finding.file is not None and finding.lines:
         line = finding.telling_line or finding.lines[0]
         return bisect_command(settings.paths.on_disk(finding.file), line, build)
-    for loss in finding.variables:
-        if loss.line is not None:
-            line = loss.line
-            if finding.fails and finding.artifacts and paths:
-                built = artifact_base(paths) / finding.artifacts[0]
-                line = line_without_value(loss, built, settings.paths) or line
-            command = bisect_command(settings.paths.on_disk(loss.file), line, build)
-            return [*command[:3], "--variable", loss.name, *command[3:]]
+    if (loss := variable_to_ask_about(finding)) and loss.line:
+        line = valueless.get(loss, loss.line)
+        command = bisect_command(settings.paths.on_disk(loss.file), line, build)
+        return [*command[:3], "--variable", loss.name, *command[3:]]
     if _question(finding) or finding.remedy or not finding.artifacts or not paths:
         return []
     artifact = artifact_base(paths) / finding.artifacts[0]

@@ -1,7 +1,8 @@
 """The addresses of a file's breakpoints, and what a debugger has in scope at them."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,9 @@ from dlcov.binary.companions import Companions
 from dlcov.binary.extent import Extent
 from dlcov.measure._variables import frames_at
 from dlcov.measure.code import Code
-from dlcov.measure.locations import Frame
+from dlcov.measure.locations import Frame, Location
 from dlcov.measure.options import MeasureOptions
-from dlcov.measure.units import UnitMeter
+from dlcov.measure.units import MeasuredUnit, UnitMeter
 from dlcov.model.paths import SourcePaths
 
 
@@ -36,8 +37,8 @@ def read_breakpoints(
         meter = UnitMeter(code)
         addresses: dict[int, set[int]] = defaultdict(set)
         places: set[tuple[int, int]] = set()
-        for index, unit in enumerate(code.dwarf.units):
-            if file not in map(code.keys.__getitem__, code.dwarf.table(unit).paths):
+        for index in range(len(code.dwarf.units)):
+            if file not in _files_of(code, index):
                 continue
             measured = meter.measure(index, with_locations=True)
             for location in measured.locations:
@@ -51,6 +52,54 @@ def read_breakpoints(
             Breakpoint(number, address, code.place_of(address), frames.get(address, []))
             for number, address in sorted(places)
         ]
+
+
+def read_function_breakpoints(
+    path: Path, paths: SourcePaths, lines: Iterable[tuple[str, int]]
+) -> dict[tuple[str, int], list[Breakpoint]]:
+    """Return, for each file and line, the breakpoints of the function that the line is in.
+
+    They are those of the first unit that has a breakpoint on the line. No unit is read twice.
+    """
+    waiting, found = set(lines), {}
+    with Code.open(Extent.of_file(path), Companions(), MeasureOptions(paths)) as code:
+        meter = UnitMeter(code)
+        for index in range(len(code.dwarf.units)):
+            if not waiting or _files_of(code, index).isdisjoint(file for file, _ in waiting):
+                continue
+            around = dict(_locations_around(meter.measure(index, with_locations=True), waiting))
+            addresses = {location.address for near in around.values() for location in near}
+            frames = read_frames(code, index, addresses) if addresses else {}
+            for line, near in around.items():
+                found[line] = [
+                    Breakpoint(
+                        at.line, at.address, code.place_of(at.address), frames.get(at.address, [])
+                    )
+                    for at in near
+                ]
+            waiting -= around.keys()
+    return found
+
+
+def _locations_around(
+    measured: MeasuredUnit, lines: set[tuple[str, int]]
+) -> Iterator[tuple[tuple[str, int], list[Location]]]:
+    """Yield each line that has a location, with all from its function's start to the next's."""
+    unit = measured.unit
+    by_file: dict[str, list[Location]] = defaultdict(list)
+    for location in measured.locations:
+        by_file[unit.files[location.file]].append(location)
+    for file, line in lines:
+        starts = [origin.line for origin in unit.origins if unit.files[origin.file] == file]
+        first = max((start for start in starts if start <= line), default=0)
+        end = min((start for start in starts if start > line), default=math.inf)
+        near = [location for location in by_file[file] if first <= location.line < end]
+        if any(location.line == line for location in near):
+            yield (file, line), near
+
+
+def _files_of(code: Code, unit: int) -> set[str | None]:
+    return set(map(code.keys.__getitem__, code.table_of(unit).paths))
 
 
 def read_frames(code: Code, unit: int, addresses: Iterable[int]) -> dict[int, list[Frame]]:

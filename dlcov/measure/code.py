@@ -83,9 +83,14 @@ class Code:
             with closing(code.dwarf):
                 yield code
 
+    def table_of(self, index: int) -> LineTable:
+        return self._tables.get(index) or self.dwarf.table(self.dwarf.units[index])
+
     def take_table(self, index: int) -> LineTable:
         """Return a unit's line table, and let go of it."""
-        return self._tables.pop(index, None) or self.dwarf.table(self.dwarf.units[index])
+        table = self.table_of(index)
+        self._tables.pop(index, None)
+        return table
 
     @cached_property
     def annotations(self) -> annotations.Annotations:

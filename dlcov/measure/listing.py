@@ -85,7 +85,7 @@ def list_functions(code: Code, unit: int | None) -> list[ListedFunction]:
 
 
 def live_sequences(code: Code, unit: int) -> Iterator[list[ListedRow]]:
-    table = code.dwarf.table(code.dwarf.units[unit])
+    table = code.table_of(unit)
     keys = dict(enumerate(map(code.keys.__getitem__, table.paths)))
     for number in range(len(table.list_sequences())):
         if not code.map.is_live(unit, number):

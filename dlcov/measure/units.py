@@ -58,6 +58,7 @@ class UnitMeter:
         self._disassemblers: dict[bool, Disassembler] = {}
 
     def measure(self, index: int, with_locations: bool = False) -> MeasuredUnit:
+        """`with_locations` gives the addresses of its breakpoints in place of its variables."""
         code, source = self._code, self._code.dwarf.units[index]
         table = code.take_table(index)
         roots = [code.dwarf.complete(root) for root in source.roots]
@@ -77,7 +78,7 @@ class UnitMeter:
         tally = UnitTally(code.map, index)
         tally.add_pieces(code.pieces_by_unit.get(index, []))
         tally.add_rows(table, numbers)
-        walker = ScopeWalker(tally, file_index, code.options.variables)
+        walker = ScopeWalker(tally, file_index, code.options.variables and not with_locations)
         for root in roots:
             walker.walk(root)
         for root in source.roots:
