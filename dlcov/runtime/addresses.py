@@ -126,7 +126,7 @@ class AddressBook:
 
     def from_module_start(self, offset: int) -> int:
         """In a program with fixed addresses, some tools count from 0 and some from its start."""
-        return offset if offset >= self._base else offset + self._base
+        return offset if offset >= self._base > 0 else offset + self._base
 
     def _symbol_named(self, name: str) -> Symbol:
         symbols = self.by_name.get(name) or meant_by(name, self.namesakes(name))

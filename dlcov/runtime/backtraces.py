@@ -1,4 +1,4 @@
-"""The frames of a pasted backtrace: gdb's, glibc's, a sanitizer's or Rust's."""
+"""The frames of a pasted backtrace: gdb's, glibc's, a sanitizer's, Rust's or wasm's."""
 
 import re
 from dataclasses import dataclass, field
@@ -48,6 +48,8 @@ _GLIBC = re.compile(
     rf" ?\[(?P<address>{_HEX})\]\s*$"
 )
 _RUST = re.compile(rf"(?<!\S)\d+:\s+(?P<address>{_HEX}) - (?P<function>.*?)(?:::h[0-9a-f]{{16}})?$")
+#: A JavaScript engine gives the offset in the file of the call itself.
+_WASM = re.compile(rf"wasm-function\[\d+\]:(?P<offset>{_HEX})")
 #: Where a signal's handler returns to.
 _SIGNAL_RETURNS = ("__restore", "__restore_rt", "__kernel_sigreturn", "__kernel_rt_sigreturn")
 
@@ -70,6 +72,8 @@ class _Reader:
     def read(self, line: str) -> None:
         if numbered := _NUMBERED.search(line):
             self._read_numbered(numbered, line[numbered.end() :].strip())
+        elif wasm := _WASM.search(line):
+            self._add(PastedFrame(wasm[0], None, Pointing.AT, offset=int(wasm["offset"], 16)))
         elif rust := _RUST.search(line):
             address = int(rust["address"], 16)
             self._add(PastedFrame(rust["address"], address, Pointing.AFTER, [rust["function"]]))

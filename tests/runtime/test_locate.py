@@ -180,6 +180,11 @@ def test_other_containers_give_the_inlined_calls(tmp_path, name):
         assert {(3, 6), (7,)} <= chains
         if name.startswith("macos"):
             make_dsym(program)
+    if name == "wasm":
+        listing = subprocess.check_output([need("llvm-objdump-22"), "-d", program], text=True)
+        (store,) = re.findall(r"^ *([0-9a-f]+): .*i32.store", listing, re.MULTILINE)
+        for word in (f"at f (wasm://wasm/1a:wasm-function[1]:0x{store})", f"{program}+0x{store}"):
+            assert [frame.line for frame in locate(program, word).addresses[0].frames] == [3, 6]
 
 
 @pytest.mark.parametrize("flags", [[], ["-no-pie"], ["-rdynamic"], ["-static"]], ids=str)
