@@ -6,10 +6,12 @@ stands where located code stood, or serves located code beside it.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
-from dlcov.blame.events import Bare, Change, Instruction, Left, Position
+from dlcov.blame.events import Bare, ChangeEvent, Instruction, Left, Position
 from dlcov.model.ledger import Fate
 
 _NO_CODE = (
@@ -20,6 +22,8 @@ _NO_CODE = (
 )
 _TERMINATORS = frozenset({"br", "switch", "indirectbr", "invoke", "callbr", "ret", "resume"})
 _STEPS = frozenset({"add", "fadd", "sub", "fsub"})
+# A pass that regroups a sum does the same to these, by the same code.
+_OPERATORS = frozenset({"add", "fadd", "mul", "fmul", "and", "or", "xor"})
 # An instruction is often rewritten as another of its family.
 _FAMILIES = (
     {"add", "fadd", "sub", "fsub", "fneg"},
@@ -63,7 +67,7 @@ class Judgement:
 class Judge:
     """Weighs one change."""
 
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: ChangeEvent) -> None:
         self.change = change
         self.bare = {bare.id: bare for bare in change.bare}
         self.left_in: dict[int, list[Left]] = {}
@@ -113,8 +117,21 @@ class Judge:
             if member.was is not None:
                 return f"`{member.opcode}` loses its location in place"
             if replaced := self._replaced_by(member):
-                return f"`{member.opcode}` replaces `{replaced[-1].opcode}`"
+                old = replaced[-1].opcode
+                if old == member.opcode and old in _OPERATORS:
+                    return "an operator replaces another of its kind"
+                return f"`{member.opcode}` replaces `{old}`"
+        if len(self._suspect_opcodes[self.verdicts[bare.id].line]) > 1:
+            return "a sequence of new instructions has no location"
         return f"a new `{chain[-1].opcode}` has no location"
+
+    @cached_property
+    def _suspect_opcodes(self) -> dict[Position | None, set[str]]:
+        by_line = defaultdict(set)
+        for verdict in self.verdicts.values():
+            if verdict.suspect:
+                by_line[verdict.line].add(verdict.instruction.opcode)
+        return by_line
 
     def _was_inlined(self, instruction: Instruction) -> bool:
         return "Inliner" in self.change.pass_name and instruction.opcode in ("call", "invoke")

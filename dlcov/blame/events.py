@@ -48,7 +48,7 @@ class Bare(Instruction, gc=False):
     sibling: Position | None = None  # of an instruction with the same opcode and an operand
     next: Position | None = None  # the next line in its block
     twin: bool = False  # one of its opcode and type had no location before, here or in a callee
-    copied: bool = False  # an instruction in another block does the same with the same operands
+    copied: bool = False  # it looks like a clone of an instruction in another block
     lineless_anchor: bool = False  # it was put before an instruction that had no location
     #: These two are about terminators that had no location, and are told of a select or terminator.
     folds_lineless: bool = False  # one ended its block, or a removed block that followed
@@ -71,7 +71,7 @@ class PassSkipped(Struct, tag="skipped"):
     name: str
 
 
-class Change(Struct, tag="change"):
+class ChangeEvent(Struct, tag="change"):
     """What one run of a pass did to the locations of one function."""
 
     pass_name: str = field(name="pass")
@@ -107,7 +107,7 @@ class VariableLost(Struct, tag="variable"):
     line: Position  # of code in its scope that is left without a value for it
 
 
-class Flow(Struct, tag="flow"):
+class FlowEvent(Struct, tag="flow"):
     """The watched variable and line in one function, after a pass that changed it."""
 
     pass_name: str = field(name="pass")  # empty before the first
@@ -148,10 +148,10 @@ Event = (
     File
     | PassRun
     | PassSkipped
-    | Change
+    | ChangeEvent
     | Arrival
     | VariableLost
-    | Flow
+    | FlowEvent
     | Captured
     | FrontEnd
     | Final

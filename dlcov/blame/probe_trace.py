@@ -17,7 +17,7 @@ from dlcov.blame.trace import (
     distinct,
     most_telling,
 )
-from dlcov.blame.wrong import misplacement
+from dlcov.blame.wrong import misplacement, wrong_pattern
 from dlcov.model.ledger import Drop, Fate, LostVariable, Pass, Stage, WrongLocation
 
 
@@ -39,13 +39,13 @@ class ProbeReader:
     def read(self, stream: Iterable[events.Event]) -> Trace:
         for event in stream:
             match event:
-                case events.Change():
+                case events.ChangeEvent():
                     self._change(event)
                 case events.Arrival():
                     self._arrival(event)
                 case events.VariableLost():
                     self._variable_lost(event)
-                case events.Flow():
+                case events.FlowEvent():
                     self._flow(event)
                 case events.FrontEnd():
                     self._front_end(event)
@@ -93,19 +93,20 @@ class ProbeReader:
         if kind is not None and instruction.line is not None and step.stage is Stage.IR:
             opcode = instruction.opcode.partition(" ")[0]
             line = self._line(instruction.line)
-            wrong = WrongLocation(step.name, arrival.function, opcode, *line, kind)
+            where = (step.name, arrival.function, opcode, *line)
+            wrong = WrongLocation(*where, kind, pattern=wrong_pattern(arrival, kind))
             self.wrong.append(wrong)
             self.trace.sightings.append(Sighting(wrong, arrival.run, instruction.text))
 
     def _variable_lost(self, event: events.VariableLost) -> None:
         step = self._rebinder(event.pass_name)
-        if step is not None and step.stage is Stage.IR:
+        if step is not None:
             line = self._line(event.line)
             self.variables.append(
                 LostVariable(self.trace.ran(step).name, event.function, event.name, *line)
             )
 
-    def _flow(self, flow: events.Flow) -> None:
+    def _flow(self, flow: events.FlowEvent) -> None:
         blocks = [
             FlowBlock(block.successors, list(filter(self._is_watched, block.steps)))
             for block in flow.blocks
@@ -124,7 +125,7 @@ class ProbeReader:
             return self.files[step.file] == self.watch.file
         return self.variable.declared in (0, step.declared)
 
-    def _change(self, change: events.Change) -> None:
+    def _change(self, change: events.ChangeEvent) -> None:
         step = self.passes[change.pass_name]
         judge = Judge(change)
         suspects: dict[Line, list[Judgement]] = {}

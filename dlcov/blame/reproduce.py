@@ -154,7 +154,8 @@ class _Reproduction:
             return None
         before = candidate.read_bytes()
         old, new = (_listing(module, suspect.function) for module in (before, after))
-        diff = list(difflib.unified_diff(old, new, "before", "after", lineterm="", n=4))
+        whole = len(old) + len(new)
+        diff = list(difflib.unified_diff(old, new, "before", "after", lineterm="", n=whole))
         return Reproducer(
             group,
             suspect=suspect,

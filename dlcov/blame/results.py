@@ -79,7 +79,7 @@ class Reproducer:
     module: bytes = b""  # IR, as text
     command: list[str] = field(default_factory=list)  # its last word names the input
     instruction: str = ""
-    diff: list[str] = field(default_factory=list)  # of the function, across the pass
+    diff: list[str] = field(default_factory=list)  # the whole function, across the pass
     directory: Path | None = None  # where it was written
 
 
@@ -154,7 +154,10 @@ class BuildTrace:
             index
             for index, unit in enumerate(self.ledgers)
             if unit.ledger.unit == group.sites[0].unit
-            and any(group.pattern == own.pattern for own in group_suspects([unit.ledger]))
+            and any(
+                (own.pass_name, own.pattern) == (group.pass_name, group.pattern)
+                for own in group_suspects([unit.ledger])
+            )
         )
 
     def wrong(self) -> list[WrongLocation]:

@@ -70,7 +70,8 @@ class WrongLocation(Struct, frozen=True, gc=False):
     file: str
     line: int
     kind: Misplacement = Misplacement.NEW_PATH
-    origin: str | None = None  # as for a Drop
+    origin: str | None = None  # this and the next are as for a Drop
+    pattern: str = ""
 
 
 class LostVariable(Struct, frozen=True, gc=False):

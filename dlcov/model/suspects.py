@@ -51,10 +51,15 @@ _MISPLACEMENTS = {
 }
 
 
-def pattern_of(suspect: Suspect) -> str:
+def fault_of(suspect: Suspect) -> str:
+    """Say what is wrong with the one instruction."""
     if isinstance(suspect, WrongLocation):
         return f"`{suspect.opcode}` {_MISPLACEMENTS[suspect.kind]}"
-    return suspect.pattern or f"`{suspect.opcode}` has no location"
+    return f"`{suspect.opcode}` has no location"
+
+
+def pattern_of(suspect: Suspect) -> str:
+    return suspect.pattern or fault_of(suspect)
 
 
 def kind_of(suspect: Suspect) -> SuspectKind:

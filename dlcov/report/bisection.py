@@ -6,7 +6,7 @@ from dataclasses import asdict
 from dlcov.binary.demangle import demangle
 from dlcov.blame.results import Bisection, Confirmation, CopyKind, Presence
 from dlcov.model.ledger import Fate, Stage
-from dlcov.model.suspects import pattern_of
+from dlcov.model.suspects import fault_of
 from dlcov.report.passes import SCHEMA, drop_json, wrong_json
 from dlcov.text import plural, safe, shorten, some
 
@@ -195,7 +195,7 @@ def _drops(answer: Bisection) -> Iterator[str]:
 def _wrong(answer: Bisection) -> Iterator[str]:
     for wrong in answer.wrong[:_MOST_LISTED]:
         function = shorten(demangle(wrong.function), 60)
-        yield f"Wrong location: after {wrong.pass_name}, in {function}, its {pattern_of(wrong)}."
+        yield f"Wrong location: after {wrong.pass_name}, in {function}, its {fault_of(wrong)}."
 
 
 def _breakpoint(answer: Bisection) -> Iterator[str]:

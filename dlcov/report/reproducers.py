@@ -1,11 +1,11 @@
 """The files of a reproducer: its input, what the pass did, and a text for a bug report."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from dlcov.binary.demangle import demangle
+from dlcov.blame.llvm_dumps import tidy_ir
 from dlcov.blame.results import Reproducer
 from dlcov.model.ledger import Misplacement, WrongLocation
 from dlcov.text import plural, safe
@@ -55,7 +55,7 @@ def _report(reproducer: Reproducer) -> Iterator[str]:
     yield f"    {reproducer.instruction}"
     yield ""
     yield f"{expected} ({_GUIDE}#when-to-{section})."
-    yield f"The build that the input comes from has {plural(group.count, 'such instruction')}."
+    yield f"The pass does this {plural(group.count, 'time')} in the build that the input is from."
     yield ""
     yield f"    ; in {demangle(suspect.function)}, with each location as a comment"
     yield from (f"    {line}" for line in _excerpt(reproducer, suspect.line))
@@ -63,10 +63,11 @@ def _report(reproducer: Reproducer) -> Iterator[str]:
 
 def _excerpt(reproducer: Reproducer, line: int | None) -> Iterator[str]:
     """Yield the diff around the instruction, and around the nearest that gave up its line."""
-    diff = [re.sub("^@@.*", "...", text) for text in reproducer.diff[2:]]
-    code = [text[1:].strip().partition("  ; ")[0] for text in diff]
-    added = [index for index, text in enumerate(diff) if text.startswith("+")]
-    middle = next((index for index in added if code[index] == reproducer.instruction), 0)
+    diff = reproducer.diff[3:]
+    after = {index: text[1:].strip() for index, text in enumerate(diff) if text[0] != "-"}
+    own = [index for index, text in after.items() if tidy_ir(text) == reproducer.instruction]
+    # A jump or a store has no name, so others may read the same.
+    middle = next((index for index in own if diff[index][0] == "+"), own[0] if own else 0)
     shown = set(range(middle - _LINES_AROUND, middle + _LINES_AROUND + 1))
     sources = [
         index
@@ -76,6 +77,8 @@ def _excerpt(reproducer: Reproducer, line: int | None) -> Iterator[str]:
     if sources:
         nearest = min(sources, key=lambda index: abs(index - middle))
         shown.update(range(nearest - 3, nearest + 2))
+    labels = [index for index, text in enumerate(diff) if text[1] != " "]
+    shown |= {max((at for at in labels if at <= index), default=0) for index in shown}
     for index, text in enumerate(diff):
         if index in shown:
             yield text

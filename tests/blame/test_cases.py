@@ -23,7 +23,8 @@ def fault_lines(directory, version, monkeypatch):
     trace = dlcov.trace_passes(command=command, cache=False)
     if case.get("kind") == "variable":
         faults = [lost for lost in trace.variables() if lost.variable == case["variable"]]
-        answer = dlcov.bisect_variable(f"input.c:{case['line']}", case["variable"], command=command)
+        place = f"{command[-1]}:{case['line']}"
+        answer = dlcov.bisect_variable(place, case["variable"], command=command)
         assert (answer.step is not None and answer.step.name == case["pass"]) == bool(faults)
     else:
         suspects = [drop for drop in trace.drops() if drop.suspect]

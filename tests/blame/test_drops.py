@@ -6,7 +6,7 @@ import pytest
 
 import dlcov
 from dlcov.blame.drops import Judge, Judgement
-from dlcov.blame.events import Bare, Change, Instruction, Left, Position
+from dlcov.blame.events import Bare, ChangeEvent, Instruction, Left, Position
 from tests.blame.support import line_of
 from tests.tools import need
 
@@ -106,5 +106,5 @@ def test_the_step_of_a_new_counter_is_suspect():
     phi = Instruction(9, "phi", block=2, anchor=3, new=True)
     conversion = Left(2, "uitofp", block=2, anchor=3, line=Position(0, 3), heir=phi)
     step = Bare(10, "fadd", block=2, anchor=4, new=True, users=[phi], next=Position(0, 5))
-    change = Change("LoopStrengthReducePass", "f", [conversion], [step], [], [], [])
+    change = ChangeEvent("LoopStrengthReducePass", "f", [conversion], [step], [], [], [])
     assert Judge(change).verdicts[step.id] == Judgement(step, Position(0, 5), suspect=True)

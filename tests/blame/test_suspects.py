@@ -45,7 +45,7 @@ def test_one_bug_is_one_group_with_a_count(buggy):
         ("drop", "LICMPass", 2),
         ("wrong", "DivRemPairsPass", 1),
     ]
-    assert groups[0].pattern == "`or` replaces `or`"
+    assert groups[0].pattern == "an operator replaces another of its kind"
     assert [site.function for site in groups[0].sites] == ["mark", "mark_more"]
 
 

@@ -20,6 +20,7 @@ struct Graph {
   struct Node {
     unsigned Id;
     const BasicBlock *Address;
+    const Value *Condition; // of its branch or switch
     bool IsExit, Branches, EndsLocated;
   };
   std::vector<Node> Nodes; // the entry first
@@ -30,31 +31,41 @@ struct Graph {
       Edges.push_back({Nodes.size(), Next});
     // `unreachable` ends a run only after a call that does not return.
     bool IsExit = succ_empty(&BB) && (!isa<UnreachableInst>(BB.back()) || BB.size() > 1);
-    Nodes.push_back({Id, &BB, IsExit, succ_size(&BB) > 1, bool(BB.back().getDebugLoc())});
+    bool Branches = succ_size(&BB) > 1;
+    const Value *Condition = Branches && !isa<CallBase>(BB.back()) ? BB.back().getOperand(0) : nullptr;
+    Nodes.push_back({Id, &BB, Condition, IsExit, Branches, bool(BB.back().getDebugLoc())});
   }
 };
 
-// Answers questions about the paths that a function had before a pass.
+// Answers questions about the paths that a function had before a pass. Blocks go by their ids.
 class Paths {
 public:
   Paths(const Graph &G, const Graph &After)
-      : G(G), Forward(G.Nodes.size()), Backward(G.Nodes.size()) {
+      : G(G), Forward(G.Nodes.size()), Backward(G.Nodes.size()), Ends(G.Nodes.size()) {
     for (const Graph::Node &Node : After.Nodes)
       Remaining.insert(Node.Id);
     DenseMap<const BasicBlock *, unsigned> ByAddress;
-    for (unsigned Index = 0; Index < G.Nodes.size(); ++Index) {
+    for (unsigned Index = 0; Index < G.Nodes.size(); ++Index)
       ByAddress[G.Nodes[Index].Address] = ById[G.Nodes[Index].Id] = Index;
-      if (G.Nodes[Index].IsExit)
-        Exits.push_back(Index);
-    }
     for (auto [From, To] : G.Edges) {
       Forward[From].push_back(ByAddress[To]);
       Backward[ByAddress[To]].push_back(From);
     }
+    findEnds();
   }
 
   bool has(unsigned Block) const { return ById.count(Block); }
   bool remains(unsigned Block) const { return Remaining.contains(Block); }
+  bool hadEdge(unsigned From, unsigned To) const {
+    return has(From) && has(To) && is_contained(Forward[ById.lookup(From)], ById.lookup(To));
+  }
+
+  // Tell whether the pass removed a block that led to this one, and that this one did not lead to.
+  bool lostPredecessor(unsigned Block) const {
+    return any_of(Backward[ById.lookup(Block)], [&](unsigned Index) {
+      return !remains(G.Nodes[Index].Id) && !hadEdge(Block, G.Nodes[Index].Id);
+    });
+  }
 
   // Return a block, the removed blocks that followed it, and the remaining ones that followed
   // those. The pass joined the removed ones to it, bypassed them, or found them dead.
@@ -72,12 +83,23 @@ public:
     return Found;
   }
 
-  // Tell whether every path from the entry to a block, or from it to an exit, meets one of these.
+  // Tell whether every run that came to the end of a block had met one of the others.
   bool alwaysAfter(unsigned Block, ArrayRef<unsigned> Others) const {
-    return !reaches(Forward, {0}, Block, Others);
+    return !reaches(Backward, {ById.lookup(Block)}, Others, [](unsigned At) { return At == 0; });
   }
+
+  // Tell whether every run from a block met one of the others, before it ended or came back.
   bool alwaysBefore(unsigned Block, ArrayRef<unsigned> Others) const {
-    return !reaches(Backward, Exits, Block, Others);
+    unsigned Start = ById.lookup(Block);
+    auto IsEnd = [&](unsigned At) { return Ends.test(At) || At == Start; };
+    return is_contained(Others, Block) ||
+           !(Ends.test(Start) || reaches(Forward, Forward[Start], Others, IsEnd));
+  }
+
+  // The same for a run that takes one edge. It may go round a loop that it enters there.
+  bool alwaysBefore(unsigned From, unsigned To, ArrayRef<unsigned> Others) const {
+    auto IsEnd = [&, Start = ById.lookup(From)](unsigned At) { return Ends.test(At) || At == Start; };
+    return !reaches(Forward, {ById.lookup(To)}, Others, IsEnd);
   }
 
 private:
@@ -86,19 +108,48 @@ private:
   Links Forward, Backward;
   DenseSet<unsigned> Remaining;
   DenseMap<unsigned, unsigned> ById;
-  std::vector<unsigned> Exits;
+  BitVector Ends;
 
-  bool reaches(const Links &Next, std::vector<unsigned> Work, unsigned Block,
-               ArrayRef<unsigned> Avoided) const {
+  // A run ends at an exit. In a loop that has none, as a server's, each round counts as a run.
+  void findEnds() {
+    SmallVector<unsigned> Exits;
+    for (unsigned Index = 0; Index < G.Nodes.size(); ++Index)
+      if (G.Nodes[Index].IsExit) {
+        Ends.set(Index);
+        Exits.push_back(Index);
+      }
+    BitVector Finite(G.Nodes.size()), Seen(G.Nodes.size()), Open(G.Nodes.size());
+    reaches(Backward, Exits, {}, [&](unsigned At) { return Finite.set(At), false; });
+    SmallVector<std::pair<unsigned, unsigned>> Stack; // a block, and its next successor
+    if (!Finite.all())
+      Stack.push_back({0, 0});
+    while (!Stack.empty()) {
+      auto [At, Next] = Stack.back();
+      Seen.set(At);
+      Open[At] = Next < Forward[At].size();
+      if (!Open[At]) {
+        Stack.pop_back();
+        continue;
+      }
+      ++Stack.back().second;
+      unsigned To = Forward[At][Next];
+      if (Open[To] && !Finite[At])
+        Ends.set(At);
+      if (!Seen[To])
+        Stack.push_back({To, 0});
+    }
+  }
+
+  bool reaches(const Links &Next, ArrayRef<unsigned> Starts, ArrayRef<unsigned> Avoided,
+               function_ref<bool(unsigned)> IsGoal) const {
     BitVector Closed(Next.size());
     for (unsigned Id : Avoided)
       Closed.set(ById.lookup(Id));
-    for (unsigned Goal = ById.lookup(Block); !Work.empty();) {
-      unsigned Index = Work.back();
-      Work.pop_back();
+    for (SmallVector<unsigned, 32> Work(Starts.begin(), Starts.end()); !Work.empty();) {
+      unsigned Index = Work.pop_back_val();
       if (Closed.test(Index))
         continue;
-      if (Index == Goal)
+      if (IsGoal(Index))
         return true;
       Closed.set(Index);
       append_range(Work, Next[Index]);

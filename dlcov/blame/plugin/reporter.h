@@ -269,20 +269,21 @@ private:
   }
 
   void reportArrivals(const Change &C) {
-    std::vector<Arrival> Arrivals = arrivalsOf(C);
-    if (Arrivals.empty())
+    std::vector<Arrival> Found = Arrivals::of(T, C);
+    if (Found.empty())
       return;
     DenseMap<const Value *, SmallVector<Record *, 2>> Absorbed = absorbedIn(C);
-    erase_if(Arrivals, [&](Arrival &A) {
-      return A.HasRun || (A.WillRun && !Absorbed.count(A.What->get()));
+    erase_if(Found, [&](Arrival &A) {
+      return A.When == LineRan::Earlier ||
+             (A.When == LineRan::Later && !Absorbed.count(A.What->get()));
     });
-    for (const Arrival &A : Arrivals)
+    for (const Arrival &A : Found)
       event("arrival", [&] {
         Record &R = *A.What;
         J->attribute("pass", Pass);
         J->attribute("function", C.Where->Name);
         J->attribute("run", Run);
-        J->attribute("will_run", A.WillRun);
+        J->attribute("will_run", A.When == LineRan::Later);
         J->attributeObject("instruction", [&] {
           writeInstruction(R, R.Now);
           writeText(R);
@@ -407,7 +408,8 @@ private:
           J->object([&] { writeInstruction(*Other, Other->Now); });
     });
     writeLine("sibling", siblingOf(R));
-    if (R.Born == T.Step && !I.isTerminator() && originalOf(I, MostCopiedOperands))
+    if (R.Born == T.Step && !I.isTerminator() &&
+        (originalOf(I, MostCopiedOperands) || isVariantOfAnother(I)))
       J->attribute("copied", true);
     for (Instruction *Next = I.getNextNode(); Next; Next = Next->getNextNode())
       if (Record *Other = T.recordOf(Next); Other && Other->Born != T.Step) {
@@ -449,6 +451,19 @@ private:
               Other->get()->isSameOperationAs(&Copy) && equal(U->operand_values(), Operands))
             return U;
     return nullptr;
+  }
+
+  // Tell whether the pass gave a new operand both to this and to a located instruction elsewhere
+  // that does the same, as when an accumulator's step is repeated ahead of each return.
+  bool isVariantOfAnother(const Instruction &Copy) const {
+    for (const Value *Operand : Copy.operands())
+      if (Record *Shared = T.recordOf(Operand); Shared && Shared->Born == T.Step)
+        for (const User *U : Operand->users())
+          if (Record *Other = T.recordOf(U); Other && Other->Born != T.Step && Other->Now.Held)
+            if (Other->get()->getParent() != Copy.getParent() &&
+                Other->get()->isSameOperationAs(&Copy))
+              return true;
+    return false;
   }
 
   // The line of an instruction of the same kind on the same operand.

@@ -110,6 +110,8 @@ public:
     return R && R->Now.Block ? R : nullptr;
   }
 
+  unsigned blockOf(const BasicBlock &BB) const { return recordOf(&BB.back())->Now.Block; }
+
   Line *lineOf(const DILocation *Location) {
     if (!Location || Location->getLine() == 0 || !Location->getFile())
       return nullptr;

@@ -237,7 +237,6 @@ private:
 
   template <typename RecordT> json::Object describe(const RecordT &Record) {
     Binding B = bindingOf(Record);
-    bool InMemory = isDeclare(Record) || B.State == Holds::Memory;
     std::string Text;
     raw_string_ostream Stream(Text);
     Stream << (isDeclare(Record) ? "#dbg_declare(" : hasHome(Record) ? "#dbg_assign(" : "#dbg_value(");
@@ -247,7 +246,7 @@ private:
     }
     Stream << '"' << Variable << "\", ";
     Record.getExpression()->printAsOperand(Stream, Slots);
-    Stream << ')';
+    Stream << (B.State == Holds::Memory ? ")  ; it is in its stack slot" : ")");
     auto Fragment = Record.getExpression()->getFragmentInfo();
     return json::Object{{"type", "record"},
                         {"copy", numberOf(B.Of.second)},
@@ -255,7 +254,7 @@ private:
                         {"piece", Fragment ? Fragment->OffsetInBits : 0},
                         {"text", json::fixUTF8(Stream.str())},
                         {"killed", B.State == Holds::Nothing},
-                        {"in_memory", InMemory || hasHome(Record)}};
+                        {"in_memory", isDeclare(Record) || hasHome(Record)}};
   }
 };
 
