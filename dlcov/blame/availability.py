@@ -68,22 +68,25 @@ class Culprit:
 def availability(blocks: Sequence[FlowBlock], is_ssa: bool) -> Availability | None:
     """Return the state of the worst copy of the line, or None if the function has no copy."""
     starts: dict[tuple[int, int], tuple[int, int]] = {}
-    pieces: dict[int, set[int]] = {}
+    records: dict[int, list[DebugRecord]] = {}
     for number, block in enumerate(blocks):
         for index, step in enumerate(block.steps):
             if isinstance(step, LineCode):
                 starts.setdefault((step.copy, step.start), (number, index))
             else:
-                pieces.setdefault(step.copy, set()).add(step.piece)
+                records.setdefault(step.copy, []).append(step)
     predecessors: list[list[int]] = [[] for _ in blocks]
     for number, block in enumerate(blocks):
         for successor in block.successors:
             predecessors[successor].append(number)
     copies = []
     for (copy, _), start in starts.items():
+        own = records.get(copy, [])
+        # A stack slot is the variable's in all of its scope, wherever the record stands.
+        at_entry = own[0] if own and all(record.in_memory for record in own) else None
         states = [
-            _state(_reaching(blocks, predecessors, start, copy, piece), is_ssa)
-            for piece in sorted(pieces.get(copy, {0}))
+            _state(_reaching(blocks, predecessors, start, copy, piece), at_entry, is_ssa)
+            for piece in sorted({record.piece for record in own} or {0})
         ]
         # A debugger prints a variable of which any field is left.
         copies.append(min(states, key=_badness))
@@ -121,7 +124,10 @@ def _reaching(
     return found
 
 
-def _state(reaching: list[DebugRecord | None], is_ssa: bool) -> Availability:
+def _state(
+    reaching: list[DebugRecord | None], at_entry: DebugRecord | None, is_ssa: bool
+) -> Availability:
+    reaching = [record or at_entry for record in reaching]
     records = list(dict.fromkeys(record for record in reaching if record is not None))
     texts = tuple(record.text for record in records)
     if any(record.killed for record in records):
@@ -186,8 +192,8 @@ def _blame(step: Pass, earlier: Story, state: Availability) -> Culprit | None:
         return None
     # Diverging values can still meet in one register, so a later kill is the surer cause.
     worsened = earlier.state.cause is Cause.DIVERGED and state.cause is not Cause.DIVERGED
-    if earlier.culprit is not None and not worsened:
-        return earlier.culprit
+    if earlier.state.cause is not None and not worsened:
+        return earlier.culprit  # none, if the first dump lacked it already
     cause = state.cause
     if earlier.state.in_memory and cause is Cause.REMOVED:
         cause = Cause.UNASSIGNED

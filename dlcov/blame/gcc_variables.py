@@ -8,7 +8,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dlcov.blame.availability import DebugRecord, FlowBlock, LineCode, VariableHistory
 from dlcov.blame.trace import Held, Line, WatchedVariable
@@ -28,6 +28,7 @@ _BLOCK_LABEL = b"\n  <bb "
 
 _UID = re.compile(rb"D\.\d+")
 _FUNCTION_UID = re.compile(rb"D\.(\d+) \(")
+_ALIAS = re.compile(rb" \[value-expr: [^\n]*?\b(__closure)D\.")
 _BLOCK_EDGE = re.compile(rb"\n;; +(?:basic block (\d+)|succ:(.*(?:\n;;       .*)*))")
 _SUCCESSOR = re.compile(rb"(?:^|\n;;) +(\d+)")
 _GIMPLE_CODE = re.compile(rb"\n(?!.*(?:# DEBUG|\{CLOBBER|// predicted|:$))", re.MULTILINE)
@@ -129,8 +130,7 @@ class VariableFollower:
         self.line = line
         self.key_of = key_of
         self.history = VariableHistory()
-        name = re.escape(variable.name.encode())
-        self.named = re.compile(rb"\b" + name + rb"(\$[\w$]*?)?D\.(\d+)")
+        self.named = _named(variable.name.encode())
         self.sources: list[_SourceFunction] = []
         self.is_watched: dict[bytes, bool] = {}  # by uid
         self.at_entry: dict[str, DebugRecord | None] = {}  # a parameter's, or a variable in memory
@@ -140,6 +140,12 @@ class VariableFollower:
         starts = self._starts(body, is_rtl=False)
         if not starts:
             return
+        # A lambda's capture is only a name for a field of the closure, so it goes when that does.
+        for match in self.named.finditer(body):
+            if alias := _ALIAS.match(body, match.end()):
+                self.variable = replace(self.variable, name=text_of(alias[1]), declared=0)
+                self.named = _named(alias[1])
+                break
         own = _FUNCTION_UID.search(signature)
         lines = frozenset(_LOCATION.findall(body))
         self.sources.append(_SourceFunction(function, own[1] if own else b"", lines))
@@ -182,12 +188,16 @@ class VariableFollower:
     def _identify(self, body: bytes, named: list[tuple[_Bind, re.Match[bytes]]]) -> None:
         """The binds of an inlined call's parameters, and the NULLs that end its body, have the
         location of the call. So a NULL says little, and a parameter goes by what follows it.
+        So does a bind that has no location.
         """
         for bind, match in sorted(named, key=lambda pair: pair[0].killed):
             if entry := _INLINE_ENTRY.match(body, bind.end):
                 verdict = any(source.uid == entry[1] for source in self.sources)
                 self.is_watched.setdefault(match[2], verdict)
-            elif not bind.killed and (at := _LOCATION.search(body, bind.start, bind.end)):
+                continue
+            own = _LOCATION.search(body, bind.start, bind.end)
+            at = own or _LOCATION.search(body, bind.end)
+            if at and not (own and bind.killed):
                 verdict = any(at.groups() in source.lines for source in self.sources)
                 self.is_watched.setdefault(match[2], verdict)
 
@@ -223,6 +233,11 @@ class VariableFollower:
         code = _RTL_CODE if is_rtl else _GIMPLE_CODE
         found = (code.search(body, marker.end()) for marker in markers if int(marker[2]) == column)
         return [(at.start() - 1, LineCode(start=index)) for index, at in enumerate(found) if at]
+
+
+def _named(name: bytes) -> re.Pattern[bytes]:
+    """Match a variable, or a field that was split from it, with its uid."""
+    return re.compile(rb"\b" + re.escape(name) + rb"(\$[\w$]*?)?D\.(\d+)")
 
 
 def _record(bind: _Bind, is_rtl: bool, piece: int) -> DebugRecord:

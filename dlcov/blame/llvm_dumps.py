@@ -17,7 +17,9 @@ _COMMENT = re.compile(rb"(.+?):(\d+)(?::\d+)?(?: @\[ (.+?:\d+)[: ].*)?")
 _IR_OPCODE = re.compile(r'(?:(%"[^"]*"|%\S+) = )?(?:(?:tail|musttail|notail) )?(\w+)')
 _INTRINSIC = re.compile(r"@(llvm\.lifetime\.\w+|llvm\.[a-z]+)")
 _ATTACHMENTS = re.compile(r"( #\d+)?(, ![\w.]+ !\d+)*( *; .*)?$")
-_NODE = re.compile(rb"\n(!\d+) = (?:distinct )?!DI(?:Location|Subprogram|Lexical\w+|File)\((.*)")
+_NODE = re.compile(
+    rb"\n(!\d+) = (?:distinct )?!DI(?:Location|Subprogram|Lexical\w+|File|LocalVariable)\((.*)"
+)
 _FIELD = re.compile(rb'(\w+): ("[^"]*"|[^,)]+)')
 _DBG = re.compile(rb", !dbg (!\d+)[^\n;]*$", re.MULTILINE)
 _ESCAPE = re.compile(rb"\\([0-9A-F]{2}|\\)")
@@ -58,10 +60,11 @@ def _unescape(name: bytes) -> bytes:
     return _ESCAPE.sub(lambda m: m[1] if m[1] == b"\\" else bytes.fromhex(m[1].decode()), name)
 
 
-def definitions(text: bytes) -> Iterator[tuple[str, bytes]]:
+def definitions(text: bytes, with_records: bool = False) -> Iterator[tuple[str, bytes]]:
     """Yield the name and the body of each function that some IR defines."""
     for match in _DEFINITION.finditer(text):
-        yield text_of(_unescape(match[1] or match[2])), _DEBUG_RECORD.sub(b"", match[3])
+        body = match[3] if with_records else _DEBUG_RECORD.sub(b"", match[3])
+        yield text_of(_unescape(match[1] or match[2])), body
 
 
 class Metadata:
@@ -70,24 +73,26 @@ class Metadata:
     def __init__(self, module: bytes) -> None:
         self.nodes: dict[bytes, bytes] = dict(_NODE.findall(module))
 
-    def _fields(self, node: bytes) -> dict[bytes, bytes]:
+    def fields(self, node: bytes) -> dict[bytes, bytes]:
         fields = _FIELD.findall(self.nodes.get(node, b""))
         return {name: _unescape(value.strip(b'"')) for name, value in fields}
 
     def files(self, key_of: Callable[[bytes, bytes], str]) -> dict[bytes, str]:
         """Return the source keys by the name that a location prints, which has no directory."""
-        files = [self._fields(node) for node, text in self.nodes.items() if b"filename: " in text]
+        files = [self.fields(node) for node, text in self.nodes.items() if b"filename: " in text]
         return {f[b"filename"]: key_of(f.get(b"directory", b""), f[b"filename"]) for f in files}
 
     def spell_out(self, body: bytes) -> bytes:
         """Put each location in a comment, as -print-inst-debug-locs does."""
         return _DBG.sub(lambda match: b" ; " + self._location(match[1]), body)
 
+    def file_of(self, location: dict[bytes, bytes]) -> bytes:
+        scope = self.fields(location.get(b"scope", b""))
+        return self.fields(scope.get(b"file", b"")).get(b"filename", b"?")
+
     def _location(self, node: bytes, follow: bool = True) -> bytes:
-        location = self._fields(node)
-        scope = self._fields(location.get(b"scope", b""))
-        name = self._fields(scope.get(b"file", b"")).get(b"filename", b"?")
-        text = name + b":" + location.get(b"line", b"0")
+        location = self.fields(node)
+        text = self.file_of(location) + b":" + location.get(b"line", b"0")
         if follow and b"inlinedAt" in location:
             text += b" @[ " + self._location(location[b"inlinedAt"], follow=False) + b" ]"
         return text

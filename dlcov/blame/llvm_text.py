@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 
+from dlcov.blame.availability import VariableHistory
 from dlcov.blame.dumps import Follower
 from dlcov.blame.errors import TraceError
+from dlcov.blame.ir_variables import IrFlow
 from dlcov.blame.llvm_dumps import MACHINE_BANNER, Ir, MachineCode, Metadata, Section, definitions
 from dlcov.blame.names import UNUSED_FUNCTIONS, SourceNames, is_bookkeeping, llvm_pass_name
-from dlcov.blame.trace import Line, Removal, Trace
+from dlcov.blame.trace import Line, Removal, Trace, WatchedVariable
 from dlcov.model.ledger import Fate, Pass, Stage
 
 _AFTER = re.compile(r"Dump After (\S+) on ")
@@ -22,9 +24,13 @@ _INLINER = Pass("InlinerPass", Stage.IR)
 
 
 class TextReader:
-    def __init__(self, names: SourceNames, watch: Line | None) -> None:
+    def __init__(
+        self, names: SourceNames, watch: Line | None, variable: WatchedVariable | None = None
+    ) -> None:
         self.names = names
-        self.trace = Trace()
+        self.variable = variable
+        self.history = VariableHistory()
+        self.trace = Trace(history=self.history if variable else None)
         self.follower = Follower(self.trace, watch)
         self.ir = Ir(lambda name: self.trace.names.get(name) or names.recorded(b"", name))
         self.whole_modules = False
@@ -41,13 +47,15 @@ class TextReader:
             self.follower.see(None, function, self.ir, metadata.spell_out(body))
             for line, held in self.follower.bodies[function].held(function, None).items():
                 self.trace.front_end.setdefault(line, held)
+        self._follow_variable(None, module, metadata, None)
 
     def holders(self, line: Line) -> list[str]:
-        return [name for name, body in self.follower.bodies.items() if line in body.lines]
+        own = [name for name, body in self.follower.bodies.items() if line in body.lines]
+        return list(dict.fromkeys([*own, *self.history.stories]))
 
     def options(self, prints_locations: bool) -> list[str]:
         """Older versions print a location only as a node of the module's metadata."""
-        self.whole_modules = not prints_locations
+        self.whole_modules = not prints_locations or self.variable is not None
         if self.whole_modules:
             scope = ["-print-module-scope"]
         else:
@@ -83,6 +91,18 @@ class TextReader:
             if only is None or function in only:
                 text = metadata.spell_out(body) if metadata else body
                 self.follower.see(step, function, self.ir, text)
+        if metadata is not None:
+            self._follow_variable(step, dump.text, metadata, only)
+
+    def _follow_variable(
+        self, step: Pass | None, module: bytes, metadata: Metadata, only: list[str] | None
+    ) -> None:
+        if self.variable is None or self.follower.watch is None:
+            return
+        flow = IrFlow(metadata, self.variable, self.follower.watch, self.ir.key_of)
+        for function, body in definitions(module, with_records=True):
+            if only is None or function in only:
+                self.history.see(step, function, flow.blocks(body))
 
 
 def follow_machine_code(

@@ -7,7 +7,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 from dlcov.blame.availability import Cause, Culprit
@@ -19,6 +19,7 @@ from dlcov.blame.errors import TraceError, Untraceable
 from dlcov.blame.results import TracedUnit, VariableAnswer, VariableStatus
 from dlcov.blame.targets import AskedLine, compiles_of
 from dlcov.blame.trace import Line, Trace, TraceRequest, WatchedVariable
+from dlcov.debugger.landing import Landings
 from dlcov.errors import DlcovError, UsageError
 from dlcov.measure.breakpoints import Breakpoint, read_breakpoints
 from dlcov.measure.locations import Frame, VariableInScope
@@ -29,6 +30,9 @@ from dlcov.text import path_text, text_of
 from dlcov.workers import Workers
 
 _MOST_NEAREST = 2  # on each side
+_WITH_MARKERS = ("gcc", "dlcc")  # these give a statement a row even where it has no code
+#: Stands for all that comes before the first dump, such as rustc's MIR optimizations.
+_FRONT_END = Pass("the front end", Stage.FRONT_END)
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,8 @@ def variable_in_ledgers(
                     f"{ledger.unit} is only in an archive; name its object or a program"
                 )
             answer.output = path_text(unit.path.name)
-            if lacking := _look(answer, read_breakpoints(unit.path, settings.paths, key)):
+            points = read_breakpoints(unit.path, settings.paths, key)
+            if lacking := _look(answer, points, unit.landings):
                 _blame(answer, _recorded_culprit(answer, ledger, lacking[0]))
             answers.append(answer)
     on_disk = target.path or settings.paths.on_disk(key)
@@ -140,7 +145,7 @@ def _answer_from_object(answer: VariableAnswer, driver: Driver, target: AskedLin
         target.key_among({line.file for line in compiled.statements}, paths) or answer.file
     )
     points = read_breakpoints(compiled.path, paths, answer.file)
-    lacking = _look(answer, points)
+    lacking = _look(answer, points, compiled.landings)
     if not lacking or answer.lands_on is None:
         return
     if driver.exact:
@@ -160,8 +165,8 @@ def _answer_from_object(answer: VariableAnswer, driver: Driver, target: AskedLin
         _blame(answer, story.culprit)
     elif story is not None and story.state.cause is None and trace.allocator is not None:
         _blame(answer, Culprit(trace.allocator, Cause.OVERWRITTEN, story.state.records))
-    elif driver.method() == "text":
-        answer.notes.append("it was lost before code generation; only the probe can say by what")
+    elif story is not None and story.state.cause is not None:
+        _blame(answer, Culprit(_FRONT_END, story.state.cause, after=story.state.records))
 
 
 def _answer_from_ir(answer: VariableAnswer, driver: Driver, target: AskedLine) -> None:
@@ -189,16 +194,19 @@ def _answer_from_ir(answer: VariableAnswer, driver: Driver, target: AskedLine) -
         _blame(answer, lacking[0].culprit)
 
 
-def _look(answer: VariableAnswer, in_file: list[Breakpoint]) -> list[_Sight]:
+def _look(answer: VariableAnswer, in_file: list[Breakpoint], landings: Landings) -> list[_Sight]:
     """Fill in what a debugger would show. Return the sights in which the value may be missing."""
     by_line: dict[int, list[Breakpoint]] = defaultdict(list)
+    has_markers = answer.compiler.startswith(_WITH_MARKERS)
     for point in in_file:
         by_line[point.line].append(point)
-    answer.lands_on = min((line for line in by_line if line >= answer.line), default=None)
-    points = by_line.get(answer.lands_on or 0, [])
-    sights = _sights(points, answer.variable) or _blockless(by_line, points, answer.variable)
+    answer.lands_on = landings.lands_on(answer.file, answer.line)
+    points = by_line.get(landings.slides_to(answer.file, answer.line) or 0, [])
+    sights = _sights(points, answer.variable, has_markers) or _blockless(
+        by_line, points, answer.variable
+    )
     if not sights:
-        frames = (frame for point in points for frame in point.frames[:1])
+        frames = (frame for point in points for frame in _frames_to_search(point, has_markers)[:1])
         answer.in_scope = sorted({known.name for frame in frames for known in frame.variables})
         return []
     answer.function = sights[0].frame.function
@@ -207,25 +215,44 @@ def _look(answer: VariableAnswer, in_file: list[Breakpoint]) -> list[_Sight]:
     lacking = [sight for sight in sights if not sight.is_sure]
     answer.entry_value = bool(lacking) and answer.status is VariableStatus.AVAILABLE
     if lacking:
-        answer.nearest = _nearest(by_line, answer.lands_on or 0, lacking[0])
+        answer.nearest = _nearest(by_line, answer.lands_on or 0, lacking[0], has_markers)
     return sorted(lacking, key=lambda sight: sight.variable.located)
 
 
-def _sights(points: Iterable[Breakpoint], name: str) -> list[_Sight]:
+def _sights(points: Iterable[Breakpoint], name: str, has_markers: bool) -> list[_Sight]:
     sights = []
     for point in points:
-        # Where the line begins with an inlined call, the line's own frame is the caller's.
-        calls = [depth for depth, frame in enumerate(point.frames) if frame.call_line == point.line]
-        own = calls[-1] + 1 if calls else 0
         candidates = (
             _Sight(point, frame, variable)
-            for frame in (*point.frames[own:], *point.frames[:own])
+            for frame in _frames_to_search(point, has_markers)
             for variable in frame.variables
             if variable.name == name
         )
         if sight := next(candidates, None):
             sights.append(sight)
     return sights
+
+
+def _frames_to_search(point: Breakpoint, has_markers: bool) -> list[Frame]:
+    """Return the line's own frame, and then those of the calls that the line begins with."""
+    frames = point.frames
+    calls = [depth for depth, frame in enumerate(frames) if frame.call_line == point.line]
+    if calls:
+        return [*frames[calls[-1] + 1 : calls[-1] + 2], *frames[: calls[-1] + 1]]
+    if not has_markers:
+        return frames[:1]
+    # A marker shares its address with the code that follows, which may be another line's call.
+    callers = [
+        caller
+        for callee, caller in pairwise(frames)
+        if _first_line(caller) <= point.line
+        and not (callee.call_line or 0) < _first_line(callee) <= point.line
+    ]
+    return [*frames[:1], *callers]
+
+
+def _first_line(frame: Frame) -> int:
+    return min((variable.line for variable in frame.variables), default=0)
 
 
 def _blockless(
@@ -252,15 +279,18 @@ def _blockless(
     return sights
 
 
-def _nearest(by_line: dict[int, list[Breakpoint]], line: int, like: _Sight) -> list[int]:
+def _nearest(
+    by_line: dict[int, list[Breakpoint]], line: int, like: _Sight, has_markers: bool
+) -> list[int]:
     """Return the nearest lines at which the same variable has a value at every address."""
     wanted = (like.frame.function, like.variable.line, True)
     printable = sorted(
         number
         for number, points in by_line.items()
-        if {
+        if number >= like.variable.line
+        and {
             (sight.frame.function, sight.variable.line, sight.is_sure)
-            for sight in _sights(points, like.variable.name)
+            for sight in _sights(points, like.variable.name, has_markers)
         }
         == {wanted}
     )

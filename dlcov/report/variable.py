@@ -85,7 +85,7 @@ def _headline(answer: VariableAnswer) -> str:
     state = {
         VariableStatus.AVAILABLE: "is available",
         VariableStatus.LOST: "is optimized out",
-        VariableStatus.NOT_IN_SCOPE: "is not in scope",
+        VariableStatus.NOT_IN_SCOPE: "is not a local variable or parameter in scope",
         VariableStatus.PARTIAL: f"is available at {answer.available_at} of"
         f" {plural(answer.addresses, 'breakpoint address', 'breakpoint addresses')}",
     }[answer.status]

@@ -84,6 +84,36 @@ def test_an_inlined_parameter_is_not_its_namesake_in_the_caller(name):
     assert (inner.status, inner.function, inner.step.name) == ("lost", "twice", ALLOCATORS[name])
 
 
+@each_compiler
+def test_a_callers_variable_is_not_in_scope_in_an_inlined_call(name):
+    answer = ask(name, "put(1)", "n")
+    assert (answer.status, answer.in_scope) == ("not-in-scope", ["x"])
+    assert min(ask(name, "put(2)", "later").nearest) > line_of(SOURCE, "int f(")
+
+
+def test_a_breakpoint_in_a_prologue_lands_where_bisect_says():
+    place, compile_it = f"a.c:{line_of(SOURCE, 'int f(')}", [*command("gcc"), "-O0"]
+    answer = dlcov.bisect_variable(place, "n", command=compile_it)
+    assert answer.lands_on == dlcov.bisect(place, command=compile_it).lands_on > answer.line
+    assert answer.status == "available"
+
+
+def test_a_capture_goes_with_its_closure(here):
+    source = """void put(int);
+    void f(int n) {
+      auto add = [&](int x) {
+        put(x + n);
+        put(2);
+      };
+      add(1);
+    }"""
+    (here / "a.cc").write_text(source)
+    answer = dlcov.bisect_variable("a.cc:5", "n", command=[need("g++"), "-O2", "-g", "-c", "a.cc"])
+    assert answer.status == "lost" and "__closure => D#" in answer.before[0]
+    with_clang = [need("clang++-22"), "-O2", "-g", "-c", "a.cc"]
+    assert dlcov.bisect_variable("a.cc:5", "n", command=with_clang).in_scope == ["this", "x"]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "variable", "culprit", "nothing"),
     [
@@ -138,6 +168,9 @@ def test_opt_goes_by_its_last_ir():
         answer = dlcov.bisect_variable(place, "less", command=opt)
         outcomes.append((answer.status, answer.step and answer.step.name))
     assert outcomes == [("available", None), ("lost", "ReassociatePass")]
+    subprocess.run([*opt, "-S", "-o", "b.ll"], check=True)
+    lost_already = dlcov.bisect_variable(place, "less", command=[opt[0], "-O1", "b.ll"])
+    assert (lost_already.status, lost_already.step) == ("lost", None)
 
 
 def test_the_command_line():
@@ -147,7 +180,10 @@ def test_the_command_line():
     assert wanted.items() <= json.loads(done.stdout).items()
     misspelt = run("bisect", place, "--variable", "erly", *compile_it)
     assert misspelt.returncode == 0
-    assert "not in scope" in misspelt.stdout and "did you mean early?" in misspelt.stdout
+    assert (
+        "not a local variable or parameter in scope" in misspelt.stdout
+        and "did you mean early?" in misspelt.stdout
+    )
     assert run("bisect", place, "--variable", "p->next", *compile_it).returncode == 2
     assert run("bisect", place, "--variable", "early", "--confirm", *compile_it).returncode == 2
     assert run("bisect", "a.c:900", "--variable", "early", *compile_it).returncode == 2
