@@ -10,7 +10,8 @@ import msgspec
 from dlcov.model.blobs import digest_of
 from dlcov.model.paths import SourcePaths
 from dlcov.model.snapshot import SourceFile
-from dlcov.source.text import SourceText, hash_source
+from dlcov.source.released import hash_as_released
+from dlcov.source.text import hash_source
 from dlcov.source.text import source_lines as source_lines
 from dlcov.text import text_of
 
@@ -52,10 +53,10 @@ def display_lines(data: bytes) -> list[str]:
 def text_digests(data: bytes, path: str | None = None) -> list[str]:
     """Return each digest that a run which read this text may have in `SourceFile.text`.
 
-    A run of dlcov 0.1.0 has no tokens. Without a path, the text may be in any language.
+    Without a path, the text may be in any language.
     """
     texts = [hash_source(data, name) for name in ([path] if path else [".c", ".rs"])]
-    texts += [SourceText(text.hashes) for text in texts]
+    texts.append(hash_as_released(data))
     return list(dict.fromkeys(digest_of(msgspec.json.encode(text)) for text in texts))
 
 
