@@ -55,6 +55,10 @@ spec:
     policy: $DLCOV_CI_CACHE
     when: always
     unprotect: true  # or merge requests could not read the default branch's history
+  # The project's defaults were written for another image.
+  before_script: []
+  after_script: []
+  services: []
   script:
     - rm -rf dlcov-report dlcov-code-quality.json
     - program=$(mktemp -d)

@@ -17,7 +17,7 @@ jobs:
         with:
           persist-credentials: false
       # pyproject.toml says which wheels to build, and how each is tested.
-      - uses: pypa/cibuildwheel@v4.3.5
+      - uses: pypa/cibuildwheel@v4.4.0
       - uses: actions/upload-artifact@v7
         with:
           name: dist-${{ matrix.runner }}

@@ -60,6 +60,11 @@ def test_the_template_causes_no_pipeline():
     }
 
 
+def test_the_template_runs_none_of_the_projects_default_scripts():
+    for job in gitlab_jobs().values():
+        assert job["before_script"] == job["after_script"] == []
+
+
 def test_only_the_default_branch_offers_to_accept_and_never_waits_for_it():
     job = gitlab_jobs()["dlcov-accept"]
     rule = gitlab_rule(job, {"CI_DEFAULT_BRANCH": "main", "CI_COMMIT_BRANCH": "main"})
