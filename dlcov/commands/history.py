@@ -47,10 +47,10 @@ def line_history(
     """Find where a line, numbered as in today's source, stopped taking a breakpoint."""
     settings = settings or load_settings()
     with open_recorded(settings) as store:
-        key = find_file(store, file, settings.paths)
+        which = in_project(which or RunFilter(series=settings.series), store, settings)
+        key = find_file(store, file, settings.paths, which.projects)
         root = Path(settings.paths.root)
         checkout = read_checkout(root, settings.default_branch, settings.project)
         data = read_source(settings.paths, key)
         today = None if data is None else hash_source(data, key)
-        which = in_project(which or RunFilter(series=settings.series), store, settings)
         return track_line(store, key, line, which, checkout, today)

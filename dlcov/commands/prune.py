@@ -14,7 +14,7 @@ from dlcov.source.git import Branch, read_branches, read_checkout, read_parents
 from dlcov.store.filters import conditions
 from dlcov.store.pruning import delete_runs
 from dlcov.store.rows import stored_time
-from dlcov.trends.retention import Repository, needed_runs
+from dlcov.trends.retention import Clone, needed_runs
 
 
 def prune(
@@ -35,12 +35,12 @@ def prune(
     if keep is not None and keep < 0:
         raise UsageError("--keep cannot be negative")
     settings = settings or load_settings()
-    repository = _read_repository(settings)
+    clone = _read_clone(settings)
     which = RunFilter(series=series, branches=() if branch is None else (branch,))
     pruned: list[RunInfo] = []
 
     def choose() -> list[int]:
-        needed = needed_runs(store, repository, branch)
+        needed = needed_runs(store, clone, branch)
         newer: Counter[tuple[str | None, str]] = Counter()
         infos = store.list_runs(*conditions(in_project(which, store, settings)))
         several = len({info.project for info in infos} - {None}) > 1
@@ -60,11 +60,11 @@ def prune(
     return pruned[::-1]
 
 
-def _read_repository(settings: Settings) -> Repository:
+def _read_clone(settings: Settings) -> Clone:
     root = Path(settings.paths.root)
     checkout = read_checkout(root, settings.default_branch)
     if checkout.commit is None:
-        return Repository(checkout.default_branches, [], {})
+        return Clone(checkout.default_branches, [], {})
     branches = [*read_branches(root), Branch(checkout.branch or "HEAD", checkout.commit)]
     parents = read_parents(root, "--branches", "--remotes", "HEAD")
-    return Repository(checkout.default_branches, branches, parents)
+    return Clone(checkout.default_branches, branches, parents)

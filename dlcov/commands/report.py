@@ -1,6 +1,5 @@
 """`report`: a run as static pages."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from dlcov.commands.records import open_records
@@ -12,18 +11,17 @@ from dlcov.gate.causes import toolchain_changes
 from dlcov.gate.file_changes import file_rows
 from dlcov.gate.targets import pair_targets
 from dlcov.gate.waterfall import waterfall_of
-from dlcov.model.history import History, Subject
+from dlcov.model.history import History
 from dlcov.model.listing import FileListing, SourceView
-from dlcov.model.report import RunReport, SourceLine
+from dlcov.model.report import MarkedLine, RunReport
 from dlcov.model.run import Run
-from dlcov.model.snapshot import Snapshot
 from dlcov.model.stops import StopVerdict
 from dlcov.settings import Settings
 from dlcov.source.committed import read_committed_source
 from dlcov.source.files import read_recorded_source, read_source
 from dlcov.store.history import Store
 from dlcov.text import PathLike
-from dlcov.trends.figures import leading_to, read_history
+from dlcov.trends.figures import lead_up
 
 DEFAULT_DIRECTORY = "dlcov-report"
 #: The history page lists no more.
@@ -55,8 +53,7 @@ def write_pages(target: Path, run: Run, baseline: Run | None, settings: Settings
     with open_records(settings) as records:
         history = None
         if isinstance(records, Store) and run.info.id is not None:
-            runs = replace(leading_to(records, run), limit=MAX_RUNS)
-            history = read_history(records, runs, Subject())
+            history = lead_up(records, run.info, MAX_RUNS)
         report = report_on(run, baseline, history, settings.exclude)
     views = {path: _view(run, listing, settings) for path, listing in report.listings.items()}
     renumbering = {path: view.renumbering for path, view in views.items() if view.edited}
@@ -119,22 +116,24 @@ def report_on(
         foreign_lines=run.snapshot.totals.lines - listed_lines,
         history=history,
         waterfall=waterfall_of(run.snapshot, old, listings),
-        causes=_causes(run, old),
+        causes=causes_of(run, baseline),
         bad_stops=_bad_stops(listings),
     )
 
 
-def _bad_stops(listings: dict[str, FileListing]) -> list[SourceLine]:
+def _bad_stops(listings: dict[str, FileListing]) -> list[MarkedLine]:
     return [
-        SourceLine(path, line)
+        MarkedLine(path, line)
         for verdict in (StopVerdict.NEVER_STOPS, StopVerdict.FALSE_STOP, StopVerdict.NO_ROW)
         for path, listing in listings.items()
         for line in sorted(line for line, mark in listing.marks.items() if mark.stop is verdict)
     ]
 
 
-def _causes(run: Run, baseline: Snapshot | None) -> list[str]:
-    """dlcov 0.1.0 did not store them."""
+def causes_of(run: Run, baseline: Run | None) -> list[str]:
+    """Return the changes of compiler or flags that its check found. dlcov 0.1.0 stored none."""
     if run.explanation is not None:
         return run.explanation.causes
-    return [] if baseline is None else toolchain_changes(pair_targets(baseline, run.snapshot))
+    if baseline is None:
+        return []
+    return toolchain_changes(pair_targets(baseline.snapshot, run.snapshot))

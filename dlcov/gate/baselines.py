@@ -5,9 +5,17 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
+from msgspec import structs
+
 from dlcov.errors import StoreError
 from dlcov.gate.targets import pair_targets, targets
-from dlcov.model.commits import nearest_commits, reachable
+from dlcov.model.commits import (
+    NEAR_COMMITS,
+    by_preference,
+    leading_up_to,
+    nearest_commits,
+    reachable,
+)
 from dlcov.model.counts import DEFINITIONS
 from dlcov.model.history import projects_of
 from dlcov.model.run import Acceptance, AcceptanceQuery, BaselineQuery, Run, RunStatus
@@ -103,7 +111,10 @@ def choose_baseline(store: Store, query: BaselineQuery, *, by_origin: bool = Fal
             if key.project in (query.project, None) or (store.private and by_origin)
         ]
 
-    if (nearest := nearest_run(query, runs_at)) is not None:
+    nearest = nearest_run(query, runs_at)
+    if nearest is None and query.truncated and query.ancestors:
+        nearest = nearest_run(_deepened(query, store), runs_at)
+    if nearest is not None:
         return nearest.id
     keys = [
         key
@@ -117,6 +128,14 @@ def choose_baseline(store: Store, query: BaselineQuery, *, by_origin: bool = Fal
     own = [key for key in keys if query.branch is not None and key.branch == query.branch]
     mainline = [key for key in keys if key.branch in query.default_branches]
     return next((key.id for key in own or mainline or keys), None)
+
+
+def _deepened(query: BaselineQuery, store: Store) -> BaselineQuery:
+    """Give a shallow clone the ancestors that earlier checks have told the history of."""
+    known = store.parents(query.project) if store.database.exists() else {}
+    head = query.ancestors[0]
+    parents = leading_up_to({**known, **query.parents}, head, NEAR_COMMITS)
+    return structs.replace(query, ancestors=by_preference(parents, head), parents=parents)
 
 
 def stands_for_its_commit(key: RunKey, modified: Collection[str] | None) -> bool:

@@ -29,6 +29,8 @@ class RunFilter:
     limit: int | None = DEFAULT_LIMIT  # the newest so many
     #: A project's runs include those that were recorded without a project at one of its commits.
     projects: tuple[str, ...] = ()
+    #: Of these branches, only the runs up to this time, at which another branch left them.
+    forks: dict[str, datetime] = field(default_factory=dict, hash=False)
 
 
 def projects_of(project: str | None, private: bool) -> tuple[str, ...]:
@@ -64,7 +66,7 @@ class Metric:
 #: The first of each list is the headline.
 CODE_METRICS = (
     Metric("lines", "take a breakpoint", "lines"),
-    Metric("line_coverage", "of the reference's lines are kept", "kept_lines", "reference_lines"),
+    Metric("line_coverage", "of the lines with code are kept", "kept_lines", "reference_lines"),
     Metric("located", "of code bytes have a line", "located_bytes", "code_bytes"),
     Metric(
         "variables", "of scope bytes are covered", "variable_covered_bytes", "variable_scope_bytes"
@@ -134,12 +136,12 @@ class Trend:
 
     series: str
     scope: str
-    points: list[Point]  # oldest first
+    points: list[Point]  # oldest first, but those of one branch in the order of their commits
     drifts: list[Drift] = field(default_factory=list)
     worst_step: Point | None = None  # where the headline figure got worse by most
     #: The run after the last one with the best headline figure, however long ago that was.
     worse_since: RunInfo | None = None
-    #: The points that the figures follow: of the newest one's branch, and of those that it left.
+    #: The points that the figures follow: of the newest run's branch, and of those that it left.
     charted: list[Point] = field(default_factory=list)
     project: str | None = None  # set where the runs are of several
     falls: list[Fall] = field(default_factory=list)  # at most one for each figure
@@ -198,3 +200,4 @@ class LineHistory:
     fate: Fate | None = None
     causes: list[str] = field(default_factory=list)  # changes of compiler or flags
     sampled: bool = False  # older runs were searched by bisection, not one by one
+    is_blank: bool = False  # it holds only white space or a comment

@@ -84,7 +84,7 @@ class FileRow:
 
 
 @dataclass(frozen=True)
-class SourceLine:
+class MarkedLine:
     file: str
     line: int
 
@@ -102,7 +102,7 @@ class RunReport:
     history: History | None  # the runs that lead up to it
     waterfall: Waterfall | None
     causes: list[str]
-    bad_stops: list[SourceLine]  # what the run's trace found wrong, gravest first
+    bad_stops: list[MarkedLine]  # what the run's trace found wrong, gravest first
 
     @property
     def result(self) -> Result:

@@ -57,7 +57,14 @@ class RemoteHistory:
 
     def baseline(self, query: BaselineQuery) -> Run | None:
         chosen = self._ask("/baseline", query, Choice)
-        return None if chosen.run is None else self.load(chosen.run)
+        if chosen.run is None:
+            return None
+        if query.project is None and not query.ancestors:
+            self.warnings.append(
+                f"without git or --project, nothing says that run {chosen.run} is of this project;"
+                " if the server holds several, name yours"
+            )
+        return self.load(chosen.run)
 
     def acceptances(self, query: AcceptanceQuery) -> list[Acceptance]:
         return self._ask("/acceptances", query, list[Acceptance])

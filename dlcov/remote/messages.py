@@ -5,6 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from dlcov.model.history import NO_PROJECT
+
 API = "/api/v1"
 MAX_NAME_LENGTH = 200
 MAX_REASON_LENGTH = 2000
@@ -32,7 +34,14 @@ class RunQuery(Struct):
     series: str | None = None
     failed: bool | None = None
     limit: Annotated[int, Meta(ge=1, le=1000)] = 50
-    projects: list[str] = []  # by default every project; "" stands for runs without one
+    #: Empty for every project; "" stands for the runs without one.
+    projects: list[str] | None = None
+
+    def wanted_projects(self) -> list[str]:
+        """A client that knows no projects must not accept or export the run of one."""
+        if self.projects is not None:
+            return self.projects
+        return [] if self.series is None else [NO_PROJECT]
 
 
 class Signature(Struct):

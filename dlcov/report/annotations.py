@@ -65,7 +65,8 @@ def _summary(finding: Finding) -> str:
     text = finding.message if finding.file is None else f"{finding.file}: {finding.message}"
     if len(finding.lines) > 1:
         text += f" (lines {some(map(str, finding.lines), 10)})"
-    return f"{text}."
+    text = text if text.endswith("?") else f"{text}."
+    return text if finding.remedy is None else f"{text} To fix it, {finding.remedy}."
 
 
 def _notes(finding: Finding) -> list[_Note]:

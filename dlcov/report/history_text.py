@@ -57,7 +57,8 @@ def _subject(subject: Subject, trend: Trend) -> str:
 
 def _trend(trend: Trend, subject: Subject, every_run: bool) -> Iterator[str]:
     points = trend.points
-    days = dict.fromkeys(f"{point.run.created:%Y-%m-%d}" for point in (points[0], points[-1]))
+    times = [point.run.created for point in points]
+    days = dict.fromkeys(f"{time:%Y-%m-%d}" for time in (min(times), max(times)))
     project = "" if trend.project is None else f" of {trend.project}"
     yield (
         f"{_subject(subject, trend)}{project}, series {trend.series}:"
@@ -76,7 +77,8 @@ def _trend(trend: Trend, subject: Subject, every_run: bool) -> Iterator[str]:
                 f"{change_text(metric, drift.distance)} from the best,"
                 f" {value_text(metric, drift.best)} in run {drift.best_run.id}"
             )
-        rows.append([metric.label, sparkline(values), figure(metric, points[-1].counts), distance])
+        now = figure(metric, trend.charted[-1].counts)
+        rows.append([metric.label, sparkline(values), now, distance])
     yield from _table(rows, right={2})
     if note := other_branches_text(trend):
         yield f"  {note}"
@@ -150,6 +152,9 @@ def _verdict(history: LineHistory) -> Iterator[str]:
     place, newest = f"{history.file}:{history.line}", history.states[-1].run
     if history.status is LineStatus.PRESENT:
         yield f"{place} takes a breakpoint in {describe_run(f'run {newest.id}', newest)}."
+        return
+    if history.is_blank:
+        yield f"{place} holds no code, so it takes no breakpoint."
         return
     if history.lost_in is None or history.last_present is None:
         runs = "run that was sampled (--all reads each)" if history.sampled else "recorded run"

@@ -148,12 +148,12 @@ def acceptances(service: Served, body: Question) -> Response:
 
 @reading.post("/recent", openapi_extra=_takes(RunQuery))
 def recent(service: Served, body: Question) -> Response:
-    """The newest runs, each as the `run` key of an export. Changes nothing."""
+    """The newest runs, each as the `run` key of an export. Changes nothing. With a series and
+    without `projects`, only the runs that have no project; an empty list means every project."""
     query = _decode(body, RunQuery)
+    projects = query.wanted_projects()
     return _json(
-        service.store.recent(
-            query.series, query.limit, failed=query.failed, projects=query.projects
-        )
+        service.store.recent(query.series, query.limit, failed=query.failed, projects=projects)
     )
 
 

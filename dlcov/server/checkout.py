@@ -1,6 +1,6 @@
 """The sources in the server's own source root, found by their content.
 
-A run names its sources by path, and a client wrote those paths, so none of them is ever opened.
+A run names its sources by path, and a client wrote those paths, so none of them is trusted.
 The server lists its source root by itself, and a page asks for a text by its digest.
 """
 
@@ -36,6 +36,12 @@ class SourceIndex:
             file = self._files.get(digest)
         source = None if file is None else read_file(file)
         return source.data if source and digest in text_digests(source.data, str(file)) else None
+
+    def lists(self, path: str) -> bool:
+        """Tell whether the last listing had a file at this path below the root."""
+        wanted = self._root / path
+        with self._lock:
+            return any(file == wanted for file, _ in self._digests)
 
     def _scan(self) -> None:
         digests = {}

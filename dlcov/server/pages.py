@@ -14,14 +14,14 @@ from dlcov.debugger.marks import view_source
 from dlcov.errors import UsageError
 from dlcov.gate.file_changes import file_rows
 from dlcov.model.counts import Totals
-from dlcov.model.history import NO_PROJECT, History, Subject
+from dlcov.model.history import NO_PROJECT, History, Subject, projects_of
 from dlcov.model.listing import SourceView
 from dlcov.model.report import RunReport
 from dlcov.report.html.pages import ASSET_TYPES, RunPages, assets, render_page
 from dlcov.server.service import Served, Service, reader, run_filter
 from dlcov.source.keys import source_key
 from dlcov.store.branches import BranchKey, known_branches
-from dlcov.trends.figures import lead_up, read_history
+from dlcov.trends.figures import find_file, lead_up, line_of_work, read_history
 from dlcov.trends.line import track_line_of_run
 from dlcov.trends.overview import BRANCHES_SHOWN, read_overview
 
@@ -47,26 +47,35 @@ def overview(
 
 
 @router.get("/history")
-def history(request: Request, service: Served) -> Response:
-    """Show one series of one project: by default, those of the newest run."""
+def history(request: Request, service: Served, run: int | None = None) -> Response:
+    """Show one series of one project: by default, those of the newest run.
+
+    With a run, show only its branch and what led up to that.
+    """
     known = known_branches(service.store)
     asked = _with_defaults(request, known)
     subject = Subject(asked.get("file"), asked.get("function"), asked.get("pass"))
-    found, problem, older = History(Subject()), None, None
+    found, problem, older, followed = History(Subject()), None, None, None
     try:
-        found = read_history(service.store, run_filter(asked), subject)
+        which = run_filter(asked)
+        if run is not None:
+            which = replace(line_of_work(service.store, service.info(run)), until=which.until)
+            followed = which.branches
+        found = read_history(service.store, which, subject)
     except UsageError as error:
         problem = str(error)
     if found.more and found.points:
         until = found.points[0].run.created - timedelta(microseconds=1)
         older = {**asked, "until": until.isoformat()}
+    own = [key for key in known if (key.project or NO_PROJECT) == asked.get("project")]
     page = render_page(
         "history.html",
         root="",
         history=found,
         asked=asked,
         projects=sorted({key.project or NO_PROJECT for key in known}),
-        series=sorted({key.series for key in known}),
+        series=sorted({key.series for key in own or known}),
+        followed=followed,
         problem=problem,
         older=older,
     )
@@ -78,19 +87,35 @@ def _with_defaults(request: Request, known: list[BranchKey]) -> dict[str, str]:
     asked = {
         name: value for name, value in request.query_params.items() if value or name == "project"
     }
-    for key in known:
-        own = {"project": key.project or NO_PROJECT, "series": key.series}
-        if all(asked.get(name, value) == value for name, value in own.items()):
-            return {**asked, **own}
+    choices = [{"project": key.project or NO_PROJECT, "series": key.series} for key in known]
+    # Whoever chooses another project in the form sends the last one's series with it.
+    for names in (("project", "series"), ("project",) if "project" in asked else ("series",)):
+        for own in choices:
+            if all(asked.get(name, own[name]) == own[name] for name in names):
+                return {**asked, **own}
     return asked
 
 
 @router.get("/line")
 def ask_about_line(request: Request, service: Served, file: str, line: int) -> Response:
     """Find the latest run of a branch, by default the main one, and show its line's story."""
-    which = run_filter(_with_defaults(request, known_branches(service.store)))
-    number = service.track_line(file, line, which).states[-1].run.id
-    return RedirectResponse(f"runs/{number}/line.html?{urlencode({'file': file, 'line': line})}")
+    asked = _with_defaults(request, known_branches(service.store))
+    try:
+        story = service.track_line(file, _line_number(line), run_filter(asked))
+    except UsageError as error:
+        fixed = {name: asked[name] for name in ("project", "series", "branch") if name in asked}
+        page = render_page(
+            "line.html", root="", file=file, line=line, story=None, problem=str(error), fixed=fixed
+        )
+        return HTMLResponse(page, HTTPStatus.NOT_FOUND)
+    place = urlencode({"file": story.file, "line": line})
+    return RedirectResponse(f"runs/{story.states[-1].run.id}/line.html?{place}")
+
+
+def _line_number(typed: int) -> int:
+    if typed < 1:
+        raise UsageError("lines are numbered from 1")
+    return typed
 
 
 @router.get("/runs/{number}")
@@ -102,7 +127,7 @@ def run_directory(number: int) -> Response:
 @router.get("/runs/{number}/index.html")
 def summary(service: Served, number: int) -> Response:
     report = service.report(number)
-    report = replace(report, history=lead_up(service.store, report.run))
+    report = replace(report, history=lead_up(service.store, report.run.info))
     return HTMLResponse(_run_pages(service, report).page("index.html"))
 
 
@@ -110,15 +135,25 @@ def summary(service: Served, number: int) -> Response:
 def line_story(service: Served, number: int, file: str, line: int) -> Response:
     """Show the run that lost a line, which is numbered as in this run."""
     report = service.report(number)
-    render = partial(render_page, "line.html", root=_RUN_TO_ROOT, report=report, line=line)
+    render = partial(
+        render_page, "line.html", root=_RUN_TO_ROOT, report=report, line=line, fixed={}
+    )
     try:
-        key = source_key(file.strip(), report.listings, None, f"run {number}")
-        if line < 1:
-            raise UsageError("lines are numbered from 1")
-        story = track_line_of_run(service.store, report.run.info, key, line)
+        key = _source_of(service, report, file.strip())
+        story = track_line_of_run(service.store, report.run.info, key, _line_number(line))
     except UsageError as error:
         return HTMLResponse(render(file=file, story=None, problem=str(error)), HTTPStatus.NOT_FOUND)
-    return HTMLResponse(render(file=key, story=story, view=_view(service, report, key)))
+    view = _view(service, report, key) if key in report.listings else None
+    return HTMLResponse(render(file=key, story=story, view=view))
+
+
+def _source_of(service: Service, report: RunReport, typed: str) -> str:
+    """A source that lost its debug info is missing from the run, and has a story all the same."""
+    try:
+        return source_key(typed, report.listings, None, f"run {report.run.info.id}")
+    except UsageError:
+        projects = projects_of(report.run.info.project, service.store.private)
+        return find_file(service.store, typed, None, projects)
 
 
 @router.get("/runs/{number}/{page}")
@@ -135,7 +170,9 @@ def _run_pages(service: Service, report: RunReport) -> RunPages:
 
 def _view(service: Service, report: RunReport, path: str) -> SourceView:
     listing = report.listings[path]
-    return view_source(report.run.snapshot, listing, service.source(listing.file))
+    return view_source(
+        report.run.snapshot, listing, service.source(listing.file, report.run.info.commit)
+    )
 
 
 @router.get("/compare")

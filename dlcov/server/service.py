@@ -11,7 +11,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 
 from dlcov.commands.diff import compare_runs
-from dlcov.commands.report import report_on
+from dlcov.commands.report import causes_of, report_on
 from dlcov.errors import StoreError
 from dlcov.model.history import LineHistory, RunFilter
 from dlcov.model.report import RunReport
@@ -22,6 +22,7 @@ from dlcov.remote.messages import Receipt
 from dlcov.server.access import Access
 from dlcov.server.checkout import SourceIndex
 from dlcov.settings import Settings
+from dlcov.source.committed import read_committed_source
 from dlcov.source.git import Checkout, default_branches_of
 from dlcov.store import sources, trends
 from dlcov.store.export import decode_run
@@ -76,7 +77,7 @@ class Service:
         """Return what a run's check said."""
         run = self.load(number)
         baseline = None if run.info.baseline is None else self.load(run.info.baseline)
-        return Result.of_recorded(run, baseline)
+        return replace(Result.of_recorded(run, baseline), causes=causes_of(run, baseline))
 
     def compare(self, old: int, new: int) -> Result:
         """Give a run and its baseline the check's verdict. Judge others as that check would."""
@@ -95,15 +96,19 @@ class Service:
         return Settings.from_verdict(run.explanation.settings)
 
     def track_line(self, file: str, line: int, which: RunFilter) -> LineHistory:
-        key = find_file(self.store, file.strip(), None)
+        key = find_file(self.store, file.strip(), None, which.projects)
         return track_line(
             self.store, key, line, which, Checkout(default_branches=self.default_branches)
         )
 
-    def source(self, file: SourceFile) -> bytes | None:
+    def source(self, file: SourceFile, commit: str | None) -> bytes | None:
+        """Return the text that a run saw: as uploaded, in the server's checkout, or in its git."""
         if file.text is None:
             return None
-        return sources.load_source(self.store, file.text) or self._checkout.read(file.text)
+        text = sources.load_source(self.store, file.text) or self._checkout.read(file.text)
+        if text is None and self._checkout.lists(file.path):
+            return read_committed_source(self.settings.paths, file, commit)
+        return text
 
     def receive(self, body: bytes) -> Receipt:
         with self._unpacking:

@@ -17,6 +17,8 @@ def conditions(which: RunFilter) -> list[ColumnElement[bool]]:
         found.append(runs.c.scope == which.scope)
     if which.branches:
         found.append(runs.c.branch.in_(which.branches))
+    for branch, moment in which.forks.items():
+        found.append((runs.c.branch != branch) | (runs.c.created <= stored_time(moment)))
     if which.since is not None:
         found.append(runs.c.created >= stored_time(which.since))
     if which.until is not None:

@@ -1,7 +1,7 @@
 """The Store: recording runs and finding them again."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from sqlalchemy import ColumnElement, Connection, Row, select
@@ -23,6 +23,8 @@ from dlcov.store.tables import NEWEST_FIRST, blobs, commits, runs
 #: How many of a series' accepted runs can still excuse a finding.
 MAX_ACCEPTANCES = 100
 MAX_RUN_NUMBER = 2**31 - 1
+#: Runs with more unchecked commits than this between them are ordered by time.
+_LONGEST_GAP = 100
 HAS_FAILED = (runs.c.status == RunStatus.FAILED.value) | runs.c.rests_on_undone
 
 
@@ -141,6 +143,25 @@ class Store:
         query = select(commits).where(commits.c.project == (project or NO_PROJECT))
         with self.database.reading() as connection:
             return {row.sha: row.parents.split() for row in connection.execute(query)}
+
+    def parents_between(self, project: str | None, among: Iterable[str | None]) -> Parents:
+        """Return only as much of that graph as relates these commits by their first parents."""
+        found: Parents = {}
+        open_ends = {commit for commit in among if commit is not None}
+        query = select(commits).where(commits.c.project == (project or NO_PROJECT))
+        with self.database.reading() as connection:
+            for _ in range(_LONGEST_GAP):
+                if len(open_ends) < 2:
+                    break
+                step = {
+                    row.sha: row.parents.split()
+                    for batch in rows.batches(sorted(open_ends))
+                    for row in connection.execute(query.where(commits.c.sha.in_(batch)))
+                }
+                found.update(step)
+                firsts = {parents[0] for parents in step.values() if parents}
+                open_ends = firsts - found.keys()
+        return found
 
     def _fetch_many(self, values: Blobs, digests: set[str]) -> None:
         with self.database.reading() as connection:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -11,6 +11,7 @@ from sqlalchemy import (
     Float,
     FromClause,
     Row,
+    Select,
     case,
     cast,
     func,
@@ -20,7 +21,7 @@ from sqlalchemy import (
 
 from dlcov.model.counts import Reason
 from dlcov.model.finding import Finding
-from dlcov.model.history import Metric, Point, RunFilter, Subject, projects_of
+from dlcov.model.history import Fall, Metric, Point, RunFilter, Subject, projects_of
 from dlcov.model.run import RunInfo
 from dlcov.store import rows
 from dlcov.store.filters import conditions
@@ -78,19 +79,41 @@ class Figures:
         return next((point.run for point in self._points(later, runs.c.created)), None)
 
     def best(self, which: RunFilter, metrics: Sequence[Metric]) -> dict[Metric, Point]:
-        """Return the newest of the best runs for each metric, however old it is."""
-        query = select(*(func.max(self._rank(metric)) for metric in metrics))
+        """Return the newest of the best runs for each metric that any run has."""
+        query = self._scan(which, *(func.max(self._rank(metric)) for metric in metrics))
+        with self._store.database.reading() as connection:
+            ranks = zip(metrics, connection.execute(query).one(), strict=True)
+        numbers = {metric: rank % _RANK_STEP for metric, rank in ranks if rank is not None}
+        chosen = self._points(RunFilter(), where=[runs.c.id.in_(list(numbers.values()))])
+        points = {point.run.id: point for point in chosen}
+        return {metric: points[number] for metric, number in numbers.items()}
+
+    def steepest_fall(self, which: RunFilter, metric: Metric) -> Fall | None:
+        """Return the step from one run to the next in which a figure got worse by most."""
+        value: ColumnElement[Any] = self._counts[metric.part]
+        measured = []
+        if metric.whole is not None:
+            value = (cast(value, Float) * 100).op("/")(self._counts[metric.whole])
+            measured.append(self._counts[metric.whole] > 0)
+        change = value - func.lag(value).over(order_by=runs.c.created)
+        steps = self._scan(which, runs.c.id, change.label("change")).where(*measured).subquery()
+        worsening = -steps.c.change if metric.higher_is_better else steps.c.change
+        query = select(steps).where(worsening > 0).order_by(worsening.desc(), steps.c.id)
+        with self._store.database.reading() as connection:
+            step = connection.execute(query.limit(1)).first()
+        if step is None:
+            return None
+        return Fall(metric, run_infos(self._store, [step.id])[step.id], step.change, False)
+
+    def _scan(self, which: RunFilter, *columns: ColumnElement[Any]) -> Select[Any]:
+        """Select from every run that matches, whatever the limit."""
+        query = select(*columns).select_from(self._source)
         if self._by_file and which.series is not None:
             # Hidden from its index, so that the search starts at the file's few versions rather
             # than at every group of every run.
             query = query.where(runs.c.series.concat("") == which.series)
             which = replace(which, series=None)
-        query = query.select_from(self._source).where(*self._where, *conditions(which))
-        with self._store.database.reading() as connection:
-            numbers = [rank % _RANK_STEP for rank in connection.execute(query).one()]
-        chosen = self._points(RunFilter(), where=[runs.c.id.in_(numbers)])
-        points = {point.run.id: point for point in chosen}
-        return {metric: points[number] for metric, number in zip(metrics, numbers, strict=True)}
+        return query.where(*self._where, *conditions(which))
 
     def _rank(self, metric: Metric) -> ColumnElement[Any]:
         """Return a figure in the high bits and the run in the low ones.
@@ -126,25 +149,32 @@ class Figures:
         return Point(rows.read_info(row, self._blobs), dict(zip(self._counts, counts, strict=True)))
 
 
-def branches_behind(store: Store, run: RunInfo) -> tuple[str, ...]:
-    """Return a run's branch, the one that it left, and so on. Empty if one has no name."""
-    branches: list[str] = []
-    branch = run.branch
+def branches_behind(store: Store, run: RunInfo, which: RunFilter) -> RunFilter:
+    """Narrow a filter to a run's branch, the one that it left up to that moment, and so on.
+
+    If one of them has no name, the filter stays as it is.
+    """
+    if run.branch is None:
+        return which
     same = conditions(
         RunFilter(
             series=run.series, scope=run.scope, projects=projects_of(run.project, store.private)
         )
     )
+    forks: dict[str, datetime] = {}
+    branch = run.branch
     with store.database.reading() as connection:
-        while branch is not None and branch not in branches:
-            branches.append(branch)
+        while True:
             first = select(runs.c.baseline_id).where(*same, runs.c.branch == branch)
             fork = connection.scalar(first.order_by(runs.c.created).limit(1))
-            left = connection.execute(select(runs.c.branch).where(runs.c.id == fork)).first()
-            if left is None:
-                return tuple(branches)
+            query = select(runs.c.branch, runs.c.created).where(runs.c.id == fork)
+            left = connection.execute(query).first()
+            if left is None or left.branch in (run.branch, *forks):
+                return replace(which, branches=(run.branch, *forks), forks=forks)
+            if left.branch is None:
+                return which
             branch = left.branch
-    return () if branch is None else tuple(branches)
+            forks[branch] = left.created.replace(tzinfo=UTC)
 
 
 def run_infos(store: Store, numbers: Sequence[int]) -> dict[int, RunInfo]:
@@ -171,21 +201,28 @@ def findings_of(store: Store, numbers: Sequence[int], subject: Subject) -> list[
     return [RunFinding(row.run_id, unpacked[row.finding]) for row in found]
 
 
-def has_file(store: Store, key: str) -> bool:
-    if not store.database.exists():
-        return False
+def has_file(store: Store, key: str, projects: tuple[str, ...]) -> bool:
+    query = select(files.c.path).where(files.c.path == key, *_in_runs_of(projects))
     with store.database.reading() as connection:
-        return (
-            connection.scalar(select(files.c.path).where(files.c.path == key).limit(1)) is not None
-        )
+        return connection.scalar(query.limit(1)) is not None
 
 
-def known_files(store: Store) -> list[str]:
-    if not store.database.exists():
-        return []
-    query = select(files.c.path).distinct()
+def known_files(store: Store, projects: tuple[str, ...]) -> list[str]:
+    query = select(files.c.path).where(*_in_runs_of(projects)).distinct()
     with store.database.reading() as connection:
         return sorted(connection.scalars(query))
+
+
+def _in_runs_of(projects: tuple[str, ...]) -> list[ColumnElement[bool]]:
+    """Return the condition, if there is any, that a run of these projects has a file."""
+    if not projects:
+        return []
+    groups = run_file_groups.c
+    its_run = select(runs.c.id).where(
+        runs.c.id == groups.run_id, *conditions(RunFilter(projects=projects))
+    )
+    has_it = select(groups.run_id).where(groups.file_group == files.c.file_group, its_run.exists())
+    return [has_it.exists()]
 
 
 def known_passes(store: Store) -> list[str]:

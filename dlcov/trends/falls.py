@@ -5,20 +5,9 @@ from collections.abc import Iterator
 from dlcov.model.history import Drift, Fall, Point
 
 
-def steepest_falls(points: list[Point], drifts: list[Drift]) -> list[Fall]:
-    """Return, for each figure that ever got worse, the one step that explains most.
-
-    While a figure is below its best, that is a step since then: an earlier one was made good.
-    """
-    falls = []
-    for drift in drifts:
-        since = drift.best_run.created
-        steps = [
-            fall for fall in _falls(points, drift) if not drift.distance or fall.run.created > since
-        ]
-        if steps:
-            falls.append(max(steps, key=lambda fall: abs(fall.change)))
-    return falls
+def steepest_fall(points: list[Point], drift: Drift) -> Fall | None:
+    """Return the step from one point to the next in which a figure got worse by most."""
+    return max(_falls(points, drift), key=lambda fall: abs(fall.change), default=None)
 
 
 def _falls(points: list[Point], drift: Drift) -> Iterator[Fall]:

@@ -110,7 +110,7 @@ def _tell(
     limit: int | None,
 ) -> LineHistory:
     tracker = _Tracker(store, lineage)
-    tracker.start(file, line, today)
+    is_code = tracker.start(file, line, today)
     tracker.search(limit)
     while (merged := tracker.through_merge(ancestry, limit)) is not None:
         tracker = merged
@@ -123,6 +123,7 @@ def _tell(
         if had_it:
             found.status = LineStatus.LOST
             found.last_present, found.lost_in = states[had_it[-1] : had_it[-1] + 2]
+        found.is_blank = not is_code
         _explain(found, store, ancestry.parents)
     return found
 
@@ -149,12 +150,14 @@ class _Tracker:
         self._had_it: set[str] = set()  # the artifacts that had the line in any run
         self.sampled = False
 
-    def start(self, file: str, line: int, today: SourceText | None) -> None:
+    def start(self, file: str, line: int, today: SourceText | None) -> bool:
+        """Look at the newest run. Return False if the line is known to hold no code."""
         digest = self._walker.texts(self._lineage[0], file).get(file)
         recorded = None if digest is None else self._text(digest)
         text = today or recorded
         if text is not None and not text.hash_of(line):
             raise UsageError(f"{file} has no line {line}")
+        is_code = text is None or line in text.numbers
         if today is not None and recorded is not None and today.hashes != recorded.hashes:
             then = follow_line(today, recorded, line)
             if then is None:
@@ -164,6 +167,7 @@ class _Tracker:
                 )
             line = then
         self._seen[0] = self._look(0, _Sighting(file, line, digest))
+        return is_code
 
     def search(self, limit: int | None) -> None:
         """Look at the newest runs one by one; then, if none has the line, bisect the rest."""

@@ -16,6 +16,7 @@ from dlcov.model.commits import (
     reachable,
 )
 from dlcov.model.run import RunInfo
+from dlcov.store.history import Store
 from dlcov.store.run_keys import RunKey
 
 Recorded = TypeVar("Recorded", RunKey, RunInfo)
@@ -85,7 +86,17 @@ def latest_first(runs: Sequence[Recorded], graph: Parents) -> list[Recorded]:
     tip = next((run.commit for run in runs if run.commit not in superseded), None)
     line = islice(first_parents(graph, tip), NEAR_COMMITS)
     distance: dict[str | None, int] = {commit: at for at, commit in enumerate(line)}
-    return sorted(runs, key=lambda run: distance.get(run.commit, NEAR_COMMITS))
+    # A run off that line, such as one from before a rebase, keeps its place in time.
+    on_line = sorted(
+        (run for run in runs if run.commit in distance), key=lambda run: distance[run.commit]
+    )[::-1]
+    ordered = [on_line.pop() if run.commit in distance else run for run in runs]
+    return sorted(ordered, key=lambda run: tip is not None and run.commit != tip)
+
+
+def order_branch(store: Store, runs: list[RunInfo]) -> list[RunInfo]:
+    """Do the same by the commits that the history knows."""
+    return latest_first(runs, store.parents_between(runs[0].project, (run.commit for run in runs)))
 
 
 def commits_between(parents: Parents, old: str, new: str) -> int:

@@ -19,7 +19,7 @@ OPEN_FOR = timedelta(days=30)
 
 
 @dataclass(frozen=True)
-class Repository:
+class Clone:
     """What git knows where the pruning runs. Away from a checkout, only the default branch."""
 
     default_branches: Sequence[str]
@@ -27,12 +27,12 @@ class Repository:
     parents: Parents
 
 
-def needed_runs(store: Store, repository: Repository, given_up: str | None) -> set[int | None]:
+def needed_runs(store: Store, clone: Clone, given_up: str | None) -> set[int | None]:
     """Return every open branch's baseline, and the accepted runs that can still excuse a finding.
 
     The runs of the branch `given_up` are not needed, unless it is the default branch.
     """
-    if given_up in repository.default_branches:
+    if given_up in clone.default_branches:
         given_up = None
     tracks: dict[tuple[str | None, str, str], list[RunInfo]] = defaultdict(list)
     for info in store.list_runs():
@@ -41,7 +41,7 @@ def needed_runs(store: Store, repository: Repository, given_up: str | None) -> s
     graphs = {project: store.parents(project) for project in {track[0] for track in tracks}}
     needed: set[int | None] = set()
     for (project, _, _), infos in tracks.items():
-        track = _Track(store, repository, infos, {**graphs[project], **repository.parents})
+        track = _Track(store, clone, infos, {**graphs[project], **clone.parents})
         needed.update(track.newest_baselines(), track.unsettled_acceptances())
         for tip in track.open_tips(given_up):
             needed.update(track.baselines_of(tip))
@@ -51,11 +51,9 @@ def needed_runs(store: Store, repository: Repository, given_up: str | None) -> s
 class _Track:
     """The runs of one project, series and set of paths, newest first."""
 
-    def __init__(
-        self, store: Store, repository: Repository, infos: list[RunInfo], graph: Parents
-    ) -> None:
-        self._store, self._repository, self._infos, self._graph = store, repository, infos, graph
-        self._mainline = repository.default_branches
+    def __init__(self, store: Store, clone: Clone, infos: list[RunInfo], graph: Parents) -> None:
+        self._store, self._clone, self._infos, self._graph = store, clone, infos, graph
+        self._mainline = clone.default_branches
         numbers = {info.id for info in infos}
         self._keys = [key for key in unfailed_runs(store, self._query()) if key.id in numbers]
         self._at: dict[str | None, list[RunKey]] = defaultdict(list)
@@ -82,7 +80,7 @@ class _Track:
         return [info.id for info in accepted if info.uuid not in settled]
 
     def open_tips(self, given_up: str | None) -> set[str]:
-        tips = {branch.tip for branch in self._repository.branches if branch.name != given_up}
+        tips = {branch.tip for branch in self._clone.branches if branch.name != given_up}
         if tips and self._store.private:
             return tips
         # Others share this history, and may have branches that this clone does not.

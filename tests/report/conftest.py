@@ -23,17 +23,29 @@ def browser():
         browser.close()
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """Tests take turns in one, since Chromium needs about a second to open another."""
+    return browser.new_page()
+
+
 @pytest.fixture
-def page(browser):
+def page(tab):
     """A page that fails its test on a console error, a dialog, or a request to anywhere else."""
-    page = browser.new_page()
     problems, requests = [], []
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("pageerror", problems.append)
-    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: requests.append(request.url))
-    yield page
-    page.close()
+    listeners = {
+        "console": lambda message: message.type == "error" and problems.append(message.text),
+        "pageerror": lambda error: problems.append(error),
+        "dialog": lambda dialog: (problems.append(dialog.message), dialog.dismiss()),
+        "request": lambda request: requests.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    tab.set_viewport_size({"width": 900, "height": 600})
+    yield tab
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    tab.evaluate("location.protocol == 'about:' || localStorage.clear()")
     assert problems == []
     assert [url for url in requests if not url.startswith(("file:", "http://127.0.0.1:"))] == []
 

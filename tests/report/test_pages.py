@@ -5,13 +5,16 @@ from playwright.sync_api import expect
 
 import dlcov
 from dlcov.errors import UsageError
+from dlcov.model.finding import Finding
 from dlcov.model.ledger import Fate, Ledger, LostLine, LostVariable, Pass, Stage, WrongLocation
 from dlcov.model.stops import FileStops, StopSummary, StopTotals, VariablesAtStops
 from dlcov.report.html.highlight import highlight
+from dlcov.store.history import Store
 from tests.ci.repository import git
 from tests.gate.builds import LENGTH, Build, Fn, rowless, text
 from tests.project import Project
 from tests.report import hostile
+from tests.report.phone import too_wide
 from tests.server.serving import serving
 from tests.trends.timeline import build
 
@@ -233,6 +236,30 @@ def test_a_findings_link_survives_an_edit(page, timeline, tmp_path, committed):
     expect(page.locator(":target code")).to_have_text("void g(void) {")
 
 
+def test_a_server_finds_an_edited_source_in_git(timeline, tmp_path):
+    (tmp_path / "a.c").write_text(text("f", "g"))
+    for command in (["init"], ["add", "a.c"], ["commit", "-m", "start"]):
+        git(tmp_path, *command)
+    timeline.add(build(), commit=git(tmp_path, "rev-parse", "HEAD"))
+    (tmp_path / "a.c").write_text("int rewritten;\n")
+    with serving(timeline.settings) as server:
+        assert b"f_4();" in server.ask("/runs/1/line.html?file=a.c&line=5").body
+
+
+def test_a_finding_links_each_of_its_lines_and_gives_its_remedy(page, timeline, tmp_path):
+    (tmp_path / "a.c").write_text(text("f", "g"))
+    run = timeline.judge(build()).run
+    said = {"message": "why?", "remedy": "add -g", "file": "a.c", "lines": [5, 25]}
+    run.findings = [Finding(id="lost-stops-1", rule="lost-stops", fails=False, **said)]
+    with Store(timeline.settings.db) as store:
+        store.record(run)
+    open_report(page, timeline, tmp_path)
+    expect(page.locator(".what")).to_have_text("a.c: why? To fix it, add -g.")
+    page.locator(".finding .status").click()
+    follow(page, "25")
+    expect(page.locator(":target code")).to_have_text("g_4();")
+
+
 def test_files_says_what_happened_to_each(page, timeline, tmp_path):
     old = Build({"old.c": text("f"), "bare.c": text("g"), "gone.c": text("h")})
     old.link(
@@ -315,14 +342,8 @@ def test_no_page_scrolls_sideways_on_a_phone(page, timeline, tmp_path):
     dlcov.write_report(tmp_path / "hostile", 2, timeline.settings)
     hostile.record_plain_regression(timeline, tmp_path)
     dlcov.write_report(tmp_path / "plain", 4, timeline.settings)
-    page.set_viewport_size({"width": 360, "height": 700})
     for file in sorted(tmp_path.glob("*/*.html")):
-        page.goto(file.as_uri())
-        page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
-        too_wide = page.locator("html, nav, .panel").evaluate_all(
-            "all => all.filter(box => box.scrollWidth > box.clientWidth).map(box => box.innerText)"
-        )
-        assert too_wide == [], file.name
+        assert too_wide(page, file.as_uri()) == [], file.name
 
 
 def test_comparing_any_two_runs(page, timeline):

@@ -64,7 +64,8 @@ def test_a_regression_during_an_outage_does_not_become_the_baseline(project, els
         assert TOKEN.encode() not in kept.read_bytes()
 
         later = project.check(server=server.url, token=TOKEN)
-        assert later.warnings == ["sent a run that was kept: run 2, failed"]
+        assert "sent a run that was kept: run 2, failed" in later.warnings
+        assert "nothing says that run 1 is of this project" in later.warnings[-1]
         assert statuses(server) == ["no-baseline", "failed", "failed"]
         assert not kept.exists()
 

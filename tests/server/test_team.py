@@ -1,5 +1,6 @@
 """One server for several repositories and people, on each kind of database."""
 
+import base64
 import json
 import sqlite3
 from contextlib import closing
@@ -17,6 +18,7 @@ from dlcov.settings import Settings
 from dlcov.store.export import encode_run
 from tests.project import Project
 from tests.server.serving import TOKEN, server_that_is_down, serving
+from tests.store.runs import make_run
 from tests.store.test_released import RELEASED
 
 RUNS = "/api/v1/runs"
@@ -78,7 +80,9 @@ def test_each_repository_is_compared_with_its_own_baseline(server, tmp_path):
     assert [run["run"] for run in own] == [2]
 
 
-@pytest.mark.parametrize("options", [(), ("--depth=1",)], ids=["whole", "shallow"])
+@pytest.mark.parametrize(
+    ("database", "options"), [("sqlite", ()), ("postgresql", ("--depth=1",))], indirect=["database"]
+)
 def test_a_line_is_lost_by_ancestry_whatever_the_order_of_the_checks(server, tmp_path, options):
     app = repository(tmp_path, "app")
     levels = ["-O0", "-O0", "-O2", "-O2"]
@@ -99,6 +103,22 @@ def test_a_line_is_lost_by_ancestry_whatever_the_order_of_the_checks(server, tmp
         commits[2],
         commits[1],
     )
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_a_shallow_clone_gets_its_ancestors_from_the_server(server, tmp_path):
+    """The newest run of the default branch has a loss that was accepted, and would hide ours."""
+    app = repository(tmp_path, "app")
+    app.build("-O0").check(server=server.url)
+    app.git("branch", "feature")
+    app.commit("faster")
+    app.build("-O2").check(server=server.url)
+    dlcov.accept(settings=app.settings(server=server.url))
+    app.git("checkout", "feature")
+    for number in range(2):
+        app.commit(f"attempt {number}")
+        job = clone(app, tmp_path / f"job{number}", "--depth=1").build("-O1")
+        assert job.check(server=server.url).baseline.info.id == 1
 
 
 def test_a_run_keeps_its_verdict_and_its_causes(server, tmp_path):
@@ -182,6 +202,18 @@ def test_pruning_a_server_keeps_the_merge_base_of_a_recently_checked_branch(
     assert [info.id for info in dlcov.prune(settings, keep=0)] == [2, 4]
 
 
+def test_a_released_clients_source_is_found_by_its_old_digest(tmp_path):
+    """dlcov 0.1.0 took the // in this raw string for a comment, and gave the text this digest."""
+    source = b'auto s = R"(\nhttp://example.org\n)";\n'
+    with serving(Settings(db=str(tmp_path / "history.db"))) as server:
+        server.ask(RUNS, encode_run(make_run()))
+        sent = json.dumps({"texts": [base64.b64encode(source).decode()]})
+        assert (
+            "21680fbb3fe41d20673cced2ecaca3a8"
+            in server.ask("/api/v1/sources", sent).json()["digests"]
+        )
+
+
 def test_a_released_history_is_served_whole_to_a_released_client(tmp_path):
     path = tmp_path / "history.db"
     with closing(sqlite3.connect(path)) as database:
@@ -192,13 +224,17 @@ def test_a_released_history_is_served_whole_to_a_released_client(tmp_path):
         assert [server.ask(page).status for page in pages] == [200] * len(pages)
 
         old = dlcov.load_run(1, Settings(db=str(path))).info
-        app = Project(tmp_path / "project").build()
+        app = Project(tmp_path / "app" / "project").build()
         newer = app.check(series=old.series).run
         newer.info = structs.replace(newer.info, scope=old.scope)
         assert server.ask(RUNS, encode_run(newer)).status == 200
         # These are the requests of the release that wrote it, which cannot read the newer run.
         asked = {"series": old.series, "scope": old.scope, "definitions": 1}
         assert server.ask("/api/v1/baseline", json.dumps(asked)).json() == {"run": 1}
+        foreign = app.check(series=old.series, project="another").run
+        assert server.ask(RUNS, encode_run(foreign)).json()["run"] == 4
+        recent = server.ask("/api/v1/recent", json.dumps({"series": old.series}))
+        assert [info["id"] for info in recent.json()] == [3, 2, 1]
         assert server.ask(f"{RUNS}/2/accept", b"").json()["status"] == "accepted"
         asked = {"series": old.series, "scope": old.scope, "settled": []}
         assert [

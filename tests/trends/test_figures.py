@@ -8,13 +8,15 @@ import dlcov
 from dlcov import RunFilter
 from dlcov.errors import UsageError
 from dlcov.model.counts import Totals
+from dlcov.model.history import Subject
 from dlcov.report.history_data import history_csv, history_json
 from dlcov.report.history_text import history_text, sparkline
 from dlcov.store.history import Store
+from dlcov.trends.figures import lead_up, read_history
 from dlcov.trends.moments import parse_moment
 from tests.gate.builds import Build, Fn, text
 from tests.project import Project
-from tests.trends.timeline import Timeline, build
+from tests.trends.timeline import Timeline, at_commit, build
 
 
 @pytest.fixture
@@ -203,3 +205,52 @@ def test_another_branch_is_no_part_of_the_drift(timeline, limit, subject):
         assert trend["worse_since"]["run"] == 2
     printed = history_text(dlcov.history(None, timeline.settings))
     assert "follow topic, main, and leave out 1 run elsewhere" in printed
+
+
+def shared_history(timeline, **which):
+    """As a server reads it."""
+    with Store(timeline.settings.db) as store:
+        (trend,) = read_history(store, RunFilter(**which), Subject()).trends
+    return trend
+
+
+@pytest.mark.parametrize("gap", [1, 7])
+def test_a_fall_is_placed_by_ancestry_whatever_the_order_of_the_checks(timeline, gap):
+    for number, lost in ((1, []), (4, [1, 2]), (3, [1, 2]), (2, [])):
+        timeline.add(build(lost), **at_commit(number * gap))
+    trend = shared_history(timeline)
+    assert [(point.run.id, point.change) for point in trend.charted] == [
+        (1, None),
+        (4, 0),
+        (3, -2),
+        (2, 0),
+    ]
+    fall = trend.falls[0]
+    assert (fall.run.id, fall.change, fall.recovered, trend.worse_since.id) == (3, -2, False, 3)
+    # A run's own trend ends in it, and so does the history of a user who went back.
+    with Store(timeline.settings.db) as store:
+        (own,) = lead_up(store, timeline.runs[3].info).trends
+    assert ([point.run.id for point in own.charted], own.falls) == ([1, 4], [])
+
+
+@pytest.mark.parametrize("limit", [1, 2, None])
+def test_what_the_default_branch_gained_later_is_no_fall_of_a_branch(timeline, limit):
+    timeline.add(build([1, 2, 3]))
+    timeline.add(build([1, 2, 3]), branch="topic")
+    timeline.add(build())
+    timeline.add(build([1, 2, 3]), branch="topic")
+    trend = shared_history(timeline, limit=limit)
+    assert (trend.drifts[0].distance, trend.falls, trend.worse_since) == (0, [], None)
+
+
+@pytest.mark.parametrize("subject", [{}, {"file": "a.c"}])
+def test_a_fall_is_found_before_the_runs_that_are_listed(timeline, subject):
+    for lost, located in ((0, 8), (1, 8), (4, 8), (4, 5), (4, 5), (5, 4)):
+        made = build(range(1, 1 + lost))
+        totals = Totals(code_bytes=8, located_bytes=located, lines=40 - lost)
+        made.snapshot.summary.totals = made.snapshot.files[0].totals = totals
+        timeline.add(made)
+    for limit in (2, None):
+        (trend,) = dlcov.history(RunFilter(limit=limit), timeline.settings, **subject).trends
+        falls = [(fall.metric.key, fall.run.id, fall.change) for fall in trend.falls]
+        assert falls == [("lines", 3, -3), ("located", 4, -37.5)]

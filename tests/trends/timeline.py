@@ -25,6 +25,13 @@ def build(lost=(), *, file="a.c", source=None, blame=None):
     return made
 
 
+def at_commit(number):
+    """Return the fields of a run at the nth commit of a straight line."""
+    commits = [f"{count:040x}" for count in range(number, 0, -1)]
+    parents = {commit: commits[at + 1 : at + 2] for at, commit in enumerate(commits)}
+    return {"commit": commits[0], "parents": parents, "project": "example.invalid/app"}
+
+
 class Timeline:
     def __init__(self, database, root):
         self.settings = Settings(db=str(database), source_root=str(root))

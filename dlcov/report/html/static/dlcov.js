@@ -113,7 +113,16 @@ function stepTo(kind, direction) {
   next.scrollIntoView();
 }
 
+// Behind a proxy, only the browser knows the address that a command needs.
+function nameServer() {
+  for (const place of document.querySelectorAll("[data-root]")) {
+    const { origin, pathname } = new URL(place.dataset.root, location);
+    place.textContent = origin + pathname.slice(0, -1);
+  }
+}
+
 document.addEventListener("DOMContentLoaded", restoreViews);
+document.addEventListener("DOMContentLoaded", nameServer);
 
 document.addEventListener("click", ({ target }) => {
   if (target.id === "theme") switchTheme();
