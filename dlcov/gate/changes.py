@@ -7,6 +7,7 @@ from functools import cached_property
 from dlcov.debugger.layout import EmittedFunction, SourceSpan
 from dlcov.gate.matching import Matcher, Placement, Side
 from dlcov.gate.reach import Reach
+from dlcov.gate.reshaping import inlining_across_a_move
 from dlcov.gate.toolchain import ToolchainChange
 from dlcov.gate.twins import Twins, pair_functions
 
@@ -25,9 +26,23 @@ class Changes:
         #: Those, and the spans that the edits reach.
         self.changed = self.edited
         self._reached_bodies: set[EmittedFunction] = set()
-        if self.edited:
-            reach = Reach(old, new, self.twins, self.edited, self._links, toolchain)
-            self._reached_bodies = reach.bodies
+        #: A macro, a type or a declaration was edited.
+        self.has_other_edits = any(
+            side.correspondence.edited_outside_functions for side in (old, new)
+        )
+        #: The units with an edit that went from unoptimized to optimized, or back.
+        self.reoptimized: set[str] = set()
+        has_moves = any(
+            placement.file != old.correspondence.file_there(span.file)
+            for span in old.layout.all_spans()
+            if (placement := self.placements.get(span))
+        )
+        if self.edited or self.has_other_edits or has_moves:
+            functions = list(dict.fromkeys(self.twins.values()))
+            reach = Reach(old, new, functions, self._links, toolchain, self.has_other_edits)
+            moved = functions if has_moves else ()
+            reach.spread(self.edited, inlining_across_a_move(moved, self._links, self.placements))
+            self._reached_bodies, self.reoptimized = reach.bodies, reach.reoptimized
             self.changed = self._with_linked(self.edited | reach.spans)
 
     @cached_property
@@ -37,6 +52,9 @@ class Changes:
 
     def is_unchanged(self, body: EmittedFunction) -> bool:
         return body not in self._reached_bodies and body.home not in self.changed
+
+    def is_in_both(self, span: SourceSpan) -> bool:
+        return span in self._links
 
     def partner(self, old: SourceSpan) -> SourceSpan | None:
         """Return the span that an unchanged function of the old build has in the new."""

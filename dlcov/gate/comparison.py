@@ -7,6 +7,7 @@ from functools import cached_property
 
 from dlcov.gate.delta import Delta
 from dlcov.gate.edits import SourceEdits, Texts
+from dlcov.gate.regrouping import regroup_objects
 from dlcov.gate.targets import Pair, pair_targets
 from dlcov.model.snapshot import Snapshot, Status
 from dlcov.settings import Settings
@@ -41,8 +42,9 @@ class Comparison:
         Only the first few are kept, so that memory does not grow with the number of programs.
         """
         for number, pairs in enumerate(self._differing_pairs):
+            paths = [path for pair in pairs for path in (pair.new.path, *pair.new.other_paths)]
             difference = self._kept.get(number) or Difference(
-                Delta(pairs[0], self.edits, self.gated), [pair.new.path for pair in pairs]
+                Delta(pairs[0], self.edits, self.gated), paths
             )
             if number < _DIFFERENCES_KEPT:
                 self._kept[number] = difference
@@ -51,11 +53,12 @@ class Comparison:
     @cached_property
     def _differing_pairs(self) -> list[list[Pair]]:
         alike: dict[object, list[Pair]] = defaultdict(list)
-        for pair in sorted(
-            self.pairs, key=lambda pair: pair.new.artifacts[0].counted_in is not None
-        ):
+        pairs = self.pairs
+        if any(not pair.new.linked and pair.differs for pair in pairs):
+            pairs = regroup_objects(pairs, self.old, self.edits.forward)
+        for pair in sorted(pairs, key=lambda pair: pair.new.artifacts[0].counted_in is not None):
             old, new = pair.old, pair.new
-            if old and old.status is new.status is Status.MEASURED and old.contents != new.contents:
+            if old and old.status is new.status is Status.MEASURED and pair.differs:
                 alike[old.contents, new.contents, pair.successor].append(pair)
         return list(alike.values())
 

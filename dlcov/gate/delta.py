@@ -84,12 +84,17 @@ class Delta:
         )
 
     def count_lines(self) -> tuple[int, int]:
-        """Return how many old lines edits keep out of the comparison, and how many there are."""
-        spans = self.before.layout.all_spans()
+        """Of the old lines that were compiled another way, return how many edits keep out of the
+        comparison, and how many there are."""
+        spans = set(self.before.layout.all_spans())
+        if not self.toolchain:
+            units, twins = self.changes.reoptimized, self.changes.twins
+            bodies = (body for body in self.before.layout.bodies if twins[body].unit in units)
+            spans = {span for body in bodies for span in body.spans}
         kept_out = sum(len(span.lines) for span in spans if span in self.changes.changed)
         total = sum(len(span.lines) for span in spans)
         # If every unit was compiled another way, those that came out equal were compared too.
-        if self.toolchain.before.isdisjoint(self.toolchain.after):
+        if self.toolchain and self.toolchain.before.isdisjoint(self.toolchain.after):
             total += sum(
                 len(lines) for file, lines in self._equal_lines.items() if file in self.gated
             )
@@ -206,7 +211,23 @@ class Delta:
         """A function loses its last caller by an edit, which the linker may see in another unit."""
         if span not in self.changes.placements:
             return self.changes.forward.namesake(span) is None
-        return not self.still_has_code(span) and (self.source_changed or not self._successor)
+        if self.still_has_code(span):
+            return False
+        return not self._successor or (self.source_changed and span not in self._still_inlined)
+
+    @cached_property
+    def _still_inlined(self) -> set[SourceSpan]:
+        """The functions that no edit can have taken out of the unchanged ones that held them."""
+        changes = self.changes
+        if changes.has_other_edits:
+            return set()
+        hosts = (
+            body
+            for body in self.before.layout.bodies
+            if body.home in changes.placements and changes.is_unchanged(body)
+            if any(twin.function.has_rows for twin in changes.twins[body].new)
+        )
+        return {span for body in hosts for span in body.spans - {body.home}} - changes.changed
 
     def _find_gains(self) -> None:
         changes = self.changes

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import islice
 from typing import TypeVar
 
-from dlcov.gate.renames import Located, Renames, shape_of
+from dlcov.gate.renames import Renames, SourceItem, shape_of
 from dlcov.model.snapshot import Snapshot
 from dlcov.source.alignment import align, common_ends
 from dlcov.source.outline import Item, Outline
@@ -51,9 +51,11 @@ class Texts:
     def outline(self, file: str) -> Outline | None:
         return self.text(file).outline if file in self.digests else None
 
-    def items(self, file: str) -> list[Located]:
+    def items(self, file: str) -> list[SourceItem]:
         outline = self.outline(file)
-        return [] if outline is None else [Located(file, outline, item) for item in outline.items]
+        return (
+            [] if outline is None else [SourceItem(file, outline, item) for item in outline.items]
+        )
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Correspondence:
 
     moved: dict[str, str] = field(default_factory=dict)  # files, under another path there
     #: For each file that differs and has tokens, those of its items that the other build has.
-    items: dict[str, dict[Item, Located]] = field(default_factory=dict)
+    items: dict[str, dict[Item, SourceItem]] = field(default_factory=dict)
     edits: dict[tuple[str, Item], Edit] = field(default_factory=dict)  # of the other functions
     #: The files whose code differs in more than names, and those where that is outside functions.
     edited: set[str] = field(default_factory=set)
@@ -89,8 +91,8 @@ class SourceEdits:
         come = [file for file in new.digests if file not in old.digests]
         if come:
             self._find_moved_files(gone, come)
-        self._old_items: list[Located] = []
-        self._new_items: list[Located] = []
+        self._old_items: list[SourceItem] = []
+        self._new_items: list[SourceItem] = []
         for file in old.digests:
             self._align(file, self.forward.file_there(file))
         for file in come:
@@ -167,8 +169,8 @@ class SourceEdits:
 
     @staticmethod
     def _add_file(
-        file: str, texts: Texts, side: Correspondence, items: list[Located]
-    ) -> list[Located]:
+        file: str, texts: Texts, side: Correspondence, items: list[SourceItem]
+    ) -> list[SourceItem]:
         if texts.outline(file) is None:
             side.edited.add(file)
             return []
@@ -177,11 +179,11 @@ class SourceEdits:
         items += added
         return added
 
-    def _link(self, old: Located, new: Located) -> None:
+    def _link(self, old: SourceItem, new: SourceItem) -> None:
         self.forward.items[old.file][old.item] = new
         self.backward.items[new.file][new.item] = old
 
-    def _unmatched(self) -> tuple[list[Located], list[Located]]:
+    def _unmatched(self) -> tuple[list[SourceItem], list[SourceItem]]:
         sides = (self._old_items, self.forward), (self._new_items, self.backward)
         for items, side in sides:
             items[:] = [found for found in items if found.item not in side.items[found.file]]
@@ -191,18 +193,21 @@ class SourceEdits:
         self._match_by(_text_of, lambda old, new: True, is_move=True)
         renames = Renames(*self._unmatched())
         self._match_by(shape_of, renames.explain, is_move=False)
+        for pair in renames.unused_macros():
+            _note_edit(self.forward, pair[0])
+            _note_edit(self.backward, pair[1])
         before, after = self._unmatched()
         for items, side in (before, self.forward), (after, self.backward):
             for file, outline, item in items:
-                _note_edit(side, Located(file, outline, item))
+                _note_edit(side, SourceItem(file, outline, item))
                 if item.body is not None:
                     side.edits[file, item] = Edit(outline.names_in(item.start, item.end), True)
         self._narrow_edits(before, after)
 
     def _match_by(
         self,
-        key: Callable[[Located], Hashable],
-        fits: Callable[[Located, Located], bool],
+        key: Callable[[SourceItem], Hashable],
+        fits: Callable[[SourceItem, SourceItem], bool],
         is_move: bool,
     ) -> None:
         """Match within each file, and then between files."""
@@ -210,7 +215,7 @@ class SourceEdits:
             before, after = self._unmatched()
             if not before or not after:
                 return
-            waiting: dict[Hashable, deque[Located]] = defaultdict(deque)
+            waiting: dict[Hashable, deque[SourceItem]] = defaultdict(deque)
             for new in after:
                 waiting[within_file and new.file, key(new)].append(new)
             for old in before:
@@ -226,12 +231,12 @@ class SourceEdits:
                     _note_edit(self.forward, old)
                     _note_edit(self.backward, found)
 
-    def _narrow_edits(self, before: list[Located], after: list[Located]) -> None:
+    def _narrow_edits(self, before: list[SourceItem], after: list[SourceItem]) -> None:
         """Of a function that both builds have, only the statements that differ are touched."""
 
         def by_name(
-            items: list[Located], rename: Callable[[str], str]
-        ) -> dict[Hashable, list[Located]]:
+            items: list[SourceItem], rename: Callable[[str], str]
+        ) -> dict[Hashable, list[SourceItem]]:
             functions = (found for found in items if found.item.body is not None)
             return _grouped(functions, lambda f: (rename(f.file), *f.outline.declared_by(f.item)))
 
@@ -244,11 +249,11 @@ class SourceEdits:
                     self.backward.edits[new.file, new.item] = _edit_of(new, head, tail)
 
 
-def _text_of(located: Located) -> tuple[int, ...]:
+def _text_of(located: SourceItem) -> tuple[int, ...]:
     return located.outline.text_of(located.item)
 
 
-def _note_edit(side: Correspondence, located: Located) -> None:
+def _note_edit(side: Correspondence, located: SourceItem) -> None:
     file, outline, item = located
     side.edited.add(file)
     if item.body is None:
@@ -257,7 +262,7 @@ def _note_edit(side: Correspondence, located: Located) -> None:
         side.edited_directives.add(file)
 
 
-def _edit_of(function: Located, head: int, tail: int) -> Edit:
+def _edit_of(function: SourceItem, head: int, tail: int) -> Edit:
     """`head` and `tail` count the tokens that stayed at either end."""
     _, outline, item = function
     skeleton = outline.skeleton[item.start : item.end]

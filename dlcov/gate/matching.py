@@ -14,7 +14,7 @@ from functools import cached_property
 from dlcov.binary.demangle import demangle, is_rust_symbol
 from dlcov.debugger.layout import Layout, SourceSpan
 from dlcov.gate.edits import Correspondence, Texts
-from dlcov.gate.renames import Located
+from dlcov.gate.renames import SourceItem
 from dlcov.gate.targets import Target
 from dlcov.source.text import SourceText, match_lines
 from dlcov.source.tokens import word
@@ -51,10 +51,10 @@ class CompiledSources:
         checksum = self.checksums.get(file)
         return checksum is not None and checksum == other.checksums.get(file)
 
-    def items_on(self, file: str, line: int) -> list[Located]:
+    def items_on(self, file: str, line: int) -> list[SourceItem]:
         outline = self.texts.outline(file) if self.is_fresh(file) else None
         items = [] if outline is None else outline.items_on(line)
-        return [Located(file, outline, item) for item in items if outline is not None]
+        return [SourceItem(file, outline, item) for item in items if outline is not None]
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Side:
                 spans[name].setdefault(span.file, []).append(span)
         return spans
 
-    def functions_of(self, span: SourceSpan) -> list[Located]:
+    def functions_of(self, span: SourceSpan) -> list[SourceItem]:
         """Return the text of a span; nothing if its tokens are not known."""
         return self.sources.items_on(span.file, span.start)
 

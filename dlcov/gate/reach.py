@@ -1,7 +1,8 @@
 """How far an optimizer can carry an edit. docs/gate.md has the same list, with examples.
 
 An edit reaches the functions that inline it and all else in those, its callers in the unit, the
-users of a static variable that it touches, and the static functions that any of them call.
+users of a static variable that it touches, the static functions that any of them call, and the
+templates that it gives other instances. A move reaches the functions whose inlining it changes.
 
 That allows for every way in which an edit may work, and can cover a whole file. Where a unit is
 evidently compiled another way too, that is the likelier cause of a loss, so the edit reaches only
@@ -9,18 +10,21 @@ what its own statements name.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 from itertools import chain
 
 from dlcov.debugger.layout import EmittedFunction, SourceSpan
 from dlcov.gate.edits import Edit
 from dlcov.gate.matching import Side, stable_name
 from dlcov.gate.mentions import Mentions
+from dlcov.gate.reshaping import with_other_instances
 from dlcov.gate.toolchain import ToolchainChange
 from dlcov.gate.twins import Links, Twins
 from dlcov.source.tokens import word
 
 _MAIN = word("main")
+#: Shares of a unit's variables that lack a location somewhere in their scope.
+_PATCHY_IF_OPTIMIZED, _PATCHY_IF_UNOPTIMIZED = 0.2, 0.1
+_FEWEST_PATCHY = 5
 
 
 class Reach:
@@ -28,40 +32,45 @@ class Reach:
         self,
         old: Side,
         new: Side,
-        twins: dict[EmittedFunction, Twins],
-        edited: set[SourceSpan],
+        functions: list[Twins],
         links: Links,
         toolchain: ToolchainChange,
+        has_other_edits: bool,
     ) -> None:
-        self._edited, self._links, self._toolchain = edited, links, toolchain
-        self._has_other_edits = any(
-            side.correspondence.edited_outside_functions for side in (old, new)
-        )
+        self._links, self._toolchain, self._has_other_edits = links, toolchain, has_other_edits
         self._mentions = Mentions(old, new)
-        self._graph = _CallGraph(list(dict.fromkeys(twins.values())), self._mentions)
+        self._graph = _CallGraph(functions, self._mentions)
         self.bodies: set[EmittedFunction] = set()
         self.spans: set[SourceSpan] = set()
+        self.reoptimized: set[str] = set()
 
-        holders = {twins[body] for body in twins if not edited.isdisjoint(body.spans)}
+    def spread(self, edited: set[SourceSpan], after_a_move: set[Twins]) -> None:
+        """Fill in the bodies and spans that these edits reach."""
+        holders = {twins for twins in self._graph.functions if not edited.isdisjoint(twins.spans)}
         held: dict[str, set[SourceSpan]] = defaultdict(set)
         for holder in holders:
             held[holder.unit] |= holder.spans & edited
         reached: dict[str, set[Twins]] = defaultdict(set)
-        for function in self._widely(holders, held):
+        for function in self._widely(edited, holders, held) | after_a_move:
             reached[function.unit].add(function)
-        for unit, functions in reached.items():
-            edits = self._edits_of(held[unit])
-            if edits is not None and self._is_recompiled(unit, functions):
+        templates = with_other_instances(self._links)
+        for unit in list(self._graph.by_unit if self._has_other_edits else reached):
+            functions, edits = reached[unit], self._edits_of(held[unit])
+            if self._is_recompiled(unit, functions) and edits is not None:
                 self._add_narrowly(functions, edits)
-            else:
-                self.bodies.update(body for function in functions for body in function)
-                self.spans.update(span for function in functions for span in function.spans)
+                continue
+            self.bodies.update(body for function in functions for body in function)
+            self.spans.update(span for function in functions for span in function.spans)
+            for function in self._graph.by_unit[unit] if templates else ():
+                self.spans |= function.spans & templates
 
-    def _widely(self, holders: set[Twins], held: dict[str, set[SourceSpan]]) -> set[Twins]:
+    def _widely(
+        self, edited: set[SourceSpan], holders: set[Twins], held: dict[str, set[SourceSpan]]
+    ) -> set[Twins]:
         graph = self._graph
         users = {user for unit, spans in held.items() for user in self._users(unit, spans)}
         helpers = graph.helpers_of(holders | users)
-        callers = graph.callers_of({twins for twins in holders if twins.homes & self._edited})
+        callers = graph.callers_of({twins for twins in holders if twins.homes & edited})
         # With fewer or more callers, a helper may be inlined on one side only.
         unsettled = {
             home for twins in helpers if not (twins.old and twins.new) for home in twins.homes
@@ -114,7 +123,9 @@ class Reach:
         after = [body for twins in functions for body in twins.new]
         if not before or not after:
             return False
-        if self._toolchain.is_major or _shows_optimization(before) != _shows_optimization(after):
+        if {_is_optimized(before), _is_optimized(after)} == {False, True}:
+            self.reoptimized.add(unit)
+        if self._toolchain.is_major or unit in self.reoptimized:
             return True
         if self._has_other_edits:
             return False  # A new field or another macro changes the code of many functions too.
@@ -138,9 +149,17 @@ def _size(bodies: list[EmittedFunction]) -> int:
     return sum(body.function.code_bytes for body in bodies)
 
 
-def _shows_optimization(bodies: Iterable[EmittedFunction]) -> bool:
-    functions = (body.function for body in bodies)
-    return any(function.calls or function.lists_all_calls for function in functions)
+def _is_optimized(bodies: list[EmittedFunction]) -> bool | None:
+    """Unoptimized code lists no calls, and keeps each variable in one place. None if unclear."""
+    functions = [body.function for body in bodies if body.function.has_rows]
+    variables = [variable for function in functions for variable in function.variables]
+    patchy = sum(variable.covered_bytes < variable.scope_bytes for variable in variables)
+    is_patchy = patchy >= max(_FEWEST_PATCHY, _PATCHY_IF_OPTIMIZED * len(variables))
+    if is_patchy or any(function.calls for function in functions):
+        return True
+    if all(function.lists_all_calls for function in functions):
+        return None  # GCC says so of any function that makes no call.
+    return False if patchy <= _PATCHY_IF_UNOPTIMIZED * len(variables) else None
 
 
 class _CallGraph:

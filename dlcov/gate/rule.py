@@ -22,14 +22,14 @@ class Threshold:
 
 
 @dataclass(frozen=True)
-class Measurement:
+class Prerequisite:
     """Something that a run may lack, without which a rule is reported as not evaluated."""
 
     name: str  # completes "the baseline has no ..."
     is_in: Callable[[Snapshot], bool]
 
 
-CRASH_FACTS = Measurement(
+CRASH_FACTS = Prerequisite(
     "record of unwind tables, build ids and inlined calls",
     lambda snapshot: snapshot.summary.definitions >= 2,
 )
@@ -51,7 +51,7 @@ class Rule:
     compare_builds: Callable[[Comparison], Iterable[Finding]] | None = None
     #: Looks at one artifact that differs from its counterpart, with their functions matched.
     compare_artifact: Callable[[Comparison, Difference], Iterable[Finding]] | None = None
-    needs: Measurement | None = None  # on both sides, in order to compare
+    needs: Prerequisite | None = None  # on both sides, in order to compare
 
     #: It leaves out the functions that an edit reaches.
     spares_edits: bool = False

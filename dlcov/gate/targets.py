@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from dlcov.binary.demangle import demangle
@@ -21,11 +21,12 @@ _SIZE_TOLERANCE = 0.25
 
 @dataclass(eq=False)
 class Target:
-    """One artifact, or the members of one Rust library, among which rustc moves code freely."""
+    """One artifact, or several among which code moves, as in the members of a Rust library."""
 
     snapshot: Snapshot
     path: str
     artifacts: list[Artifact]
+    other_paths: list[str] = field(default_factory=list)  # of the objects that were joined to it
 
     @cached_property
     def units(self) -> list[UnitRef]:
@@ -87,6 +88,10 @@ class Pair:
     #: The new target replaces the old. Otherwise it only shares units with it, and may well
     #: link fewer of their functions.
     successor: bool = True
+
+    @property
+    def differs(self) -> bool:
+        return self.old is None or self.old.contents != self.new.contents
 
     @cached_property
     def toolchain(self) -> ToolchainChange:

@@ -90,7 +90,7 @@ def _compare(comparison: Comparison, rules: list[Rule], verdict: Verdict) -> Ite
         for rule in rules:
             if rule.compare_artifact is not None:
                 yield from rule.compare_artifact(comparison, difference)
-        if difference.delta.toolchain:
+        if difference.delta.toolchain or difference.delta.changes.reoptimized:
             counts = difference.delta.count_lines()
             kept_out, total = kept_out + counts[0], total + counts[1]
     if kept_out:

@@ -27,7 +27,7 @@ def test_each_loss_fails_though_the_functions_were_renamed(project):
     first = project.check(series="new")
     assert (first.status, failures(first)) == ("no-baseline", set())
     assert {finding.rule for finding in first.findings} == {rule for rule, _ in expected}
-    assert "To fix it, link with -Wl,--build-id." in dlcov.render(first, "text")
+    assert "To fix it, link with -Wl,--build-id" in dlcov.render(first, "text")
 
 
 def test_a_build_that_stops_inlining_has_no_inlined_calls_to_lose(project):

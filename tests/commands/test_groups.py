@@ -34,7 +34,8 @@ def test_one_line_accepts_a_group_and_no_other_loss(project):
     failed = check(project, "-DNDEBUG")
     report = json.loads(dlcov.render(failed, "json"))
     (group,) = report["groups"]
-    assert len(group["findings"]) == 2
+    assert sorted(group["findings"]) == sorted(finding["id"] for finding in report["findings"])
+    assert {finding["file"] for finding in report["findings"]} == {"a.c", "b.c"}
     assert {finding["group"] for finding in report["findings"]} == {group["id"]}
     assert f'{group["id"]} = "REASON"' in dlcov.render(failed, "text")
 

@@ -9,6 +9,7 @@ C = """\
 enum mode { FAST, SLOW };
 struct list { int length; struct list *next; };
 int push(int); int pop(int);
+template <typename Visitor> void each(Visitor visit) { visit(1); }
 int f(struct list *list, int a, int b) {
     int count = 0, step = 1;
     Table *table = find(list->length, FAST);
@@ -26,6 +27,8 @@ fn f(stack: &Stack, n: u32) -> u32 {
     let mut total = stack.depth;
     for item in 0..LIMIT { push(item); }
     match find(n) { Some(found) => total += found, None => {} }
+    if let Kind::Data(amount) = next() { push(amount); }
+    match n { 0 => {} rest => pop(rest) }
     all().map(|each| each + total).sum()
 }
 """
@@ -46,7 +49,8 @@ def is_edit(source, *replacements):
 @pytest.mark.parametrize(
     ("source", "name"),
     [(C, name) for name in ("length", "push", "FAST", "count", "step", "table", "done", "list")]
-    + [(RUST, name) for name in ("depth", "push", "stack", "total", "item", "found", "each")],
+    + [(RUST, name) for name in ("depth", "push", "stack", "total", "item", "found", "each")]
+    + [(RUST, "amount"), (RUST, "rest"), (C, "Visitor")],
     ids=lambda value: value if len(value) < 10 else "",
 )
 def test_a_renaming_is_no_edit(source, name):
@@ -81,6 +85,11 @@ def test_a_renaming_in_a_header_holds_for_its_users_and_their_moved_files():
     new = {"a.h": "#define TOP 4\n", "z.c": "int e() { return TOP; }", "b.c": "int g() { h(2); }"}
     edits = edits_between(old, new)
     assert (edits.forward.moved, edits.forward.edited) == ({"a.c": "z.c"}, {"b.c"})
+
+
+def test_a_macro_that_changes_its_name_alone_is_a_switch():
+    edits = edits_between({"a.h": "#define CHECKED\n"}, {"a.h": "#define NDEBUG\n"})
+    assert edits.forward.edited_directives == {"a.h"}
 
 
 def test_equal_files_move_to_their_namesakes():

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
+from dlcov.gate.inlining import still_inlines
 from dlcov.measure.bare_sources import _cargo_targets
-from dlcov.measure.inlining import still_inlines
 from dlcov.model.snapshot import Unwind
 from tests.measure.support import by_path, functions, measure, run
 from tests.tools import need
@@ -130,6 +130,7 @@ def test_a_unit_that_describes_no_inlined_calls_may_still_have_them(tmp_path, fl
     old, new = measure(tmp_path / "old.o"), measure(tmp_path / "new.o")
     assert [each.artifacts[0].readiness.inlined_calls for each in (old, new)] == [2, 0]
     pairs = [(function, functions(new)[name]) for name, function in functions(old).items()]
+    pairs = [pair for pair in pairs if pair[0].inlined]
     assert still_inlines(pairs) is inlines
 
 

@@ -63,7 +63,10 @@ def _measure(delta: Delta) -> tuple[Shares, dict[str, Counter[str]]]:
         if delta.after.correspondence.file_there(body.unit.name) in corrected:
             continue
         home, function = body.home, body.function
-        if home and home.file in compared and function.has_rows and changes.is_unchanged(body):
+        if not (home and home.file in compared and function.has_rows):
+            continue
+        # A function that came from another artifact has nothing here to be compared with.
+        if changes.is_unchanged(body) and changes.is_in_both(home):
             shares.files[home.file].add(Share(0, 0, function.line_zero_bytes, function.code_bytes))
             growth[home.file][stable_name(function.name)] += function.line_zero_bytes
     return shares, growth

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dlcov.debugger.stops import stops_by_file
 from dlcov.gate.comparison import Comparison
-from dlcov.gate.rule import Measurement, Rule
+from dlcov.gate.rule import Prerequisite, Rule
 from dlcov.model.finding import Finding, finding_id
 from dlcov.model.snapshot import Snapshot
 from dlcov.model.stops import FileStops
@@ -77,6 +77,6 @@ RULE = Rule(
     name="lost-stops",
     description="Lines that stopped in the baseline's trace still run, and no longer stop",
     compare_builds=lost_stops,
-    needs=Measurement("trace of a whole run (--trace)", _has_whole_trace),
+    needs=Prerequisite("trace of a whole run (--trace)", _has_whole_trace),
     can_be_stricter=True,
 )

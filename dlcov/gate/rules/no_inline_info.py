@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from dlcov.debugger.layout import EmittedFunction
 from dlcov.gate.comparison import Comparison, Difference
 from dlcov.gate.delta import Delta
+from dlcov.gate.inlining import has_inlined_variables, holds_inlined_code, still_inlines
 from dlcov.gate.mentions import Mentions
 from dlcov.gate.rule import CRASH_FACTS, Rule
+from dlcov.gate.targets import Target
 from dlcov.gate.twins import Twins
-from dlcov.measure.inlining import still_inlines
 from dlcov.model.finding import Finding, finding_id
 from dlcov.model.snapshot import Snapshot
 from dlcov.model.unit import Unit
@@ -21,51 +23,77 @@ from dlcov.text import plural, some
 
 NAME = "no-inline-info"
 _REMEDY = "compile without -gno-inline-line-tables"
+#: The flag leaves a few inlined calls described: up to this share of them counts as none.
+_LEFT_OVER = 0.25
 #: On a first run, this many static functions that vanished without a trace are taken as proof.
 _VANISHED = 3
+#: A build with more inlined calls than this in each unit describes them, and is not looked into.
+_LEFT_OVER_IN_A_UNIT = 4
 
 
 def lost_inlined_calls(comparison: Comparison, difference: Difference) -> Iterator[Finding]:
     delta = difference.delta
-    described: Counter[str] = Counter()
-    for ref in delta.old.units:
-        described[comparison.edits.forward.file_there(ref.name)] += ref.inlined_calls or 0
-    silent = {ref.name for ref in delta.new.units if ref.lines and described[ref.name]}
-    silent -= {ref.name for ref in delta.new.units if ref.inlined_calls != 0}
+    before, after = _described(delta.old), _described(delta.new)
+    if after.total() >= before.total() and all(after[unit] >= before[unit] for unit in after):
+        return
     hosts: dict[str, list[Twins]] = defaultdict(list)
-    for twins in dict.fromkeys(delta.changes.twins.values()) if silent else ():
-        if twins.unit in silent and twins.new and any(body.function.inlined for body in twins.old):
+    for twins in dict.fromkeys(delta.changes.twins.values()):
+        was_host = _callees(twins.old) and before[twins.old[0].unit.name]
+        if was_host and any(body.function.has_rows for body in twins.new):
             hosts[twins.unit].append(twins)
-    mentions = Mentions(delta.before, delta.after) if hosts else None
+    mentions = Mentions(delta.before, delta.after)
     for unit, functions in hosts.items():
-        if mentions and comparison.is_gated_unit(unit) and _inlines(delta, functions, mentions):
+        is_silent = not after[unit] or _has_only_leftovers(functions)
+        if is_silent and comparison.is_gated_unit(unit) and _inlines(delta, functions, mentions):
             yield Finding(
                 id=finding_id(NAME, unit),
                 rule=NAME,
                 fails=True,
-                message=f"described {plural(described[unit], 'inlined call')} and now describes"
-                " none, though it still inlines, so backtraces skip those frames",
+                message=f"still inlines calls into {plural(len(functions), 'function')}, and no"
+                " longer describes them, so backtraces skip their frames",
                 file=unit,
                 artifacts=difference.artifacts,
-                amount=described[unit],
+                amount=len(functions),
                 remedy=_REMEDY,
             )
 
 
+def _described(target: Target) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for ref in target.units:
+        counts[ref.name] += ref.inlined_calls or 0
+    return counts
+
+
+def _callees(bodies: list[EmittedFunction]) -> int:
+    """Count what was inlined. Clang's -gline-tables-only does not say, but the rows do."""
+    return sum(len(body.function.inlined) or len(body.spans - {body.home}) for body in bodies)
+
+
+def _has_only_leftovers(hosts: list[Twins]) -> bool:
+    old = [body for twins in hosts for body in twins.old]
+    new = [body for twins in hosts for body in twins.new]
+    before, after = ([body.function for body in side] for side in (old, new))
+    if any(f.inlined for f in before) and not any(f.inlined or f.variables for f in after):
+        return False  # It went to -gline-tables-only, where the two counts do not compare.
+    if _callees(new) <= _LEFT_OVER * _callees(old):
+        return True
+    lost_variables = has_inlined_variables(before) and has_inlined_variables(after) is False
+    return _callees(new) < _callees(old) and bool(lost_variables)
+
+
 def _inlines(delta: Delta, hosts: list[Twins], mentions: Mentions) -> bool:
-    """An edit may have removed the inlined calls, so the functions that have none vote."""
-    edited = delta.changes.edited
-    voters = [twins for twins in hosts if edited.isdisjoint(twins.spans)]
-    if not voters:
-        # Then those vote that still name a function which they inlined, and which is as it was.
-        for twins in hosts:
-            unedited = twins.spans - twins.homes - edited
-            now = [body.home for body in twins.new if body.home is not None]
-            if mentions.names_of(unedited) & mentions.mentioned_by(now):
-                voters.append(twins)
-        if len(voters) < 2:
-            return False
-    return still_inlines((twins.old[0].function, twins.new[0].function) for twins in voters)
+    """A function that an edit reaches may have lost the call, so it must still name the callee."""
+    voters = []
+    for twins in hosts:
+        pair = twins.old[0].function, twins.new[0].function
+        callees = {span for body in twins.old for span in body.spans} - twins.homes
+        homes = [body.home for body in twins.new if body.home is not None]
+        if all(map(delta.changes.is_unchanged, twins)) or (
+            holds_inlined_code(*pair) and mentions.names_of(callees) & mentions.mentioned_by(homes)
+        ):
+            voters.append(pair)
+    return still_inlines(voters)
 
 
 def without_inlined_calls(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
@@ -77,22 +105,25 @@ def without_inlined_calls(snapshot: Snapshot, settings: Settings) -> Iterator[Fi
         if not is_clangs or artifact.readiness is None:
             continue
         refs = [ref for ref in snapshot.contents(artifact).units if ref.name in texts]
-        if any(ref.inlined_calls != 0 for ref in refs):
+        if any(ref.inlined_calls is None for ref in refs):
             continue
         vanished: Counter[str] = Counter()
-        for ref in refs:
+        described = sum(ref.inlined_calls or 0 for ref in refs)
+        for ref in refs if described <= _LEFT_OVER_IN_A_UNIT * len(refs) else ():
             unit = snapshot.unit(ref)
+            if ref.inlined_calls and has_inlined_variables(unit.functions) is not False:
+                continue
             if not any(function.lists_all_calls for function in unit.functions):
                 break  # It is not optimized.
             outline = snapshot.blobs.get(texts[ref.name], SourceText).outline
             vanished[ref.name] = 0 if outline is None else _vanished(unit, outline)
-        if vanished.total() >= _VANISHED:
+        if vanished.total() >= max(_VANISHED, described):
             yield Finding(
                 id=finding_id(NAME, artifact.path),
                 rule=NAME,
                 fails=False,
-                message=f"inlines functions in {some(+vanished, 2)} and describes no inlined call,"
-                " so backtraces skip those frames",
+                message=f"inlines functions in {some(+vanished, 2)} and does not describe those"
+                " calls, so backtraces skip their frames",
                 file=artifact.path,
                 artifacts=[artifact.path],
                 amount=vanished.total(),
@@ -101,14 +132,20 @@ def without_inlined_calls(snapshot: Snapshot, settings: Settings) -> Iterator[Fi
 
 
 def _vanished(unit: Unit, outline: Outline) -> int:
-    """Count the functions that an emitted one calls, in the text, and that have no code."""
+    """Count the functions without code that an emitted one calls in the text, at any depth."""
     starts = [origin.line for origin in unit.origins if unit.files[origin.file] == unit.name]
     emitted = {item for line in starts for item in outline.items_on(line)}
-    called = {name for item in emitted for name in outline.names_in(item.start, item.end)}
-    called -= {name for item in emitted for name in outline.declared_by(item)}
-    called -= {word(name) for function in unit.functions for name in function.calls}
+    real = {name for item in emitted for name in outline.declared_by(item)}
+    real |= {word(name) for function in unit.functions for name in function.calls}
     others = (item for item in outline.items if item.body is not None and item not in emitted)
-    return sum(not called.isdisjoint(outline.declared_by(item)) for item in others)
+    waiting = {name: item for item in others for name in outline.declared_by(item)}
+    vanished, pending = set(), list(emitted)
+    while pending:
+        item = pending.pop()
+        for name in (outline.names_in(item.start, item.end) - real) & waiting.keys():
+            pending.append(waiting.pop(name))
+            vanished.add(pending[-1])
+    return len(vanished)
 
 
 RULE = Rule(

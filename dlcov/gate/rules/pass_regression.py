@@ -10,7 +10,7 @@ from dlcov.binary.demangle import demangle
 from dlcov.debugger.losses import lost_by_line
 from dlcov.gate.comparison import Comparison
 from dlcov.gate.ledgers import describe_drop, with_pass
-from dlcov.gate.rule import Measurement, Rule, Threshold
+from dlcov.gate.rule import Prerequisite, Rule, Threshold
 from dlcov.gate.rules.lost_lines import describe, only_function
 from dlcov.model.finding import Finding, LineLoss, finding_id
 from dlcov.model.ledger import Fate, Ledger, LostLine
@@ -206,5 +206,5 @@ RULE = Rule(
     description="A compiler pass loses or misplaces more locations than it did",
     thresholds=(LINES,),
     compare_builds=pass_regression,
-    needs=Measurement("per-pass figures", lambda snapshot: bool(snapshot.ledgers)),
+    needs=Prerequisite("per-pass figures", lambda snapshot: bool(snapshot.ledgers)),
 )

@@ -9,7 +9,7 @@ from dlcov.debugger.layout import EmittedFunction, Layout, SourceSpan
 from dlcov.gate.comparison import Comparison, Difference
 from dlcov.gate.delta import Delta
 from dlcov.gate.matching import Side
-from dlcov.gate.rule import Measurement, Rule, Threshold
+from dlcov.gate.rule import Prerequisite, Rule, Threshold
 from dlcov.gate.shares import Limits, Share, Shares
 from dlcov.model.finding import Finding, VariableLoss, finding_id
 from dlcov.model.unit import Variable
@@ -190,5 +190,5 @@ RULE = Rule(
     thresholds=(POINTS, FILE_POINTS, BYTES),
     compare_artifact=variables,
     spares_edits=True,
-    needs=Measurement("variables", lambda snapshot: snapshot.summary.has_variables),
+    needs=Prerequisite("variables", lambda snapshot: snapshot.summary.has_variables),
 )
