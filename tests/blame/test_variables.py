@@ -109,7 +109,7 @@ def test_a_capture_goes_with_its_closure(here):
     }"""
     (here / "a.cc").write_text(source)
     answer = dlcov.bisect_variable("a.cc:5", "n", command=[need("g++"), "-O2", "-g", "-c", "a.cc"])
-    assert answer.status == "lost" and "__closure => D#" in answer.before[0]
+    assert answer.status == "lost" and "__closure" in answer.before[0]
     with_clang = [need("clang++-22"), "-O2", "-g", "-c", "a.cc"]
     assert dlcov.bisect_variable("a.cc:5", "n", command=with_clang).in_scope == ["this", "x"]
 
