@@ -32,7 +32,7 @@ def eliminate_phis(function: Function) -> None:
 def _copy_location(phi: Instr, predecessor: Block) -> DebugLoc:
     """The copy is part of taking the edge, but not the step that a debugger stops at."""
     loc = predecessor.instructions[-1].loc
-    # In front of a computed goto, it also runs on the way to other blocks than the phi's.
+    # In front of a loop's test or a computed goto, it also runs on the way to other blocks.
     if len(predecessor.successors) == 1:
         loc = loc.or_else(phi.loc)
     return loc.without_atom()

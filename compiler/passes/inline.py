@@ -23,6 +23,7 @@ from compiler.passes import block_utils, global_dce
 from compiler.passes.cloning import clone_body
 
 _MAX_COST = 20
+_MAX_LEAF_COST = 48  # without a call left in it, its caller's values can stay in any register
 _MAX_HINTED_COST = 60  # for functions declared `inline`
 _MAX_CALLER_COST = 10_000
 _MAX_FRAME_GROWTH = 256
@@ -50,6 +51,7 @@ class _Summary:
     cost: int
     is_possible: bool
     is_harmless: bool
+    is_leaf: bool
 
 
 def run(module: Module) -> None:
@@ -133,7 +135,8 @@ def _summarize(function: Function) -> _Summary:
         and not any(call.callee is function for call in calls)
         and not any(call.intrinsic in _FRAME_INTRINSICS for call in calls)
     )
-    return _Summary(_cost(function), not is_impossible, is_harmless)
+    is_leaf = all(call.intrinsic for call in calls)
+    return _Summary(_cost(function), not is_impossible, is_harmless, is_leaf)
 
 
 def _matches_callee(call: Call) -> bool:
@@ -159,7 +162,9 @@ def _pays_off(call: Call, summary: _Summary) -> bool:
         return False
     if "optsize" in caller.attributes:
         return summary.cost <= _CALL_COST + len(callee.args)
-    return summary.cost <= (_MAX_HINTED_COST if "inlinehint" in callee.attributes else _MAX_COST)
+    if "inlinehint" in callee.attributes:
+        return summary.cost <= _MAX_HINTED_COST
+    return summary.cost <= (_MAX_LEAF_COST if summary.is_leaf else _MAX_COST)
 
 
 def inline_call(call: Call, module: Module) -> None:

@@ -2,7 +2,8 @@
 
 The header is copied into the preheader, with its records and in fresh atom groups, and the
 original becomes the end of the loop. A loop is rotated once: one that already leaves from its
-latch is left alone.
+latch is left alone. Then the ways out of each small loop go behind it, so that no trip has to jump
+over them.
 """
 
 from compiler.analysis.loops import Loop, find_loops
@@ -26,11 +27,13 @@ from compiler.passes.block_utils import (
 from compiler.passes.loop_utils import add_to_loops, ensure_preheader
 
 _MAX_HEADER_SIZE = 16
+_MAX_BLOCKS_TO_REORDER = 32
 
 
 def run(function: Function) -> None:
     old_headers = []
-    for loop in find_loops(DominatorTree(function)):
+    loops = find_loops(DominatorTree(function))
+    for loop in loops:
         if can_rotate(loop) and (preheader := ensure_preheader(loop)):
             rotate(loop, preheader)
             old_headers.append(loop.header)
@@ -38,6 +41,18 @@ def run(function: Function) -> None:
         if can_merge_into_predecessor(header):
             merge_into_predecessor(header)
     sweep_empty_blocks(function)
+    _move_exits_behind(loops, function.blocks)
+
+
+def _move_exits_behind(loops: list[Loop], blocks: list[Block]) -> None:
+    position = {block: index for index, block in enumerate(blocks)}
+    for loop in loops:
+        places = [position[block] for block in loop.blocks if block in position]
+        start = min(places)
+        # An unlikely block of the loop is far away, and stays there.
+        end = max(place for place in places if place < start + _MAX_BLOCKS_TO_REORDER) + 1
+        blocks[start:end] = sorted(blocks[start:end], key=lambda block: block not in loop.blocks)
+        position.update(zip(blocks[start:end], range(start, end), strict=True))
 
 
 def can_rotate(loop: Loop) -> bool:

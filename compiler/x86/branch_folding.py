@@ -2,8 +2,10 @@
 
 from itertools import pairwise
 
-from compiler.x86.forms import INVERSE_CONDITIONS
+from compiler.x86.forms import COPY, INVERSE_CONDITIONS
 from compiler.x86.machine import MachineBlock, MachineFunction, Op
+
+_MAX_REPEATED_COPIES = 4
 
 
 def fold_branches(function: MachineFunction, keeps_steps: bool) -> None:
@@ -34,13 +36,29 @@ def fold_branches(function: MachineFunction, keeps_steps: bool) -> None:
 def _copy_computed_gotos(blocks: list[MachineBlock]) -> None:
     """The front end sends every `goto *` to one shared jump, which predicts badly. Undo that."""
     for block in blocks:
-        shared = _only_op(block)
-        if shared is None or shared.opcode != "indirect_jump":
+        if block.ops[-1].opcode != "indirect_jump":
+            continue
+        shared = [op for op in block.ops if not op.is_silent]
+        if not _can_repeat(shared[:-1]):
             continue
         for predecessor in block.predecessors:
             jump = predecessor.ops[-1]
             if jump.opcode == "jmp" and jump.operands[0] is block:
-                jump.opcode, jump.operands, jump.form = shared.opcode, shared.operands, shared.form
+                copies = [Op(op.opcode, op.operands, jump.loc) for op in shared]
+                for copy, op in zip(copies, shared, strict=True):
+                    copy.size = op.size
+                copies[0].records = jump.records
+                predecessor.ops[-1:] = copies
+
+
+def _can_repeat(ops: list[Op]) -> bool:
+    """Whether they are a few copies for phis, which do the same when run twice.
+
+    The CFG still leads through the shared block, so the analysis of variables sees both.
+    """
+    if len(ops) > _MAX_REPEATED_COPIES or any(op.opcode != COPY for op in ops):
+        return False
+    return {op.operands[0] for op in ops}.isdisjoint(op.operands[1] for op in ops)
 
 
 def _only_op(block: MachineBlock) -> Op | None:

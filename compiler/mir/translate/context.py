@@ -54,6 +54,7 @@ class Context(Builder):
         self._dispatch = dispatch
         self._blocks: dict[IRBlock, list[Block]] = {}
         self._current: list[Block] = []
+        self._started: set[IRBlock] = set()
         self._phis: dict[Phi, list[Instr]] = {}
 
     def reg(self, value: Value) -> Reg:
@@ -101,6 +102,11 @@ class Context(Builder):
     def start(self, block: IRBlock) -> None:
         self.open(self.block_for(block))
         self._current = self._blocks[block]
+        self._started.add(block)
+
+    def is_started(self, block: IRBlock) -> bool:
+        """Blocks are started in reverse postorder, so an edge to such a block closes a loop."""
+        return block in self._started
 
     def new_block(self) -> Block:
         """A block that is laid out after the others of the current IR block."""

@@ -55,7 +55,15 @@ def _branch(c: Context, inst: Terminator) -> None:
     if first is last:
         jump_to(c, inst, first)
     else:
-        c.branch(c.reg(inst.operands[0]), edge_to(c, inst, first), edge_to(c, inst, last))
+        c.branch(c.reg(inst.operands[0]), _arm(c, inst, first), _arm(c, inst, last))
+
+
+def _arm(c: Context, inst: Terminator, target: IRBlock) -> Block:
+    """The copies for a loop's phis go in front of its test, where they cost no second jump."""
+    if not c.is_started(target):
+        return edge_to(c, inst, target)
+    c.pass_to_phis(inst.block, target, c.block)
+    return c.block_for(target)
 
 
 def _indirect_branch(c: Context, inst: Terminator) -> None:
