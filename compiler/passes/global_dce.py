@@ -11,6 +11,7 @@ from compiler.ir.constants import (
     ConstantExpr,
     LinkedConstant,
 )
+from compiler.ir.instructions import CallSite
 from compiler.ir.module import Alias, Function, Global, GlobalVariable, Module
 from compiler.ir.values import Value
 from compiler.passes.records import make_optimized_out, records_in
@@ -21,6 +22,9 @@ def run(module: Module) -> None:
     for symbol in module.globals.values():
         if symbol.linkage != "available_externally":
             continue
+        if isinstance(symbol, Function) and _needs_a_local_copy(symbol):
+            symbol.linkage, symbol.visibility = "internal", ""
+            continue
         symbol.linkage = "external"
         symbol.metadata = {}
         if isinstance(symbol, Function):
@@ -28,6 +32,17 @@ def run(module: Module) -> None:
         elif isinstance(symbol, GlobalVariable):
             symbol.initializer = None
     remove_unused_symbols(module)
+
+
+def _needs_a_local_copy(function: Function) -> bool:
+    """Programs count on `always_inline`, so often no unit defines such a function.
+
+    If its address is taken, one has to, and a copy would have another address.
+    """
+    is_only_called = not function.constant_users and all(
+        isinstance(user, CallSite) and function not in user.operands[1:] for user in function.users
+    )
+    return "alwaysinline" in function.attributes and is_only_called
 
 
 def remove_unused_symbols(module: Module) -> None:

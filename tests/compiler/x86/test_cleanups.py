@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.compiler.running import PROGRAMS, dlcc, run, section
+from tests.compiler.running import PROGRAMS, build, dlcc, run, section
 from tests.tools import need
 
 SOURCE = PROGRAMS / "cleanups.c"
@@ -52,3 +52,25 @@ def test_a_pad_that_nothing_can_reach_is_removed(tmp_path, skipped, has_pad):
     dlcc(*flags, "-c", SOURCE, "-o", tmp_path / "a.o")
     assert (section(tmp_path / "a.o", ".gcc_except_table.never_unwinds") is not None) == has_pad
     assert section(tmp_path / "a.o", ".gcc_except_table.may_unwind") is not None
+
+
+FORCED = """\
+int puts(const char *);
+void say(const char **text) { puts(*text); }
+inline __attribute__((always_inline)) void through_an_invoke(void) { puts("first"); }
+inline __attribute__((always_inline)) void with_a_pad(void) {
+  __attribute__((cleanup(say))) const char *text = "third";
+  puts("second");
+}
+int main(void) {
+  __attribute__((cleanup(say))) const char *text = "last";
+  through_an_invoke();
+  with_a_pad();
+}
+"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_an_always_inline_function_needs_no_other_definition(tmp_path, level):
+    program = build(tmp_path, FORCED, level, "-g", "-fexceptions")
+    assert run(program).split() == ["first", "second", "third", "last"]
