@@ -13,7 +13,7 @@ from compiler.ir.printer import print_module
 from compiler.ir.verifier import verify_module
 from compiler.passes.pipeline import PipelineOptions, optimize
 from compiler.tracking.tracker import Tracker
-from tests.compiler.ir.support import DEBUG_INFO, parse_function
+from tests.compiler.ir.support import DEBUG_INFO, front_end, parse_function
 
 SAMPLES = sorted((Path(__file__).parents[1] / "passes" / "files").rglob("*.ll"))
 
@@ -84,6 +84,25 @@ def test_only_scaffolding_without_a_location_is_compiler_generated(is_from_clang
     generated = Kind.COMPILER_GENERATED
     kinds = [inst.loc.kind for inst in module.functions[0].instructions()]
     assert kinds == [generated, generated, generated, missing, generated, missing]
+
+
+PARAMETERS = """\
+struct small { char a[3]; };
+struct pair { long a; double b; };
+struct large { long a[9]; };
+int f(struct small s, struct pair p, struct large l, _Bool b, _Complex float c, __int128 i, int x) {
+  int y = x;
+  return y;
+}
+"""
+
+
+def test_in_the_entry_block_only_receiving_parameters_needs_no_location(tmp_path):
+    (tmp_path / "a.c").write_text(PARAMETERS)
+    text = re.sub(r", !dbg !\d+$", "", front_end(tmp_path / "a.c", "-g"), flags=re.MULTILINE)
+    instructions = parse_module(text).functions[0].instructions()
+    missing = [inst.opcode for inst in instructions if inst.loc.is_unexplained]
+    assert missing == ["load", "store", "load", "ret"]
 
 
 def test_without_debug_info_no_location_is_missing():
