@@ -137,7 +137,7 @@ class Instruction(Value):
         running.replaced.setdefault(new, self.loc)
         is_alike = isinstance(new, Instruction) and new.opcode is self.opcode and new is not self
         if is_alike and cast(Instruction, new).identity() == self.identity():
-            running.twins.setdefault(new, []).append(self.loc)
+            running.twins.setdefault(new, {})[self] = self.loc
         super().replace_all_uses_with(new)
 
     def replace_with(self, new: Value) -> None:

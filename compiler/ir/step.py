@@ -45,8 +45,8 @@ class Step:
         self.merged: list[DebugLoc] = []
         # For each value that took over an instruction's uses, that instruction's location.
         self.replaced: dict[object, DebugLoc] = {}
-        # For each instruction that took over from equal ones, their locations.
-        self.twins: dict[object, list[DebugLoc]] = {}
+        # For each instruction that took over from equal ones, those and their locations.
+        self.twins: dict[object, dict[object, DebugLoc]] = {}
         # For each clone, the location of its original.
         self.cloned: dict[object, DebugLoc] = {}
         self.shared: dict[object, list[object]] = {}

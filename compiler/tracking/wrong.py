@@ -50,12 +50,11 @@ def _unmerged(old: Snapshot, new: Snapshot, step: Step) -> Iterator[tuple[str, D
                 continue
             shared = step.shared.get(inst, ())
             sources = [getattr(source, "loc", source) for source in shared]
-            twins = step.twins.get(inst, [])
+            twins = step.twins.get(inst, {})
             if inst not in old.index:
-                sources += twins if len(twins) > 1 else []
-            elif twins and _has_moved(inst, block, old, step):
-                # One that stays put runs first, and is all its own line's work.
-                sources += [old.locations[old.index[inst]], *twins]
+                sources += twins.values() if len(twins) > 1 else []
+            elif twins and not _still_runs_first(inst, block, old, step):
+                sources += [old.locations[old.index[inst]], *twins.values()]
             if not all(_is_within(x, loc) for x in sources if isinstance(x, DebugLoc)):
                 yield inst.opcode, loc
 
@@ -65,9 +64,12 @@ def _is_within(source: DebugLoc, claimed: DebugLoc) -> bool:
     return any(frame.source_line == claimed.source_line for frame in source.frames())
 
 
-def _has_moved(inst: Located, block: BlockSnapshot, old: Snapshot, step: Step) -> bool:
-    homes = [old.blocks[key] for key in _closure(block.block, step) if key in old.blocks]
-    return not any(inst in home.instructions for home in homes)
+def _still_runs_first(inst: Located, block: BlockSnapshot, old: Snapshot, step: Step) -> bool:
+    """One that stays in its block, and was ahead of its twins there, is its own line's work."""
+    for key in _closure(block.block, step):
+        if key in old.blocks and inst in (home := old.blocks[key].instructions):
+            return step.twins[inst].keys().isdisjoint(home[: home.index(inst)])
+    return False
 
 
 def _closure(block: object, step: Step) -> list[object]:

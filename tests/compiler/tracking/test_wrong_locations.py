@@ -104,6 +104,27 @@ def test_a_wrong_location_is_reported_against_its_pass_alone(transform, expected
     assert wrong_after(transform) == expected
 
 
+TWINS = f"""
+define i32 @f(i32 %arg) !dbg !3 {{
+  %a = mul i32 %arg, 3, {at(2)}
+  %between = add i32 %a, 1, {at(2)}
+  %b = mul i32 %arg, 3, {at(3)}
+  %sum = add i32 %between, %b, {at(3)}
+  ret i32 %sum, {at(4)}
+}}{DEBUG_INFO}"""
+
+
+@pytest.mark.parametrize(
+    ("kept", "twin", "expected"), [("a", "b", set()), ("b", "a", {("mul", 3, "unmerged")})]
+)
+def test_within_a_block_only_the_earlier_twin_may_keep_its_line(kept, twin, expected):
+    def shares(function):
+        named(function, kept).move_to(before(function.entry.first))
+        named(function, twin).replace_with(named(function, kept))
+
+    assert wrong_after(shares, TWINS) == expected
+
+
 def speculates_and_drops(function):
     move(function, "a", "entry").drop_location()
 
