@@ -13,7 +13,7 @@ from compiler import __version__
 from compiler.driver.arguments import Invocation, Mode, Source, parse
 from compiler.driver.macros import undefining_flags
 from compiler.driver.tools import ToolFailed, Tools
-from compiler.errors import CompileError, InputError, InternalError
+from compiler.errors import CompileError, InputError, InternalError, UnsupportedError
 
 _HELP = """\
 usage: dlcc [cc's options] FILE...
@@ -39,6 +39,8 @@ Other options go to clang, which parses the source, or to the C compiler that li
 DLCC_CLANG and DLCC_LINKER choose those two programs.
 """
 _QUERIES = ("-dump", "-print-", "--print-")
+# With this, a build system asks clang whether an option takes effect, and goes by the exit code.
+_IGNORING_IS_AN_ERROR = "-Werror=unused-command-line-argument"
 # Expressions and types of the source nest, and the code that walks them recurses.
 _RECURSION_LIMIT = 20_000
 
@@ -76,9 +78,7 @@ def _producer() -> str:
 
 def _run(invocation: Invocation) -> None:
     tools = Tools(is_verbose=invocation.has("-v"))
-    if "-w" not in invocation.front_end_flags:
-        for warning in invocation.warnings:
-            print(f"dlcc: warning: {warning}", file=sys.stderr)
+    _warn_of_ignored_options(invocation)
     has_input = bool(invocation.sources) or invocation.has_linker_input
     if any(source.language != "ir" for source in invocation.sources) or (
         has_input and invocation.mode is Mode.FRONT_END
@@ -104,6 +104,15 @@ def _run(invocation: Invocation) -> None:
         _link(invocation, tools)
     else:
         _compile_each(invocation, tools)
+
+
+def _warn_of_ignored_options(invocation: Invocation) -> None:
+    flags = invocation.front_end_flags
+    for warning in invocation.warnings:
+        if _IGNORING_IS_AN_ERROR in flags:
+            raise UnsupportedError(f"{warning} [{_IGNORING_IS_AN_ERROR}]")
+        if "-w" not in flags:
+            print(f"dlcc: warning: {warning}", file=sys.stderr)
 
 
 def _has_only_headers(invocation: Invocation) -> bool:

@@ -240,6 +240,12 @@ def test_each_ignored_hardening_flag_gets_a_warning(capfd):
     ]
 
 
+def test_a_probe_that_goes_by_the_exit_code_learns_it_too(capfd):
+    probe = ["-DANSWER=1", "-c", "hello.c", "-Werror=unused-command-line-argument"]
+    dlcc(*probe)
+    assert "'-fstack-protector' is not supported" in failure(capfd, *probe, "-fstack-protector")
+
+
 def test_turning_hardening_off_gets_no_warning(capfd):
     flags = ["-fcf-protection=none", "-fzero-call-used-regs=skip", "-fpatchable-function-entry=0"]
     dlcc("-DANSWER=1", "-c", "hello.c", "-mfunction-return=keep", "-mno-retpoline", *flags)
