@@ -1,6 +1,7 @@
 """Check under gdb that an optimized variable is shown rightly or as optimized out.
 
     python benchmarks/dlcc_variables.py --count 20
+    python benchmarks/dlcc_variables.py --count 20 --kind branching
     python benchmarks/dlcc_variables.py --count 20 --kind csmith
     python benchmarks/dlcc_variables.py --count 20 --at calls --compiler clang-22
 
@@ -17,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from itertools import groupby
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
@@ -145,6 +147,57 @@ class Generator:
         return f"{prefix}{self.names}"
 
 
+class BranchingGenerator(Generator):
+    """Also switches, jumps out of loops, early returns, and arms that only assign a constant."""
+
+    def compound(self, visible: list[str], depth: int) -> None:
+        shapes = [self.switch, self.short_if, self.loop, self.early_exit, super().compound]
+        self.random.choice(shapes)(visible, depth)
+
+    def switch(self, visible: list[str], depth: int) -> None:
+        self.lines.append(f"switch ({self.value(visible)} & 3) {{")
+        for label in self.random.sample(["case 0:", "case 1:", "case 2:", "default:"], 3):
+            ending = self.random.choice([" break;", "\nbreak;", ""])
+            self.lines += [label, self.assignment(visible) + ending]
+        self.lines.append("}")
+
+    def short_if(self, visible: list[str], depth: int) -> None:
+        self.lines += [f"if ({self.condition(visible)})", self.assignment(visible)]
+        if self.random.random() < 0.5:
+            self.lines += ["else", self.assignment(visible)]
+
+    def loop(self, visible: list[str], depth: int) -> None:
+        counter = self.fresh("i")
+        test = f"while ({counter} < input)"
+        head, tail = self.random.choice([(f"{test} {{", "}"), ("do {", f"}} {test};")])
+        self.lines += [f"int {counter} = 0;", head, f"{counter}++;"]
+        self.jump(self.block([*visible, counter], depth), self.random.choice(["break", "continue"]))
+        self.lines += [self.assignment(visible), tail]
+
+    def early_exit(self, visible: list[str], depth: int) -> None:
+        label = self.fresh("out")
+        self.lines.append("{")
+        self.jump(visible, self.random.choice([f"goto {label}", f"return {self.value(visible)}"]))
+        self.block(visible, depth)
+        self.lines += ["}", f"{label}:;"]
+
+    def jump(self, visible: list[str], statement: str) -> None:
+        test = f"if ({self.condition(visible)}) {{"
+        self.lines += [test, self.assignment(visible), f"{statement};", "}"]
+
+    def condition(self, visible: list[str]) -> str:
+        first, second = (f"({self.value(visible)} & 1)" for _ in range(2))
+        return self.random.choice([first, f"{first} && {second}", f"{first} || {second}"])
+
+    def assignment(self, visible: list[str]) -> str:
+        target = self.random.choice([item for item in visible if item[0] == "v"])
+        copy, constant = f"(short){self.random.choice(visible)}", self.random.randint(0, 9)
+        return f"{target} = {self.random.choice([copy, constant, self.value(visible)])};"
+
+
+GENERATORS = {"computed": Generator, "branching": BranchingGenerator}
+
+
 def csmith_program(seed: int, directory: Path) -> str:
     """A csmith program with a call of `marker` after each assignment statement."""
     command = ["csmith", "--seed", str(seed), "--max-funcs", "4", "--max-block-depth", "3"]
@@ -223,25 +276,29 @@ def compare_at_statements(compiler: str, source: Path) -> Counter[str]:
     """Judge the variables at every is_stmt row, for the last statement at its address.
 
     The optimized program must pass its statements in the order of the reference, and may skip some.
+    Of several stops in a row on one line, only the first is where its statement starts.
     """
     runs = []
     for name, level in ((REFERENCE, "-O0"), (compiler, "-O2")):
         program = build(name, level, source)
         runs.append(stops(program, statement_rows(program, source) + AT_STATEMENTS))
-    plain, optimized = runs
+    is_cut_short = len(runs[0]) == MAX_STATEMENTS
+    plain = [next(group) for _, group in groupby(runs[0], lambda stop: stop[0][-1])]
     passed = [lines[-1] for lines, _ in plain]
     # A line such as a `}` may have no code at -O0. Opening lines have no values there yet.
     is_compared = set(passed).__contains__
     counts: Counter[str] = Counter()
     position = 0
-    for lines, shown in optimized:
+    for lines, shown in runs[1]:
+        before = position
         for line in filter(is_compared, lines):
+            if position and line == passed[position - 1]:
+                continue
             if line not in passed[position:]:
-                is_cut_short = len(plain) == MAX_STATEMENTS
                 counts["out of order"] += not is_cut_short
                 return counts
             position = passed.index(line, position) + 1
-        if is_compared(lines[-1]):
+        if is_compared(lines[-1]) and position > before:
             counts += judge(plain[position - 1][1], shown, f"{source.name}:{lines[-1]}")
     return counts
 
@@ -250,7 +307,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--count", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=1)
-    parser.add_argument("--kind", choices=["computed", "csmith"], default="computed")
+    parser.add_argument("--kind", choices=[*GENERATORS, "csmith"], default="computed")
     parser.add_argument("--at", choices=["statements", "calls"], default="statements")
     parser.add_argument("--compiler", default=DLCC)
     options = parser.parse_args()
@@ -262,7 +319,7 @@ def main() -> int:
             if options.kind == "csmith":
                 source.write_text(csmith_program(seed, source.parent))
             else:
-                source.write_text(Generator(seed).program())
+                source.write_text(GENERATORS[options.kind](seed).program())
             total += measure(options.compiler, source)
     disordered = total.pop("out of order", 0)
     if disordered:

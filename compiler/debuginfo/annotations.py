@@ -170,7 +170,10 @@ class AnnotationWriter:
             records.append(_record(_Tag.WRONG, *fields, *self._line(wrong.line), kind))
         for lost in ledger.variables:
             fields = [self._pass(lost.pass_name), string(lost.function), string(lost.variable)]
-            records.append(_record(_Tag.VARIABLE, *fields, *self._line(lost.line)))
+            fields += self._line(lost.line)
+            values = (lost.former_value, "poison") if lost.former_value else ("", "")
+            fields += [string(value and f"dbg {lost.variable} = {value}") for value in values]
+            records.append(_record(_Tag.VARIABLE, *fields))
         for drop in ledger.drops:
             fields = [self._pass(drop.pass_name), string(drop.function), string(drop.opcode)]
             records.append(_record(_Tag.DROP, *fields, *self._line(drop.line), string(drop.origin)))

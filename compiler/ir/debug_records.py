@@ -61,15 +61,17 @@ class DebugRecord:
               and `value` is poison.
 
     A record is never among its value's `users`, so it cannot change the code.
+    `former` is the value that it had before it became optimized out.
     """
 
-    __slots__ = ("expression", "kind", "loc", "value", "variable")
+    __slots__ = ("expression", "former", "kind", "loc", "value", "variable")
 
     def __init__(
         self, kind: str, value: Value, variable: Node, expression: Expression, loc: DebugLoc
     ) -> None:
         self.kind = kind
         self.value = value
+        self.former: Value | None = None
         self.variable = variable
         self.expression = expression
         self.loc = loc
@@ -90,6 +92,8 @@ class DebugRecord:
 
     def set_value(self, value: Value) -> None:
         self.release()
+        if isinstance(value, Undef) and not isinstance(self.value, Undef):
+            self.former = self.value
         self.value = value
         self._register()
 

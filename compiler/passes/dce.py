@@ -7,7 +7,7 @@ compute it, and is optimized out otherwise. Records never keep code alive.
 from compiler.analysis.effects import has_side_effects
 from compiler.ir.instruction import Instruction
 from compiler.ir.module import Function
-from compiler.passes.records import drop_overridden_records, salvage_records
+from compiler.passes.records import drop_overridden_records, salvage_records, salvaged_from
 
 
 def run(function: Function) -> None:
@@ -41,6 +41,6 @@ def _salvage(dead: list[Instruction], live: set[Instruction]) -> None:
         while inst.debug_users and inst not in live and inst not in seen:
             seen.add(inst)
             salvage_records(inst)
-            if not inst.operands or not isinstance(inst.operands[0], Instruction):
+            if not inst.operands or not isinstance(source := salvaged_from(inst), Instruction):
                 break
-            inst = inst.operands[0]
+            inst = source

@@ -10,8 +10,11 @@ from compiler.ir.instruction import Instruction
 from compiler.ir.instructions import PADS, CallSite, Terminator
 from compiler.ir.module import Function
 from compiler.ir.opcodes import Opcode
+from compiler.passes.block_utils import is_jump
 
 _Line = tuple[str, int, InlineSite | None]
+# For each line of a block that is a statement, its first instruction there.
+_Starts = dict[_Line, Instruction]
 # Nothing can stand in front of these.
 _BLOCK_HEADS = PADS | {Opcode.PHI}
 
@@ -21,21 +24,40 @@ def run(function: Function) -> None:
     if function.subprogram is None or _has_markers(function):
         return
     located = {block: _located(block) for block in function.blocks}
-    for block, instructions in located.items():
-        lines = [_line_of(inst.loc) for inst in instructions]
-        unmarked = {
-            line
-            for inst, line in zip(instructions, lines, strict=True)
-            if not function.last_atom_group or _is_step(inst)
-        }
+    has_atoms = bool(function.last_atom_group)
+    starts = {block: _starts(located[block], has_atoms) for block in function.blocks}
+    for block in function.blocks:
+        if _only_leads_to_its_line(block, starts):
+            located[block].pop()
+            starts[block].popitem()
+    for block in function.blocks:
         # The second half of `if (a && b)` is in a block of its own, but starts no statement.
         arriving = {_last_line(located[source]) for source in block.predecessors}
-        if len(arriving) == 1:
-            unmarked -= arriving
-        for inst, line in zip(instructions, lines, strict=True):
-            if line in unmarked:
-                unmarked.remove(line)
+        for line, inst in starts[block].items():
+            if arriving != {line}:
                 block.add_records(inst, [statement_marker(inst.loc)], ahead=False)
+
+
+def _starts(located: list[Instruction], has_atoms: bool) -> _Starts:
+    """In the order of the code."""
+    steps = {_line_of(inst.loc) for inst in located if not has_atoms or _is_step(inst)}
+    starts: _Starts = {}
+    for inst in located:
+        if (line := _line_of(inst.loc)) in steps:
+            starts.setdefault(line, inst)
+    return starts
+
+
+def _only_leads_to_its_line(block: Block, starts: dict[Block, _Starts]) -> bool:
+    """Whether it ends as a `do` loop's body does, with a jump that has the line of the test.
+
+    A marker there would take the breakpoint, and a `continue` would get past it.
+    """
+    jump = block.terminator
+    line = _line_of(jump.loc)
+    if not is_jump(jump) or starts[block].get(line) is not jump or jump.targets[0] is block:
+        return False
+    return line == next(iter(starts[jump.targets[0]]), None)
 
 
 def _has_markers(function: Function) -> bool:

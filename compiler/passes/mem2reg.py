@@ -27,9 +27,22 @@ _DEREF = Operation("DW_OP_deref")
 
 
 def run(function: Function) -> None:
-    allocas = [inst for inst in function.entry if isinstance(inst, Alloca) and is_promotable(inst)]
+    allocas = [alloca for alloca in candidates(function) if is_promotable(alloca)]
     if allocas:
         _Promotion(function, allocas).run()
+
+
+def candidates(function: Function) -> list[Alloca]:
+    """The allocas that may leave memory.
+
+    A debugger gets an overwritten parameter from the caller's debug information, and the caller of
+    `main` has none. So its parameters stay, which costs a few stores in all of a run.
+    """
+    allocas = [inst for inst in function.entry if isinstance(inst, Alloca)]
+    if function.name != "main":
+        return allocas
+    homes = {user.pointer for arg in function.args for user in arg.users if isinstance(user, Store)}
+    return [alloca for alloca in allocas if alloca not in homes]
 
 
 def is_promotable(alloca: Alloca) -> bool:

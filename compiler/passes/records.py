@@ -15,10 +15,13 @@ from compiler.ir.debug_records import (
     Operation,
     VariableInstance,
 )
-from compiler.ir.instruction import Instruction
+from compiler.ir.instruction import COMMUTATIVE, Instruction
+from compiler.ir.instructions import Compare
 from compiler.ir.module import Function
 from compiler.ir.opcodes import Opcode
 from compiler.ir.types import IntType, PointerType, Type
+from compiler.ir.values import Value
+from compiler.passes.folding import fold
 
 _STACK_VALUE = Operation("DW_OP_stack_value")
 _MAX_OPERATIONS = 24
@@ -44,32 +47,42 @@ def erase_and_salvage(inst: Instruction) -> None:
 
 
 def salvage_records(inst: Instruction) -> None:
-    """Restate the records that use `inst` in terms of its first operand, where possible."""
-    if not inst.debug_users:
+    """Restate the records that use `inst` in terms of `salvaged_from(inst)`, where possible."""
+    if not inst.debug_users or not inst.operands:
         return
-    steps = _as_operations(inst)
+    if (constant := fold(inst)) is not None:
+        for record in list(inst.debug_users):
+            record.set_value(constant)
+        return
+    source, steps = salvaged_from(inst), _as_operations(inst)
     for record in list(inst.debug_users):
         operations = record.expression.operations
         if inst.opcode == Opcode.BITCAST and not operations:
-            record.set_value(inst.operands[0])
+            record.set_value(source)
         elif steps is not None and len(operations) < _MAX_OPERATIONS:
             if record.kind == VALUE and steps and not operations:
                 operations = (_STACK_VALUE,)
             elif record.kind == DECLARE and inst.opcode != Opcode.GETELEMENTPTR:
                 continue
             record.expression = record.expression._replace(operations=(*steps, *operations))
-            record.set_value(inst.operands[0])
+            record.set_value(source)
+
+
+def salvaged_from(inst: Instruction) -> Value:
+    """The first operand, or the last if the first is a number."""
+    return inst.operands[-1 if isinstance(inst.operands[0], ConstantInt) else 0]
 
 
 def _as_operations(inst: Instruction) -> list[Operation] | None:
-    """DWARF that computes `inst` from its first operand.
+    """DWARF that computes `inst` from `salvaged_from(inst)`.
 
     The stack is 64 bits wide, and the bits above a narrower value are arbitrary, on the way in
     and on the way out. So whatever looks at them extends the value first.
     """
-    if not inst.operands or not _fits_stack(inst.type) or not _fits_stack(inst.operands[0].type):
+    first, last = inst.operands[0], inst.operands[-1]
+    if not _fits_stack(inst.type) or not _fits_stack(first.type):
         return None
-    opcode, bits = inst.opcode, inst.operands[0].type.bits
+    opcode, bits = inst.opcode, first.type.bits
     if opcode in (Opcode.ZEXT, Opcode.PTRTOINT, Opcode.INTTOPTR):
         return _zero_extend(bits)
     if opcode == Opcode.SEXT:
@@ -78,11 +91,28 @@ def _as_operations(inst: Instruction) -> list[Operation] | None:
         return []
     if (offset := constant_gep_offset(inst)) is not None:
         return _apply("DW_OP_plus", offset)
-    operand = inst.operands[-1]
-    if opcode not in _DWARF_OPERATORS or not isinstance(operand, ConstantInt):
+    if isinstance(first, ConstantInt):
+        if opcode == Opcode.SUB:
+            return [Operation("DW_OP_neg"), *_apply("DW_OP_plus", first.value)]
+        return _apply(_DWARF_OPERATORS[opcode], first.value) if opcode in COMMUTATIVE else None
+    if not isinstance(last, ConstantInt):
+        return None
+    if isinstance(inst, Compare):
+        return _comparison(inst.predicate, last)
+    if opcode not in _DWARF_OPERATORS:
         return None
     extension = {Opcode.LSHR: _zero_extend(bits), Opcode.ASHR: _sign_extend(bits)}.get(opcode, [])
-    return extension + _apply(_DWARF_OPERATORS[opcode], operand.value)
+    return extension + _apply(_DWARF_OPERATORS[opcode], last.value)
+
+
+def _comparison(predicate: str, right: ConstantInt) -> list[Operation] | None:
+    """DWARF compares with sign, which is right for an unsigned value only if that is narrower."""
+    bits, operator = right.type.bits, f"DW_OP_{predicate[-2:]}"
+    if predicate[0] == "s":
+        return _sign_extend(bits) + _apply(operator, right.signed & _STACK_MASK)
+    if predicate[0] == "u" and bits == _STACK_BITS:
+        return None
+    return _zero_extend(bits) + _apply(operator, right.value)
 
 
 def _fits_stack(type: Type) -> bool:

@@ -62,19 +62,15 @@ class _Piece(NamedTuple):
 def run(function: Function) -> None:
     # Promoting a pointer to one alloca can make that alloca splittable.
     for _ in range(_MAX_ROUNDS):
-        allocas = _allocas(function)
+        allocas = mem2reg.candidates(function)
         declares: list[DebugRecord] = []
         for alloca in allocas:
             if alloca.static_size and not mem2reg.is_promotable(alloca):
                 declares += _try_to_split(alloca)
         mem2reg.run(function)
         delete_records(function, declares)
-        if _allocas(function) in ([], allocas):
+        if mem2reg.candidates(function) in ([], allocas):
             return
-
-
-def _allocas(function: Function) -> list[Alloca]:
-    return [inst for inst in function.entry if isinstance(inst, Alloca)]
 
 
 def _try_to_split(alloca: Alloca) -> list[DebugRecord]:

@@ -1,7 +1,7 @@
 """The account of a unit's source lines: front-end lines - lost + added = statement lines."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from compiler.ir.debug_loc import SourceLine
 
@@ -97,12 +97,16 @@ class WrongLocation:
 
 @dataclass(frozen=True)
 class LostVariable:
-    """From `line` on, a variable of the source function `function` is optimized out."""
+    """From `line` on, a variable of the source function `function` is optimized out.
+
+    `former_value` says in brief what it was, if that is known.
+    """
 
     pass_name: str
     function: str
     variable: str
     line: SourceLine
+    former_value: str = field(compare=False)
 
 
 @dataclass(frozen=True)

@@ -122,10 +122,12 @@ class Tracker:
     def _follow_variables(self, function: str, old: Snapshot, new: Snapshot) -> None:
         before = self._gaps.get(function, {})
         after = self._gaps[function] = find_gaps(new)
-        for (variable, _), place in new_gaps(old, before, after):
-            if (line := place.source_line) is not None:
+        for gap in new_gaps(old, before, after):
+            if (line := gap.place.source_line) is not None:
+                variable = gap.record.instance.variable
                 names = function_name(variable), variable.string("name")
-                self._variables[LostVariable(step.current.name, *names, line)] = None
+                lost = LostVariable(step.current.name, *names, line, gap.former_value)
+                self._variables[lost] = None
 
     def finish(
         self,

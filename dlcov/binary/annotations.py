@@ -298,6 +298,8 @@ class _ContributionReader:
             variable=self.string(cursor),
             file=self.file(cursor),
             line=self.line(cursor),
+            before=self.string(cursor) if cursor else "",
+            after=self.string(cursor) if cursor else "",
         )
         self.out.variables = self.out.variables or []
         self.out.variables.append(lost)

@@ -93,6 +93,47 @@ def test_a_variable_that_a_pass_gives_up_is_recorded(tmp_path):
     (unit,) = contributions(build(tmp_path, text, "-O2", "-g", "-c"))
     found = [(item.pass_name, item.function, item.variable, item.line) for item in unit.variables]
     assert found == [("simplify", "f", "product", 4)]
+    (lost,) = unit.variables
+    assert (lost.before, lost.after) == ("dbg product = mul i32", "dbg product = poison")
+
+
+UNUSED = """\
+volatile int input = -3, rounds;
+__attribute__((noinline)) int f(int x) {
+  int left = 10 - x, scaled = 7 * x, six = 6;
+  int below = x < 2, above = (unsigned)x > 2, same = x == -3, least = (long)x <= -4;
+  double real = six;
+  do {
+    if (rounds++ == 0)
+      continue;
+    input = 0;
+  } while (rounds < 1);
+  return x;
+}
+int main(int argc, char **argv) {
+  return f(input) + 3;
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    """Stopped at the test of the loop, which only a `continue` reaches."""
+    program = build(tmp_path_factory.mktemp("unused"), UNUSED, "-O2", "-g")
+    unused = "print {left, scaled, below, above, same, least}"
+    return gdb(program, "break 10", "run", unused, "print real", "up", "print argc")
+
+
+def test_a_continue_stops_at_its_loops_test(session):
+    assert steps(session)[0] == 10
+
+
+def test_gdb_computes_variables_that_no_code_does(session):
+    assert values(session)[:2] == ["{13, -21, 1, 1, 1, 0}", "6"]
+
+
+def test_mains_parameters_outlive_their_registers(session):
+    assert values(session)[2] == "1"
 
 
 def test_an_assignment_is_not_taken_for_the_jump_behind_it(tmp_path):
@@ -109,11 +150,11 @@ def test_dlcov_says_that_only_a_marker_keeps_a_line(program):
     assert 8 in [item["line"] for item in unit["marker_only"]]
 
 
-@pytest.mark.parametrize("seed", [2, 3])
-def test_no_value_is_wrong_at_any_statement(tmp_path, seed):
+@pytest.mark.parametrize(("kind", "seed"), [("computed", 3), ("branching", 103)])
+def test_no_value_is_wrong_at_any_statement(tmp_path, kind, seed):
     need("gdb")
     source = tmp_path / "a.c"
-    source.write_text(dlcc_variables.Generator(seed).program())
+    source.write_text(dlcc_variables.GENERATORS[kind](seed).program())
     counts = dlcc_variables.compare_at_statements(dlcc_variables.DLCC, source)
     assert counts["wrong"] == counts["out of order"] == 0
     assert counts["right"] > counts["optimized out"]
