@@ -148,6 +148,52 @@ def move_function(tree: Tree, chance: random.Random) -> Iterator[Tree]:
 
 
 @edit
+def split_file(tree: Tree, chance: random.Random) -> Iterator[Tree]:
+    """Move a function to a new file, which is then the one that is harmed."""
+    stem, _, suffix = tree.target.rpartition(".")
+    new = f"{stem}_part.{suffix}"
+    functions = _shuffled(_FUNCTION, tree.text, chance)
+    public = [function for function in functions if not function[0].startswith("static")]
+    for function in sorted(public, key=lambda function: function[0].count("\n") < 15):
+        rest = tree.text.replace(function[0], "")
+        if suffix == "rs":
+            rest += f'#[path = "{new.rpartition("/")[2]}"]\nmod part;\npub(crate) use part::*;\n'
+            part = "use super::*;\n" + re.sub(r"^fn", "pub(crate) fn", function[0])
+        else:
+            top = tree.text[: next(_FUNCTION.finditer(tree.text)).start()]
+            opened = re.findall(r"(?m)^namespace \w+ \{\n", top)
+            directives = re.findall(r"(?m)^#(?:include|define) .*[^\\\n]\n", top.split("#if")[0])
+            part = "".join([*directives, *opened, function[0], "}\n" * len(opened)])
+        yield replace(tree, files={**tree.files, tree.target: rest, new: part}, target=new)
+
+
+@edit
+def add_function(tree: Tree, chance: random.Random) -> Iterator[Tree]:
+    """Add a copy of one, so that all which it calls gets another caller."""
+    for function in _shuffled(_FUNCTION, tree.text, chance):
+        copy = function[0].replace(function[1], f"{function[1]}_copy").removeprefix("static ")
+        yield tree.with_text(tree.text.replace(function[0], function[0] + copy))
+
+
+@edit
+def add_parameter(tree: Tree, chance: random.Random) -> Iterator[Tree]:
+    declared = "_flags: u32, " if tree.target.endswith(".rs") else "int flags_, "
+    for function in _shuffled(_FUNCTION, tree.text, chance):
+        if function[0].startswith(("static ", "fn ")):
+            text = re.sub(rf"\b{function[1]} ?\(", r"\g<0>0, ", tree.text)
+            head = rf"(?m)^([a-z][^\n(]*\b{function[1]} ?\()0, "
+            yield tree.with_text(re.sub(head, rf"\g<1>{declared}", text))
+
+
+@edit
+def edit_macro(tree: Tree, chance: random.Random) -> Iterator[Tree]:
+    """Double the value of a macro or a constant."""
+    for match in _shuffled(r"(?m)^(?:#define \w+\s+|.*const .* = )(\d+);?$", tree.text, chance):
+        doubled = str(2 * int(match[1]))
+        yield tree.with_text(tree.text[: match.start(1)] + doubled + tree.text[match.end(1) :])
+
+
+@edit
 def delete_function(tree: Tree, chance: random.Random) -> Iterator[Tree]:
     """Delete it with the lines of its file that name it."""
     for function in _shuffled(_FUNCTION, tree.text, chance):

@@ -25,7 +25,7 @@ from gate_edits import EDITS, Tree
 
 import dlcov
 
-_ATTEMPTS = 25
+_ATTEMPTS = 12
 _CCACHE = ["ccache"] if shutil.which("ccache") else []
 
 
@@ -186,7 +186,7 @@ def open_project(
         path: text for path, text in files.items() if path not in ("luac.c", "ltests.c", "onelua.c")
     }
     targets = [
-        path for path, text in files.items() if path.endswith(".c") and 10_000 < len(text) < 58_000
+        path for path, text in files.items() if path.endswith(".c") and 10_000 < len(text) < 30_000
     ]
     compiler = {"lua-gcc": "gcc", "lua-clang": "clang-22"}[name]
     flags = ["-std=gnu99", "-DLUA_USE_POSIX", "-Werror=implicit-function-declaration"]
