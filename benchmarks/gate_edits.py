@@ -143,7 +143,8 @@ def move_program(tree: Tree, chance: random.Random) -> Iterator[Tree]:
 def move_function(tree: Tree, chance: random.Random) -> Iterator[Tree]:
     last = list(_FUNCTION.finditer(tree.text))[-1]
     for function in _shuffled(_FUNCTION, tree.text[: last.start()], chance):
-        moved = tree.text.replace(function[0], "")
+        prototype = function[0].partition("{")[0] + ";\n" if tree.target.endswith(".c") else ""
+        moved = tree.text.replace(function[0], prototype)
         yield tree.with_text(moved.replace(last[0], f"{last[0]}\n{function[0]}"))
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from dlcov.gate.delta import Delta
 from dlcov.gate.edits import SourceEdits, Texts
-from dlcov.gate.regrouping import regroup_objects
+from dlcov.gate.regrouping import arrivals, regroup_objects
 from dlcov.gate.targets import Pair, pair_targets
 from dlcov.model.snapshot import Snapshot, Status
 from dlcov.settings import Settings
@@ -56,6 +56,8 @@ class Comparison:
         pairs = self.pairs
         if any(not pair.new.linked and pair.differs for pair in pairs):
             pairs = regroup_objects(pairs, self.old, self.edits.forward)
+        if any(pair.new.linked and pair.gained_units for pair in pairs):
+            pairs = pairs + arrivals(pairs, self.old, self.edits.backward)
         for pair in sorted(pairs, key=lambda pair: pair.new.artifacts[0].counted_in is not None):
             old, new = pair.old, pair.new
             if old and old.status is new.status is Status.MEASURED and pair.differs:

@@ -1,4 +1,4 @@
-"""Objects between which functions moved, compared as one.
+"""Code that moved from one artifact to another, paired with what it was there.
 
 In a static library each object is compared by itself. When a file is split, the new object would
 have no counterpart, so it could lose anything, and the old one would seem to lose lines of headers.
@@ -14,6 +14,24 @@ from dlcov.source.alignment import common_ends
 
 #: An object of the old build (False) or of the new (True), by its path.
 _Node = tuple[bool, str]
+
+
+def arrivals(pairs: list[Pair], old: Snapshot, backward: Correspondence) -> list[Pair]:
+    """Pair each linked file with the others that it took units from, as from a former library."""
+    successors = {pair.old.path: pair.new for pair in pairs if pair.old and pair.successor}
+
+    def sources(target: Target | None) -> set[str]:
+        return set(map(backward.file_there, target.unit_names if target else ()))
+
+    left: dict[str, Target] = {}
+    for giver in (target for target in targets(old) if target.linked):
+        left.update(dict.fromkeys(giver.unit_names - sources(successors.get(giver.path)), giver))
+    found = []
+    for pair in (pair for pair in pairs if left and pair.old and pair.new.linked):
+        added = sources(pair.new) - (pair.old.unit_names if pair.old else set())
+        givers = dict.fromkeys(left[name] for name in sorted(added & left.keys()))
+        found += [Pair(giver, pair.new, successor=False) for giver in givers]
+    return found
 
 
 def regroup_objects(pairs: list[Pair], old: Snapshot, forward: Correspondence) -> list[Pair]:

@@ -93,6 +93,10 @@ class Pair:
     def differs(self) -> bool:
         return self.old is None or self.old.contents != self.new.contents
 
+    @property
+    def gained_units(self) -> bool:
+        return self.differs and bool(self.old and self.new.unit_names - self.old.unit_names)
+
     @cached_property
     def toolchain(self) -> ToolchainChange:
         before = frozenset(self.old.producers if self.old else ())

@@ -37,13 +37,22 @@ _STARTUP = re.compile(
     r"|__clang_call_terminate"
 )
 _C_DEFINITION = re.compile(
-    r"""\b (\w++) \)? \s*+                                   # a name, perhaps in parentheses
+    r"""\b (?: (operator) \s*+ (?: \(\) | [^\w\s(]++ ) | (\w++) \)? ) \s*+  # a name
     \( (?: [^(){};] | \( [^(){};]*+ \) )*+ \)                # its parameters
-    (?: noexcept\([^(){};]*+\) | :: | [\w\s&*<>-] ){0,200}+  # qualifiers, a trailing return type
-    (?: \{ | : \s* \w+ \s* [({] )                            # a body, or initializers
+    (?: \) \s*+ \( [^(){};]*+ \) )?                          # those of a pointer that it returns
+    (?: (?: \s*+ \w [\w\s,*\[\]]{0,80}+ ; ){1,32}+ \s*+ \{   # their types, in K&R style
+      | (?: noexcept\([^(){};]*+\) | :: | [\w\s&*<>-] ){0,200}+  # qualifiers, a return type
+        (?: \{ | : \s* \w+ \s* [({] ) )                      # a body, or initializers
     """,
     re.VERBOSE,
 )
+#: A string may hold what would start a comment, so strings go too.
+_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|' r"//.*|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?")
+_DEFINE = re.compile(r"^[ \t]*+#[ \t]*+define(?:.*\\\n)*+.*", re.MULTILINE)
+#: `TEST(Suite, Name)` or `int NAME(` at the start of a line: a macro that may make a function.
+_MACRO_USE = re.compile(r"^(?:\w++[ *]++)?[A-Z][A-Z0-9_]++ ?\(", re.MULTILINE)
+_NAME_PART = re.compile(r"[^\W_]{3,}")
+_OPERATOR = re.compile(r"(?<=^operator)\W.*")
 _KEYWORDS = frozenset(("if", "for", "while", "switch", "catch", "return", "sizeof"))
 _LABEL = re.compile(r"^[ \t]*+(?:\w++\()?(\w++)[:)]", re.MULTILINE)
 _RUST_CRATE = re.compile(r"[<&]*(\w+)(?:\[\w+\])?::")
@@ -91,11 +100,28 @@ class BareSourceFinder:
                 if crate and crate[1] in self._crates and self._crates[crate[1]] not in units:
                     found[function] = self._crates[crate[1]]
             elif not is_startup_code(function):
-                by_plain_name.setdefault(plain_name(function), []).append(function)
-        for key in self._candidates(names, set(by_plain_name), units):
+                name = _OPERATOR.sub("", plain_name(function))
+                by_plain_name.setdefault(name, []).append(function)
+        candidates = self._candidates(names, set(by_plain_name), units)
+        for key in candidates:
             for name in self._definitions(key).keys() & by_plain_name.keys():
                 found.update(dict.fromkeys(by_plain_name.pop(name), key))
+        others = [function for listed in by_plain_name.values() for function in listed]
+        for key in sorted(set(candidates) - set(found.values())) if others else ():
+            found = dict.fromkeys(self._made_by_macros(key, others), key) | found
         return found
+
+    def _made_by_macros(self, key: str, functions: list[str]) -> list[str]:
+        """Return the functions whose names the file's macros may have pasted together."""
+        text = _COMMENT.sub("", self._text(key))
+        if not _MACRO_USE.search(text):
+            return []
+        # If the artifact lacks its plain functions, the symbols name a library's namesake of it.
+        defined = self._definitions(key).items()
+        if any(not is_static and name.islower() for name, is_static in defined):
+            return []
+        parts = set(_NAME_PART.findall(text))
+        return [name for name in functions if parts.intersection(_name_parts(name)[:1])]
 
     def _candidates(self, names: list[str], rowless: set[str], described: set[str]) -> list[str]:
         """Return the files that may be bare. Of two with one name, the likelier comes first."""
@@ -132,10 +158,11 @@ class BareSourceFinder:
         if key.endswith(_ASSEMBLY_SUFFIXES):
             return dict.fromkeys(_LABEL.findall(text), False)
         found = {}
+        text = _DEFINE.sub("", _COMMENT.sub(" ", text))
         for match in _C_DEFINITION.finditer(text):
             before = re.split(r"[;}]", text[max(match.start() - 200, 0) : match.start()])[-1]
-            if match[1] not in _KEYWORDS:
-                found[match[1]] = "static" in before.split()
+            if (name := match[1] or match[2]) not in _KEYWORDS:
+                found[name] = "static" in before.split()
         return found
 
     @cached_property
@@ -151,6 +178,10 @@ class BareSourceFinder:
 
     def _text(self, key: str) -> str:
         return text_of(read_source(self._paths, key) or b"").removeprefix("\ufeff")
+
+
+def _name_parts(function: str) -> list[str]:
+    return _NAME_PART.findall(demangle(function).partition("(")[0])
 
 
 def _sources_of(name: str) -> Iterator[str]:

@@ -41,7 +41,7 @@ def test_a_stripped_program_is_not_also_missing_code():
 def test_a_namesake_that_never_had_rows_is_no_finding():
     old, new = Build(ONE), Build({"a.c": text("f")})
     old.link("prog", old.unit("a.c", Fn("f"), Fn("g")), rowless("g"))
-    new.link("prog", new.unit("a.c", Fn("f")), rowless("g", "other"))
+    new.link("prog", new.unit("a.c", Fn("f")), rowless("g", "__other"))
     assert findings(old, new) == []
 
 

@@ -79,4 +79,5 @@ RULE = Rule(
     compare_builds=lost_stops,
     needs=Prerequisite("trace of a whole run (--trace)", _has_whole_trace),
     can_be_stricter=True,
+    has_own_cause=True,
 )

@@ -7,6 +7,7 @@ from dlcov.gate.comparison import Comparison
 from dlcov.gate.delta import Delta
 from dlcov.gate.matching import stable_name
 from dlcov.gate.rule import Rule, Threshold
+from dlcov.gate.stripped import hidden_by_stripping
 from dlcov.model.finding import Finding, finding_id
 from dlcov.model.paths import matches_any
 from dlcov.model.snapshot import Artifact, Snapshot, Status, UnitRef
@@ -68,6 +69,7 @@ def _missing_units(comparison: Comparison) -> Iterator[Finding]:
     # Without debug info the units cannot be seen, which `no-debug-info` reports.
     stripped = (pair.old for pair in comparison.pairs if pair.new.status is Status.NO_DEBUG_INFO)
     accounted = {name for target in stripped if target for name in target.unit_names}
+    accounted.update(ref.name for refs in hidden_by_stripping(comparison).values() for ref in refs)
     accounted.update(ref.name for artifact in new.artifacts for ref in new.contents(artifact).units)
     accounted.update(file.path for file in new.files if file.totals.lines)
     accounted.update(bare.path for artifact in new.artifacts for bare in artifact.bare_sources)

@@ -8,13 +8,15 @@ from dlcov.debugger.layout import EmittedFunction
 from dlcov.gate.comparison import Comparison, Difference
 from dlcov.gate.matching import stable_name
 from dlcov.gate.rule import CRASH_FACTS, Rule
+from dlcov.gate.stripped import hidden_by_stripping
 from dlcov.gate.targets import Pair, Target
+from dlcov.measure.bare_sources import is_startup_code
 from dlcov.model.finding import Finding, finding_id
 from dlcov.model.paths import matches_any
-from dlcov.model.snapshot import NO_LINE_TABLE, Artifact, BareSource, Snapshot, Status
+from dlcov.model.snapshot import NO_LINE_TABLE, Artifact, BareSource, Snapshot, Status, UnitRef
 from dlcov.settings import Settings
 from dlcov.source.text import is_rust
-from dlcov.text import plural, some
+from dlcov.text import plural, shorten, some
 
 NAME = "no-debug-info"
 _FOR_AN_ARTIFACT = "build with -g, and keep a separate debug file if you strip"
@@ -128,9 +130,27 @@ def _bare_artifacts(comparison: Comparison) -> Iterator[Finding]:
             and pair.new.status is Status.NO_DEBUG_INFO
         ):
             yield _whole_artifact(comparison, pair)
+    hidden = hidden_by_stripping(comparison)
     for artifact in comparison.new.artifacts:
-        if artifact.status is Status.NO_DEBUG_INFO and artifact.path not in known:
+        if artifact.path in hidden:
+            yield _in_place_of(artifact, hidden[artifact.path])
+        elif artifact.status is Status.NO_DEBUG_INFO and artifact.path not in known:
             yield _without_rows(artifact, "is new, and its")
+
+
+def _in_place_of(artifact: Artifact, units: list[UnitRef]) -> Finding:
+    sources = some((ref.name for ref in units), 2)
+    return Finding(
+        id=finding_id(NAME, artifact.path),
+        rule=NAME,
+        fails=True,
+        message=f"is new and has no line rows. The code of {sources} had them, and is now in no"
+        " other program or library",
+        file=artifact.path,
+        artifacts=[artifact.path],
+        amount=sum(ref.lines for ref in units),
+        remedy=_FOR_AN_ARTIFACT,
+    )
 
 
 def lost_rows(comparison: Comparison, difference: Difference) -> Iterator[Finding]:
@@ -140,6 +160,35 @@ def lost_rows(comparison: Comparison, difference: Difference) -> Iterator[Findin
     for unit, bodies in by_unit.items():
         if not matches_any(unit, comparison.settings.exclude):
             yield _part_of_artifact(comparison, difference, unit, bodies)
+    if CRASH_FACTS.is_in(comparison.old):
+        yield from _foreign_code(difference)
+
+
+def _foreign_code(difference: Difference) -> Iterator[Finding]:
+    """Warn of new functions without rows that no source of the project defines."""
+    delta = difference.delta
+    if not delta.new.linked or delta.lost_rows or _bare_in(delta.new):
+        return
+    names = sorted(
+        demangle(body.function.name)
+        for body in delta.after.layout.bodies
+        if not body.unit.name and body.function.name and not delta.changes.twins[body].old
+        # A name with two underscores is the toolchain's own.
+        if not body.function.name.startswith("__") and not is_startup_code(body.function.name)
+    )
+    if names:
+        listed = some((shorten(name, 40) for name in names), 2)
+        yield Finding(
+            id=finding_id(NAME, delta.new.path, "foreign"),
+            rule=NAME,
+            fails=False,
+            message=f"gained {plural(len(names), 'function')} with no debug info, from outside the"
+            f" project's sources: {listed}",
+            file=delta.new.path,
+            artifacts=difference.artifacts,
+            amount=len(names),
+            remedy="build that library with -g",
+        )
 
 
 def _whole_artifact(comparison: Comparison, pair: Pair) -> Finding:
