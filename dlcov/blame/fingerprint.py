@@ -50,11 +50,15 @@ def files_in_options(
 
     No dependency file lists these, and there are too many such options to know them all.
     """
-    files = [
-        directory / name
-        for name in dict.fromkeys(name for option in options for name in _possible_paths(option))
-        if os.path.isfile(directory / name)
-    ]
+    names = dict.fromkeys(name for option in options for name in _possible_paths(option))
+    # A plugin that is named without a directory is loaded as any library is.
+    folders = [directory / name for name in environment.get("LD_LIBRARY_PATH", "").split(":")]
+    places = (
+        folder / name
+        for name in names
+        for folder in [directory, *(folders if _SHARED_OBJECT.fullmatch(name) else ())]
+    )
+    files = [path for path in dict.fromkeys(places) if os.path.isfile(path)]
     plugins = [path for path in files if _SHARED_OBJECT.fullmatch(path.name)]
     return list(dict.fromkeys([*files, *with_libraries(plugins, environment)]))
 

@@ -45,6 +45,17 @@ def test_a_rebuilt_plugin_or_its_library_is_a_new_compile(here, program, options
     assert len({*seen, fingerprint(*command)}) == 3
 
 
+def test_a_plugin_on_the_library_path_counts_too(here, monkeypatch):
+    (here / "a.c").write_text(LOOP)
+    (here / "lib").mkdir()
+    (here / "lib/mine.so").write_text("one")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(here / "lib"))
+    command = [need("clang-22"), "-g", "-fpass-plugin=mine.so", "-c", "a.c"]
+    first = fingerprint(*command)
+    (here / "lib/mine.so").write_text("another")
+    assert fingerprint(*command) != first
+
+
 def test_a_rebuilt_library_of_the_compiler_is_a_new_compile(here, monkeypatch):
     (here / "a.c").write_text(LOOP)
     command = [need("clang-22"), "-O2", "-g", "-c", "a.c"]
