@@ -86,11 +86,11 @@ class LlvmDriver(Driver):
 
     def trace(self, request: TraceRequest) -> Trace:
         trace, passes = self._trace_ir(request)
-        self.verify(trace.compiled)
         if request.variable and request.watch and self.has_back_end:
             self._follow_variable(trace, passes, request.variable, request.watch)
         elif request.machine and self.has_back_end:
             self._trace_machine_code(trace, passes, request.watch)
+        self.verify(trace.compiled)
         return trace
 
     def _trace_ir(self, request: TraceRequest) -> tuple[Trace, list[str]]:
@@ -159,7 +159,8 @@ class LlvmDriver(Driver):
         # A first compile gives the front end's IR, the object, and what is inlined where.
         output = self.new_output()
         # LLVM 14 prints the first IR only ahead of a pass that the filter lets through.
-        options = ["-print-changed", "-filter-passes=ForceFunctionAttrsPass"]
+        # Every usual pipeline starts with the first of these, and opt with the second.
+        options = ["-print-changed", "-filter-passes=ForceFunctionAttrsPass,VerifierPass"]
         options += [_LIST_PASSES] if self.has_back_end else []
         said = self.run(
             output, [*self.llvm_options(options), *self.value_names, *self.inline_remarks]
@@ -203,7 +204,8 @@ class LlvmDriver(Driver):
             output = self.new_output()
             dumps = self.dumps(output, [*options, *only_functions(functions)])
             follow_machine_code(trace, dumps, passes, watch)
-            if self.read(output).code != trace.compiled.code:
+            self.plain = self.read(output)  # it only printed, so `verify` needs no other
+            if self.plain.code != trace.compiled.code:
                 raise TraceError("the code differs from one compile to the next")
         trace.reaches_object = True
 
