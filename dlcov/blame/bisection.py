@@ -64,20 +64,26 @@ def bisect_commands(
     tasks = [
         _BisectTask(command, found.target, build, settings, confirm) for command in found.commands
     ]
-    if found.landings is None:
+    if not found.is_shared:
         answers = workers.map(_bisect_task, tasks, "Tracing")
     else:
         # Any number of compiles may include a header. One that has the line, or lost it, will do.
         answers = []
         for start in range(0, len(tasks), workers.jobs):
             answers += workers.map(_bisect_task, tasks[start : start + workers.jobs], "Tracing")
-            if any(answer.status is not Presence.NEVER_EMITTED for answer in answers):
+            if any(map(_is_telling, answers)):
                 break
-    answer = _choose(answers, is_header=found.landings is not None)
+    answer = _choose(answers, is_header=found.is_shared)
     if found.landings is not None:
         answer.lands_on = found.landings.lands_on(HEADER, target.line)
     answer.notes += found.notes
     return _with_source(answer, target if target.path else found.target)
+
+
+def _is_telling(answer: Bisection) -> bool:
+    """If what lost a crate's line was not traced, a crate that inlined it may still name a pass."""
+    is_untraced = answer.discarded and answer.reason is not None
+    return answer.status is not Presence.NEVER_EMITTED and not is_untraced
 
 
 def bisect_ledgers(
@@ -109,7 +115,8 @@ def _choose(answers: list[Bisection], is_header: bool) -> Bisection:
     if is_header:
         order = [Presence.PRESENT, Presence.LOST, Presence.NEVER_EMITTED]
     answer, *others = sorted(
-        answers, key=lambda found: (order.index(found.status), not found.reason)
+        answers,
+        key=lambda found: (order.index(found.status), not _is_telling(found), not found.reason),
     )
     for other in others:
         differs = (other.status, other.step) != (answer.status, answer.step)
@@ -123,14 +130,17 @@ def _choose(answers: list[Bisection], is_header: bool) -> Bisection:
 def _bisect_task(task: _BisectTask) -> Bisection:
     try:
         with open_driver(task.command, task.settings) as driver:
-            trace, line = _trace_target(driver, task.target)
+            traced, line = _trace_target(driver, task.target)
+            trace = driver.as_built(traced, line)
             answer = _answer(trace, line, str(driver.context.toolchain), driver.unit)
             answer.exact = driver.exact
             answer.output = output_name(driver, task.build) if task.build else None
             if task.confirm and answer.step is not None:
-                answer.confirmation = _confirm(driver, answer.step, trace, line)
+                answer.confirmation = _confirm(driver, answer.step, traced, line)
             if answer.status is Presence.NEVER_EMITTED:
                 answer.reason = driver.why_no_code(line, set(trace.compiled.openers.values()))
+            elif answer.step is not None:
+                answer.reason = driver.where_lost(answer.step)
             _add_remaining(answer, trace, driver.context.paths)
             if driver.numbers_instructions:
                 _with_instructions(answer, driver)

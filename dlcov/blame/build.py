@@ -22,10 +22,13 @@ from dlcov.text import text_of
 from dlcov.workers import Workers
 
 _MOST_LISTED = 8
-_NO_LINES = (
-    "the trace is empty: no code has a source line. The input has no debug info, or no function "
-    "that is emitted here: rustc leaves small and generic ones to the crates that call them"
-)
+_NO_LINES = "the trace is empty: no code has a source line. The input has no debug info"
+_DEBUGIFY = ". `opt -passes=debugify` gives each instruction a line"
+_WHY_NO_LINES = {
+    "rustc": ", or only small and generic functions, which rustc leaves to their callers",
+    "opt": _DEBUGIFY,
+    "llc": _DEBUGIFY,
+}
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,8 @@ def trace_commands(
         raise DlcovError(nothing_done(trace.skipped, "trace"))
     has_lines = any(unit.ledger.front_end or unit.ledger.added for unit in trace.ledgers)
     if not has_lines and not any(skip.failed for skip in trace.skipped):
-        raise DlcovError(_NO_LINES)
+        family = trace.compilers()[0].partition(" ")[0]
+        raise DlcovError(_NO_LINES + _WHY_NO_LINES.get(family, ", or no function that is emitted"))
     return trace
 
 

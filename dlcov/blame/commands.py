@@ -42,6 +42,8 @@ class CompileCommand:
     output: Path | None = None
     #: For a crate, the files that list its sources and those of the crates that it uses.
     dependency_files: tuple[Path, ...] = ()
+    #: For a crate, the programs that it is linked into, if they show all that is left of it.
+    programs: tuple[Path, ...] = ()
     #: For a link that optimizes bitcode, the compiles that are known to make it.
     feeds: tuple["CompileCommand", ...] | None = None
 

@@ -108,6 +108,14 @@ class Driver(ABC):
         """Say why a line that no pass saw is missing, if another build would have it."""
         return None
 
+    def where_lost(self, step: Pass) -> str | None:
+        """Say in which part of the build the watched line was lost, if it has several."""
+        return None
+
+    def as_built(self, trace: Trace, line: Line) -> Trace:
+        """Where tracing had to change the code, hold a line's trace to the build's own."""
+        return trace
+
     def method(self) -> str:
         """Name the way of tracing, where a compiler has more than one."""
         return ""

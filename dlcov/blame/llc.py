@@ -11,7 +11,7 @@ from dlcov.blame.errors import TraceError
 from dlcov.blame.llvm import LlvmDriver, only_functions
 from dlcov.blame.llvm_dumps import Ir, MachineCode, Metadata, Section, definitions
 from dlcov.blame.names import UNUSED_FUNCTIONS, SourceNames, llvm_pass_name
-from dlcov.blame.opt import input_files
+from dlcov.blame.opt import input_files, not_in_input
 from dlcov.blame.probe import NoProbe
 from dlcov.blame.trace import Compiled, Line, Trace, TraceRequest
 from dlcov.debugger.landing import Landings
@@ -92,6 +92,9 @@ class Llc(LlvmDriver):
         elif reader.only != [] and self.read(output).code != trace.compiled.code:
             raise TraceError("the code differs from one compile to the next")
         return trace
+
+    def why_no_code(self, line: Line, emitted: set[str]) -> str | None:
+        return not_in_input(line, self.source)
 
     def without(self, step: Pass) -> Compiled:
         if not self.makes_object:

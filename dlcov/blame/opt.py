@@ -11,7 +11,7 @@ from dlcov.blame.llvm import LlvmDriver
 from dlcov.blame.llvm_dumps import Ir, Metadata, Section, definitions
 from dlcov.blame.llvm_text import FINAL_IR
 from dlcov.blame.names import SourceNames
-from dlcov.blame.trace import Compiled, Trace
+from dlcov.blame.trace import Compiled, Line, Trace
 from dlcov.debugger.landing import Landings
 from dlcov.errors import UsageError
 from dlcov.text import text_of
@@ -27,6 +27,13 @@ def input_files(options: list[str], directory: Path) -> list[str]:
     """Return the words that may be an LLVM tool's input, and not an option's value."""
     files = [word for word in options if word[:1] != "-" and os.path.isfile(directory / word)]
     return [word for word in files if word.endswith(_IR_SUFFIXES)] or files
+
+
+def not_in_input(line: Line, source: Path) -> str:
+    reason = f"No instruction of {source.name} has this line"
+    if Path(line.file).name == source.name:
+        return f"{reason}. Ask for a line of the source that its debug info names."
+    return f"{reason}: it never had code, or lost it before that file was written."
 
 
 class Opt(LlvmDriver):
@@ -80,6 +87,9 @@ class Opt(LlvmDriver):
                 if statement and statement.line and statement.line.number == number:
                     return statement.code
         return None
+
+    def why_no_code(self, line: Line, emitted: set[str]) -> str | None:
+        return None if self.numbers_instructions else not_in_input(line, self.source)
 
     def arguments(self, output: Path) -> list[str]:
         return [*self.context.program, *self.options, "-S", "-o", str(output)]

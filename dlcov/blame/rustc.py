@@ -3,21 +3,25 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from pathlib import Path
 
 from dlcov.blame.commands import absolute
-from dlcov.blame.driver import Context
+from dlcov.blame.driver import CannotDisable, Context
 from dlcov.blame.errors import TraceError
+from dlcov.blame.fingerprint import stamp
 from dlcov.blame.flags import read_dependencies
 from dlcov.blame.llvm import LlvmDriver
 from dlcov.blame.names import SourceNames
-from dlcov.blame.objects import lines_beside
+from dlcov.blame.objects import lines_beside, read_object
 from dlcov.blame.probe import NoProbe
-from dlcov.blame.trace import Line, Removal, Trace, TraceRequest
+from dlcov.blame.trace import Compiled, Line, Removal, Trace, TraceRequest
+from dlcov.debugger.landing import Landings
 from dlcov.errors import UsageError
 from dlcov.model.ledger import Fate, Pass, Stage
+from dlcov.model.paths import SourcePaths
 
 _WITH_VALUE = re.compile(r"(-[CoLlAWDFZ]|--[a-z-]+=)(.+)")
 _SWITCHES = frozenset({"-g", "-O", "-v", "--verbose", "--test"})
@@ -40,6 +44,15 @@ _NOT_EMITTED = (
 )
 
 MIR_OPTIMIZATIONS = Pass("MIR optimizations", Stage.FRONT_END)
+# These follow the traced compile, or differ from it.
+_SPLITTING = Pass("splitting into codegen units", Stage.IR)
+_LTO = Pass("link-time optimization", Stage.IR)
+_LINKING = Pass("the linker's removal of unused code", Stage.MACHINE)
+_UNTRACED = {
+    _SPLITTING: "With -C codegen-units=1, the only way that rustc can be traced, it is present.",
+    _LTO: "It is present before LTO, whose passes are not traced for Rust.",
+    _LINKING: "Its crate's object has it, in a function that the program never calls.",
+}
 
 
 class Rustc(LlvmDriver):
@@ -171,3 +184,61 @@ class Rustc(LlvmDriver):
 
     def why_no_code(self, line: Line, emitted: set[str]) -> str | None:
         return _NOT_INSTANTIATED if line in self._uninstantiated else None
+
+    def where_lost(self, step: Pass) -> str | None:
+        return _UNTRACED.get(step)
+
+    def without(self, step: Pass) -> Compiled:
+        if step in _UNTRACED:
+            raise CannotDisable("it is not one pass")
+        return super().without(step)
+
+    def current(self, inputs: list[Path]) -> Compiled:
+        return _together(self._programs()) if self._programs() else self.plain
+
+    def as_built(self, trace: Trace, line: Line) -> Trace:
+        """The programs decide whether the line is present, or else the build's codegen units."""
+        has_lto, is_split = _NO_LTO in self.notes, _ONE_UNIT in self.notes
+        real = self._programs() or (self._codegen_units if is_split and not has_lto else [])
+        if not real:
+            return trace
+        built = replace(trace, compiled=_together(real, line))
+        is_present = line in built.compiled.statements
+        settled = (_ONE_UNIT, _NOT_EMITTED) if is_present else (_ONE_UNIT,)
+        self.notes = [note for note in self.notes if note not in settled]
+        if is_present:
+            return built if line in trace.compiled.statements else replace(built, copies=[])
+        if line not in trace.compiled.statements:
+            return built
+        loss = Removal(_LINKING, Fate.DELETED, "", discarded=True)
+        if has_lto:
+            loss = Removal(_LTO, Fate.UNKNOWN, "", discarded=True)
+        elif is_split and line not in _together(self._codegen_units).statements:
+            loss = Removal(_SPLITTING, Fate.UNKNOWN, "", discarded=True)
+        return replace(built, last={}, losses={line: loss})
+
+    def _programs(self) -> list[Compiled]:
+        paths = self.context.paths
+        return [_read_once(path, stamp(path), paths) for path in self.context.command.programs]
+
+    @cached_property
+    def _codegen_units(self) -> list[Compiled]:
+        return [self.read(path) for path in self.objects_with(())]
+
+
+@lru_cache(maxsize=8)
+def _read_once(program: Path, _stamp: str, paths: SourcePaths) -> Compiled:
+    """Many crates are linked into one program."""
+    return read_object(program, paths)
+
+
+def _together(parts: list[Compiled], line: Line | None = None) -> Compiled:
+    """Join the lines of some files. The first that has `line` stands for them on the disk."""
+    statements = frozenset(row for part in parts for row in part.statements)
+    return Compiled(
+        statements,
+        frozenset(row for part in parts for row in part.others) - statements,
+        {row: name for part in parts for row, name in part.openers.items()},
+        landings=Landings.joined(part.landings for part in parts),
+        path=next((part.path for part in parts if line in part.statements), None),
+    )

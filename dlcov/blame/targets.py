@@ -19,6 +19,12 @@ from dlcov.text import plural, some, text_of
 from dlcov.workers import Workers
 
 _WRITTEN = re.compile(r"(.+?):(\d{1,9})(?::\d+)?:?", re.DOTALL)
+_UNSHIPPED = (
+    ". Build scripts and procedural macros are not traced. For a test, an example or another "
+    "package, give the `cargo build` command after `--`"
+)
+_EXPORTS_MODULE = re.compile(rb"^\s*export\s+module\s", re.MULTILINE)
+_USES_MODULE = re.compile(rb"^\s*(export\s+)?(import|module)[ \t]+[\w:]", re.MULTILINE)
 
 #: Stands for the header that was asked about, which compiles may know by different keys.
 HEADER = "<header>"
@@ -69,6 +75,7 @@ class Compiles:
     target: AskedLine
     commands: list[CompileCommand]  # any whose object has the line come first
     landings: Landings | None = None  # of a header, under the key HEADER, over all the objects
+    is_shared: bool = False  # as a header is: any of the compiles may have the line's code
     notes: list[str] = field(default_factory=list)
 
 
@@ -110,7 +117,12 @@ def compiles_of(
     ]
     if direct:
         path = target.only(os.path.realpath(command.source or "") for command in direct)
-        return Compiles(replace(target, path=direct[0].source if path else None), direct)
+        found = Compiles(replace(target, path=direct[0].source if path else None), direct)
+        if _source_has(direct[0], _EXPORTS_MODULE):  # its inline functions are its importers' code
+            others = (command for command in commands if command not in direct)
+            found.commands += [command for command in others if _source_has(command, _USES_MODULE)]
+            found.is_shared = True
+        return found
     wants_lines = wants_lines and len(commands) > 1
     questions = [_Question(command, target, settings, wants_lines) for command in commands]
     uses = workers.map(_use_of, questions, "Searching")
@@ -122,14 +134,22 @@ def compiles_of(
     if not using and problems:
         raise DlcovError(f"found no compile of {target.written}, and cannot trace {problems[0]}")
     if not using:
-        raise DlcovError(f"no compile command compiles or includes {target.written}")
+        hint = _UNSHIPPED if any(command.dependency_files for command in commands) else ""
+        raise DlcovError(f"no compile command compiles or includes {target.written}{hint}")
+    using.sort(key=lambda pair: len(pair[1].dependency_files))  # a file's own crate comes first
     using.sort(key=lambda pair: pair[0].landings.slides_to(HEADER, target.line) != target.line)
     found = Compiles(replace(target, path=Path(using[0][0].paths[0])), [pair[1] for pair in using])
     if wants_lines:
         found.landings = Landings.joined(use.landings for use in uses)
+        found.is_shared = True
     if problems:
         found.notes.append(f"{plural(len(problems), 'compile')} not searched: {problems[0]}")
     return found
+
+
+def _source_has(command: CompileCommand, pattern: re.Pattern[bytes]) -> bool:
+    source = command.source
+    return source is not None and source.is_file() and bool(pattern.search(source.read_bytes()))
 
 
 def _links_of(
@@ -159,6 +179,14 @@ def _named_by_directives(target: AskedLine, driver: Driver) -> tuple[str, ...]:
     return tuple(paths)
 
 
+def _is_asked(path: Path, target: AskedLine, driver: Driver) -> bool:
+    """A prefix map may give the file that the compile reads the name of the one asked about."""
+    if target.path is None or target.path.name != path.name:
+        return target.names(path)
+    keys = {driver.names.opened(str(each)) for each in (path, target.path)}
+    return len(keys) == 1 or target.names(path)
+
+
 def _use_of(question: _Question) -> _Use:
     target = question.target
     try:
@@ -166,8 +194,8 @@ def _use_of(question: _Question) -> _Use:
             if target.names(driver.source) and not question.wants_lines:
                 return _Use((str(driver.source),))
             inputs = driver.inputs()
-            paths = tuple(os.path.normpath(path) for path in inputs if target.names(path))
-            paths = paths or _named_by_directives(target, driver)
+            asked = (path for path in inputs if _is_asked(path, target, driver))
+            paths = tuple(map(os.path.normpath, asked)) or _named_by_directives(target, driver)
             if not paths or not question.wants_lines:
                 return _Use(paths, is_known=bool(inputs))
             landings = driver.current(inputs).landings

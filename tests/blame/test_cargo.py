@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 
 import pytest
@@ -32,11 +33,19 @@ pub fn work(a: u32, b: &u32) -> u32 {
     let a = util::mix(a, 99);
     util::mix(util::pick(a > 3, a, b), name)
 }
+include!(concat!(env!("OUT_DIR"), "/made.rs"));
+"""
+BUILD_SCRIPT = """\
+fn main() {
+    let text = "#[inline(never)] pub fn made(a: u32) -> u32 {\\n    a * 77\\n}\\n";
+    std::fs::write(std::env::var("OUT_DIR").unwrap() + "/made.rs", text).unwrap();
+}
 """
 FILES = {
-    "Cargo.toml": '[package]\nname = "my-app"\nversion = "0.1.0"\nedition = "2021"\n'
+    "Cargo.toml": '[package]\nname = "my-app"\nversion = "0.1.0"\nedition = "2018"\n'
     '[features]\nextra = []\n[dependencies]\nutil = { path = "util" }\n'
-    "[profile.release]\ndebug = true\n",
+    "[workspace]\n[profile.release]\ndebug = true\n",
+    "build.rs": BUILD_SCRIPT,
     "src/lib.rs": "#![no_std]\npub mod inner;\n",
     "src/inner.rs": INNER,
     "util/Cargo.toml": '[package]\nname = "util"\nversion = "0.1.0"\nedition = "2021"\n',
@@ -54,7 +63,10 @@ def write_project(top):
 def built(tmp_path_factory):
     top = tmp_path_factory.mktemp("cargo")
     write_project(top)
-    subprocess.run([need("cargo"), "build", "-q", "-r", "--features=extra"], cwd=top, check=True)
+    # The last build is an old one again, and the newest files are those of another.
+    for features in ("extra", "", "extra"):
+        command = [need("cargo"), "build", "-q", "-r", f"--features={features}"]
+        subprocess.run(command, cwd=top, check=True)
     return top
 
 
@@ -71,7 +83,29 @@ def test_passes_traces_every_local_crate_with_the_features_of_the_build(project)
     app, util = (unit.ledger for unit in trace.ledgers)
     assert (app.unit, util.unit) == ("src/lib.rs", "util/src/lib.rs")
     assert ("src/inner.rs", line_of(INNER, "99")) in app.final_lines()
-    assert not any("other settings" in note for note in trace.notes)
+    assert not any("target/release" in note for note in trace.notes)
+
+
+def test_a_member_s_directory_stands_for_that_member(project):
+    assert [unit.ledger.unit for unit in dlcov.trace_passes("util").ledgers] == ["util/src/lib.rs"]
+
+
+def test_a_generated_source_has_the_name_that_it_has_in_the_user_s_build(project):
+    ledger = dlcov.trace_passes().ledgers[0].ledger
+    (name,) = (file for file in ledger.front_end if file.endswith("made.rs"))
+    assert name.startswith("target/release/build/") and (project / name).is_file()
+    assert dlcov.bisect(f"{name}:2").status == "present"
+    with pytest.raises(DlcovError, match="Build scripts and procedural macros are not traced"):
+        dlcov.bisect("build.rs:2")
+
+
+def test_sources_that_are_newer_than_the_build_are_mentioned(project):
+    source = project / "util/src/lib.rs"
+    written = source.stat().st_mtime
+    os.utime(source)
+    notes = dlcov.trace_passes().notes
+    os.utime(source, (written, written))
+    assert any("older than its sources" in note for note in notes)
 
 
 def test_bisect_names_the_pass_in_a_dependency(project):
@@ -90,6 +124,18 @@ def test_a_generic_that_nobody_uses_is_not_instantiated(project):
 def test_check_records_the_crates_ledgers(project, tmp_path):
     done = run("check", "target/release", "--passes", "--db", tmp_path / "db", "--format=json")
     assert sum(row["lines_lost"] for row in json.loads(done.stdout)["passes"]) > 0
+
+
+def test_the_program_decides_whether_a_line_is_present(here):
+    write_project(here)
+    for name in ("build.rs", "src/lib.rs"):
+        (here / name).unlink()
+    (here / "src/main.rs").write_text(
+        "fn main() {\n    std::process::exit(util::pick(std::process::id() > 3, 0, &1));\n}\n"
+    )
+    need("cargo")
+    unused = dlcov.bisect(f"util/src/lib.rs:{line_of(UTIL, 'k >> 3')}")
+    assert (unused.status, unused.step.name) == ("lost", "the linker's removal of unused code")
 
 
 def test_advice_is_given_as_rustflags(here):

@@ -9,8 +9,10 @@ from tests.tools import need
 
 SOURCES = {
     "part.cc": "export module m:part;\nexport int twice(int a) {\n  return a * 2;\n}\n",
-    "m.cc": "export module m;\nexport import :part;\nexport int f(int a) {\n  return a + 3;\n}\n",
-    "use.cc": 'import m;\nimport "h.h";\nint g(int a) {\n  return f(twice(a)) + seven();\n}\n',
+    "m.cc": "export module m;\nexport import :part;\nexport int f(int a) {\n  return a + 3;\n}\n"
+    "export inline int seventh(int a) {\n  return a / 7;\n}\n",
+    "use.cc": 'import m;\nimport "h.h";\nint g(int a) {\n'
+    "  return f(twice(a)) + seventh(seven());\n}\n",
     "plain.cc": "int module(int a) {\n  return a - 1;\n}\n",
 }
 MAPPER = "$root .\nm:part out/part.gcm\nm out/m.gcm\n./h.h out/h.gcm\n"
@@ -32,6 +34,8 @@ def test_modules_are_traced_and_no_interface_is_written(here, mapper):
     assert (trace.skipped, trace.notes) == ([], [])
     for unit in trace.ledgers:
         assert {line for _, line in unit.ledger.final_lines()} == statement_lines(unit.output)
+    inline = dlcov.bisect("m.cc:7", here)
+    assert (inline.status, inline.unit) == ("present", "use.cc")
     after = files_under(here), [path.stat().st_mtime_ns for path in sorted(here.rglob("*"))]
     assert after == before
 

@@ -26,6 +26,7 @@ def test_llc_is_split_by_pass_and_agrees_with_its_object(here, version):
     assert unit.ledger.residual == 0
     merged = next(lost for lost in unit.ledger.lost if lost.pass_name == "branch-folder")
     assert dlcov.bisect(f"a.c:{merged.line}", command=llc).step.name == "branch-folder"
+    assert "the source that its debug info names" in dlcov.bisect("a.ll:3", command=llc).reason
 
 
 def test_one_pass_on_machine_ir(here):

@@ -65,7 +65,9 @@ def test_the_link_command_is_enough(here, clang):
     link = [clang, "-O2", "-flto", "b.o", "-L.", "-la"]
     answer = dlcov.bisect(f"a.c:{CALL}", command=link)
     assert (answer.status, answer.step.name) == ("lost", "IPSCCPPass")
-    assert "the line was lost in the link" in answer.notes
+    assert answer.reason == "That was in the link."
+    by_lld = ["ld.lld-22", "-e", "main", "--lto-O2", "b.o", "-L", ".", "-la", "-o", "program"]
+    assert dlcov.bisect(f"a.c:{CALL}", command=by_lld).step.name == "IPSCCPPass"
     earlier = dlcov.bisect(f"a.c:{line_of(LIBRARY, 'int copy')}", command=link)
     assert "when its source was compiled" in earlier.reason
 
@@ -81,12 +83,13 @@ def test_a_cmake_build_records_its_link(here, clang, generator, kind):
     )
     options = [f"-DCMAKE_C_COMPILER={clang}", f"-DCMAKE_C_FLAGS=-O2 -g {kind}", "-G", generator]
     options += ["-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_C_COMPILER_WORKS=ON"]
+    options += ["-DCMAKE_NINJA_FORCE_RESPONSE_FILE=ON"]
     for arguments in (["-B", "build", *options], ["--build", "build"]):
         subprocess.run([need("cmake"), *arguments], check=True, capture_output=True)
     before = files_under(here)
     early = dlcov.bisect(f"a.c:{line_of(LIBRARY, 'int copy')}", "build")
     assert (early.step.name, early.output) == ("SROAPass", "program")
-    assert early.notes == ["the line was lost before the link"]
+    assert (early.reason, early.notes) == ("That was in its compile, before the link.", [])
     (unit,) = dlcov.trace_passes("build").ledgers
     assert {line for _, line in unit.ledger.final_lines()} == statement_lines("build/program")
     assert files_under(here) == before

@@ -3,15 +3,22 @@
 from contextlib import suppress
 from pathlib import Path
 
+from dlcov.blame.cargo.last_build import last_products, making
 from dlcov.blame.cargo.project import CargoBuild
 from dlcov.blame.cargo.recording import Crate, record_crates
+from dlcov.blame.cargo.workspace import Workspace, workspace_of
 from dlcov.blame.commands import CompileCommand
 from dlcov.errors import DlcovError
 
 
 def cargo_commands(build: CargoBuild, dependencies: bool, notes: list[str]) -> list[CompileCommand]:
     """Return the commands of the crates whose code is shipped, with or without fetched ones."""
-    crates = _as_the_user_built(build, notes)
+    workspace = workspace_of(build)
+    if build.is_typed:
+        crates = record_crates(build, workspace)
+    else:
+        build = build.in_profile(Path(workspace.target_directory))
+        crates = _as_the_user_built(build, workspace, notes)
     libraries = {_library(path): crate for crate in crates for path in crate.run.outputs()}
 
     def used_by(crate: Crate) -> list[Crate]:
@@ -20,11 +27,20 @@ def cargo_commands(build: CargoBuild, dependencies: bool, notes: list[str]) -> l
 
     used = {crate.run.stem: used_by(crate) for crate in crates}
     inner = {other.run.stem for others in used.values() for other in others}
-    products = [
-        crate for crate in crates if not crate.runs_in_build and crate.run.stem not in inner
-    ]
+    shipped = [crate for crate in crates if not crate.runs_in_build]
+    member = None if build.is_typed else workspace.member_at(build.directory)
+    if member is None:
+        products = [crate for crate in shipped if crate.run.stem not in inner]
+    else:
+        products = [crate for crate in shipped if crate.root.is_relative_to(member.directory)]
+    if not products:
+        raise DlcovError(f"{build.directory} builds only procedural macros, which are not traced")
+    users: dict[Path | None, list[Crate]] = {}
+    for product in products:
+        for crate in _with_used([product], used):
+            users.setdefault(crate.run.stem, []).append(product)
     return [
-        _command(crate, _with_used([crate], used))
+        _command(crate, _with_used([crate], used), users[crate.run.stem])
         for crate in sorted(_with_used(products, used), key=lambda crate: crate.root)
         if crate.is_local or dependencies
     ]
@@ -46,38 +62,43 @@ def _with_used(crates: list[Crate], used: dict[Path | None, list[Crate]]) -> lis
     return found
 
 
-def _command(crate: Crate, with_used: list[Crate]) -> CompileCommand:
+def _command(crate: Crate, with_used: list[Crate], products: list[Crate]) -> CompileCommand:
     run = crate.run
     lists = tuple(Path(f"{other.run.stem}.d") for other in with_used)
     words = ("env", *run.environment, *run.arguments)
-    return CompileCommand(run.directory, words, crate.root, dependency_files=lists)
-
-
-def _as_the_user_built(build: CargoBuild, notes: list[str]) -> list[Crate]:
-    crates = record_crates(build)
-    if build.built is None or _matches(crates, build.built):
-        return crates
-    variables = [dict(word.split("=", 1) for word in crate.run.environment) for crate in crates]
-    packages = {each["CARGO_PKG_NAME"] for each in variables if "CARGO_PRIMARY_PACKAGE" in each}
-    with suppress(DlcovError):
-        again = record_crates(build.as_last_built(sorted(packages)))
-        if _matches(again, build.built):
-            return again
-    notes.append(
-        f"{build.built} was built with other settings, or by another rustc, than "
-        f"`cargo build {' '.join(build.options)}` uses here, and the figures are for the latter. "
-        "Set the same environment, or give your cargo command after `--`"
+    programs = tuple(path for product in products for path in product.run.programs())
+    is_shown = len(programs) >= len(products) and all(
+        each.run.keeps_debug_info for each in (crate, *products)
     )
-    return record_crates(build)  # a crate whose name has no hash was overwritten meanwhile
+    return CompileCommand(
+        run.directory,
+        words,
+        crate.root,
+        dependency_files=lists,
+        programs=programs if is_shown else (),
+    )
 
 
-def _matches(crates: list[Crate], built: Path) -> bool:
-    """The hash in a crate's file name covers its features, profile, flags and compiler."""
-    stems = [crate.run.stem for crate in crates if crate.is_local and not crate.runs_in_build]
-    own = [stem for stem in stems if stem is not None and stem.parent.name == "deps"]
-    names = {
-        path.name
-        for folder in (built, built.parent.parent / built.name)
-        for path in folder.glob("deps/*.d")
-    }
-    return all(f"{stem.name}.d" in names for stem in own)
+def _as_the_user_built(build: CargoBuild, workspace: Workspace, notes: list[str]) -> list[Crate]:
+    assert build.built is not None
+    products = last_products(build.built, workspace.packages)
+    crates = []
+    with suppress(DlcovError):  # such as for a feature that is gone
+        crates = record_crates(making(products, build), workspace) if products else []
+    member = workspace.member_at(build.directory)
+    if member and not any(crate.root.is_relative_to(member.directory) for crate in crates):
+        return record_crates(build, workspace)  # the user has not built this one
+    crates = crates or record_crates(build, workspace)
+    hashes = {crate.run.stem.name.rpartition("-")[2] for crate in crates if crate.run.stem}
+    if not hashes.issuperset(product.hash for product in products if product.hash):
+        notes.append(
+            f"{build.built} was built with other settings, or by another rustc, than "
+            f"`cargo build {' '.join(build.options)}` uses here, and the figures are for the "
+            "latter. Build again, set the same environment, or give your cargo command after `--`"
+        )
+    elif any(product.is_stale for product in products):
+        notes.append(
+            f"{build.built} is older than its sources, so it is out of date; "
+            "the figures are for a fresh compile"
+        )
+    return crates

@@ -1,9 +1,7 @@
 """Which `cargo build` a path or a typed command stands for."""
 
-import json
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,25 +17,16 @@ class CargoBuild:
     program: tuple[str, ...] = ("cargo", "build")
     options: tuple[str, ...] = ()
     environment: tuple[tuple[str, str], ...] = ()
-    built: Path | None = None  # the user's target/PROFILE, if it is there
+    is_typed: bool = False  # otherwise its options are found from what the user last built
+    built: Path | None = None  # the user's target/PROFILE, once that is known
 
-    def as_last_built(self, packages: Iterable[str]) -> "CargoBuild":
-        """Return this build with the features and rustflags that cargo last used for packages."""
-        assert self.built is not None
-        features: list[str] = []
-        rustflags: list[str] = []
-        for package in packages:
-            stamps = self.built.glob(f".fingerprint/{package}-{'?' * 16}/[bl]i[nb]-*.json")
-            # This file is cargo's own affair, so a form that we do not know is no error.
-            with suppress(OSError, ValueError, KeyError, TypeError):
-                last = json.loads(max(stamps, key=os.path.getmtime).read_bytes())
-                features += [f"{package}/{name}" for name in json.loads(last["features"])]
-                rustflags = list(map(str, last["rustflags"]))
-        return replace(
-            self,
-            options=(*self.options, "--no-default-features", f"--features={','.join(features)}"),
-            environment=(("CARGO_ENCODED_RUSTFLAGS", "\x1f".join(rustflags)),),
-        )
+    def in_profile(self, target: Path) -> "CargoBuild":
+        """Return this build for its own profile, or else the usual one of a target directory."""
+        built = self.built or _usual_profile(target)
+        options = ["--profile", "dev" if built.name == "debug" else built.name]
+        if target_of(built) != built.parent:
+            options += ["--target", built.parent.name]
+        return replace(self, options=tuple(options), built=built)
 
 
 def find_cargo_build(path: Path) -> CargoBuild | None:
@@ -46,17 +35,24 @@ def find_cargo_build(path: Path) -> CargoBuild | None:
     if not place.exists():
         return None
     if place.name == MANIFEST or (place / MANIFEST).is_file():
-        project = place if place.is_dir() else place.parent
-        target = project / os.environ.get("CARGO_TARGET_DIR", "target")
-        return _in_profile(project, _usual_profile(target))
-    if (place / ".rustc_info.json").is_file():
+        return CargoBuild(place if place.is_dir() else place.parent)
+    if _is_target(place):
         place = _usual_profile(place)
     built = next((folder for folder in (place, *place.parents[:2]) if _is_profile(folder)), None)
     if built is None:
         return None
     homes = (*built.parents[1:3], Path.cwd(), *Path.cwd().parents)
     home = next((folder for folder in homes if (folder / MANIFEST).is_file()), None)
-    return None if home is None else _in_profile(home, built)
+    return None if home is None else CargoBuild(home, built=built)
+
+
+def target_of(built: Path) -> Path:
+    """Return the target directory of target/PROFILE or target/TRIPLE/PROFILE."""
+    return built.parent.parent if _is_target(built.parent.parent) else built.parent
+
+
+def _is_target(folder: Path) -> bool:
+    return (folder / ".rustc_info.json").is_file()
 
 
 def _is_profile(folder: Path) -> bool:
@@ -65,17 +61,14 @@ def _is_profile(folder: Path) -> bool:
 
 def _usual_profile(target: Path) -> Path:
     """Release, unless the only profile that was built is another optimized one."""
-    built = [
-        folder for folder in target.glob("*") if _is_profile(folder) and folder.name != "debug"
-    ]
+    own, crossed = (
+        [folder for folder in target.glob(pattern) if _is_profile(folder)]
+        for pattern in ("*", "*/*")
+    )
+    # A build for a named target leaves only its build scripts and macros in target/PROFILE.
+    shipped = crossed if crossed and not any(target.glob("*/*.d")) else own
+    built = [folder for folder in shipped if folder.name != "debug"]
     return built[0] if len(built) == 1 else target / "release"
-
-
-def _in_profile(project: Path, built: Path) -> CargoBuild:
-    options = ["--profile", "dev" if built.name == "debug" else built.name]
-    if (built.parent.parent / ".rustc_info.json").is_file():  # target/TRIPLE/PROFILE
-        options += ["--target", built.parent.name]
-    return CargoBuild(project, options=tuple(options), built=built if built.is_dir() else None)
 
 
 def typed_cargo_build(
@@ -90,4 +83,5 @@ def typed_cargo_build(
             next(words, None)
         elif word.partition("=")[0] not in _OWN_OPTIONS:
             options.append(word)
-    return CargoBuild(Path.cwd(), (*program, arguments[0]), tuple(options), tuple(environment))
+    command = (*program, arguments[0])
+    return CargoBuild(Path.cwd(), command, tuple(options), tuple(environment), is_typed=True)

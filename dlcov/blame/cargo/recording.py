@@ -4,7 +4,6 @@ import fcntl
 import filecmp
 import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -14,14 +13,16 @@ from pathlib import Path
 import msgspec
 
 from dlcov.blame.cache import cache_directory, key_of
-from dlcov.blame.cargo.project import CargoBuild
+from dlcov.blame.cargo.project import CargoBuild, target_of
+from dlcov.blame.cargo.workspace import Workspace, run_cargo
 from dlcov.blame.process import scratch_directory
 from dlcov.errors import DlcovError
-from dlcov.text import text_of
 
-# Cargo runs this as `RUSTC_WRAPPER rustc ARGUMENTS`.
+# Cargo runs this as `RUSTC_WRAPPER rustc ARGUMENTS`. The option that it adds gives a build
+# script's sources the names that they have in the user's own target directory.
 _WRAPPER = """\
 #!/bin/sh
+set -- "$@" "--remap-path-prefix=$DLCOV_TARGET_MAP"
 record=$(mktemp "$DLCOV_RECORDS/XXXXXXXX") || exit
 env -0 > "$record.environment"
 printf '%s\\0' "$(pwd -P)" "$@" > "$record.command"
@@ -67,6 +68,16 @@ class RustcRun(msgspec.Struct):
         paths = [stem.with_name(name.format(stem.name)) for name in _OUTPUT_NAMES] if stem else []
         return [path for path in paths if path.is_file()]
 
+    def programs(self) -> list[Path]:
+        """Return the outputs that a linker made."""
+        return [path for path in self.outputs() if path.suffix not in (".rlib", ".a")]
+
+    @property
+    def keeps_debug_info(self) -> bool:
+        """Cargo passes these options only when they are on."""
+        names = {value.partition("=")[0] for value in self.values("-C")}
+        return "debuginfo" in names and "strip" not in names
+
 
 class _Target(msgspec.Struct):
     name: str
@@ -88,14 +99,16 @@ class Crate(msgspec.Struct):
     runs_in_build: bool  # a build script or a procedural macro
 
 
-def record_crates(build: CargoBuild) -> list[Crate]:
+def record_crates(build: CargoBuild, workspace: Workspace) -> list[Crate]:
     """Return the crates of a build. Only the first call for a project has to compile them all."""
-    home = cache_directory("cargo") / key_of(os.path.realpath(build.directory))
+    target = target_of(build.built) if build.built else Path(workspace.target_directory)
+    home = cache_directory("cargo") / key_of(workspace.workspace_root, os.path.realpath(target))
+    lock_file = Path(workspace.workspace_root, "Cargo.lock")
     with _locked(home):
-        crates = _crates(_run_cargo(build, home), home)
+        crates = _crates(_build(build, home, target, lock_file), home)
         if crates is None:  # an earlier run was killed between a compile and its record
             shutil.rmtree(home / "target")
-            crates = _crates(_run_cargo(build, home), home)
+            crates = _crates(_build(build, home, target, lock_file), home)
     if crates is None:
         raise DlcovError(f"cargo did not show its rustc commands for {build.directory}")
     return crates
@@ -110,11 +123,10 @@ def _locked(home: Path) -> Iterator[None]:
         yield
 
 
-def _run_cargo(build: CargoBuild, home: Path) -> list[_Message]:
+def _build(build: CargoBuild, home: Path, target: Path, lock_file: Path) -> list[_Message]:
     wrapper = home / "record-rustc"
     wrapper.write_text(_WRAPPER)
     wrapper.chmod(0o755)
-    lock_file = _workspace(build) / "Cargo.lock"
     has_lock_file = lock_file.exists()
     own = ["--target-dir", str(home / "target"), "--message-format=json-render-diagnostics"]
     own += ["--locked"] if has_lock_file and "--locked" not in build.options else []
@@ -124,47 +136,17 @@ def _run_cargo(build: CargoBuild, home: Path) -> list[_Message]:
         variables = {
             "RUSTC_WRAPPER": str(wrapper),
             "DLCOV_RECORDS": str(records),
+            "DLCOV_TARGET_MAP": f"{home / 'target'}={target}",
             "CARGO_BUILD_BUILD_DIR": str(home / "target"),
         }
         try:
-            output = _cargo(build, [*build.program, *own, *build.options], variables)
+            output = run_cargo(build, [*build.program, *own, *build.options], variables)
         finally:
             _keep_records(records, home / "runs", {**os.environ, **variables})
             if not has_lock_file:
                 lock_file.unlink(missing_ok=True)
     lines = (line for line in output.splitlines() if line.startswith(b'{"reason"'))
     return [msgspec.json.decode(line, type=_Message) for line in lines]
-
-
-def _workspace(build: CargoBuild) -> Path:
-    options = [part for word in build.options for part in word.split("=", 1)]
-    at = options.index("--manifest-path") if "--manifest-path" in options else len(options)
-    asking = ["locate-project", "--workspace", "--message-format=plain", *options[at : at + 2]]
-    return Path(os.fsdecode(_cargo(build, [*build.program[:-1], *asking], {}).strip())).parent
-
-
-def _cargo(build: CargoBuild, command: list[str], variables: Mapping[str, str]) -> bytes:
-    environment = {
-        **os.environ,
-        **dict(build.environment),
-        **variables,
-        "CARGO_TERM_COLOR": "never",
-    }
-    try:
-        done = subprocess.run(
-            command,
-            cwd=build.directory,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-    except OSError as error:
-        raise DlcovError(f"cannot run {command[0]}: {error.strerror}") from error
-    if done.returncode != 0:
-        said = text_of(done.stderr).strip().splitlines()
-        first = next((at for at, line in enumerate(said) if line.startswith("error")), 0)
-        raise DlcovError("\n".join([f"cargo failed in {build.directory}:", *said[first:][:8]]))
-    return done.stdout
 
 
 def _keep_records(records: Path, kept: Path, inherited: Mapping[str, str]) -> None:

@@ -1,5 +1,6 @@
 """Finds the links of a build, and the compiles that feed each of them."""
 
+import json
 import os
 import re
 import shlex
@@ -8,7 +9,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 
 from dlcov.blame import flags
@@ -25,6 +26,7 @@ from dlcov.blame.lto.link_line import bitcode_inputs, quiet_words
 from dlcov.errors import DlcovError
 
 _LLVM_TOOL = re.compile(r"opt|llc")  # they read bitcode too
+_LLD = re.compile(r"ld\.lld(-[\d.]+)?")
 _COMPILER = re.compile(r"clang|^(cc|c\+\+)$")
 
 
@@ -46,6 +48,7 @@ def object_of(compile_command: CompileCommand) -> Path | None:
 
 def typed_link(command: CompileCommand) -> CompileCommand | None:
     """Return a typed command as a link, if it links bitcode. A database beside that is read."""
+    command = _through_clang(command)
     own = parsed(command)
     if not own.links or own.obstacle or _LLVM_TOOL.match(Path(unwrap(command).program[0]).name):
         return None
@@ -61,6 +64,19 @@ def typed_link(command: CompileCommand) -> CompileCommand | None:
             compiles += load_commands(database) if database else []
     sources = [replace(command, source=absolute(command.directory, name)) for name in own.inputs]
     return replace(command, feeds=(*(sources if own.lto else ()), *_Feeds(compiles).of(command)))
+
+
+def _through_clang(command: CompileCommand) -> CompileCommand:
+    """Turn a command of lld itself into one of the clang beside it, which adds no input."""
+    run = unwrap(command)
+    found = shutil.which(run.program[0]) if _LLD.fullmatch(Path(run.program[0]).name) else None
+    if found is None:
+        return command
+    words = [str(Path(found).resolve().with_name("clang")), "-nostdlib", "-no-pie", "-fuse-ld=lld"]
+    for previous, word in pairwise(["", *run.arguments]):
+        is_shared = previous in ("-o", "-L", "-l") or word == "-o" or word.startswith(("-L", "-l"))
+        words += [word] if is_shared or word.endswith((".o", ".a")) else ["-Xlinker", word]
+    return replace(command, arguments=tuple(words))
 
 
 def with_links(commands: Sequence[CompileCommand], build: Path) -> list[CompileCommand]:
@@ -108,17 +124,19 @@ def _recorded_links(database: Path) -> Iterator[CompileCommand]:
     top = Path(os.path.abspath(database.parent))
     scripts = [(command.directory, command.arguments) for command in listed_commands(database)]
     lines = [
-        (path.parents[2], line)
+        (path.parents[2], os.fsdecode(line))
         for path in sorted(top.glob("**/CMakeFiles/*.dir/link.txt"))
         for line in path.read_bytes().splitlines()
     ]
     ninja = shutil.which("ninja")
     if ninja and (top / "build.ninja").is_file():
-        listing = subprocess.run([ninja, "-t", "commands"], cwd=top, capture_output=True).stdout
-        lines += [(top, line) for line in listing.splitlines()]
+        # With -x, it fills in the response files, which ninja removes after a link.
+        listing = subprocess.run([ninja, "-t", "compdb", "-x"], cwd=top, capture_output=True).stdout
+        with suppress(ValueError):
+            lines += [(top, entry["command"]) for entry in json.loads(os.fsdecode(listing))]
     for directory, line in lines:
         with suppress(ValueError):
-            scripts.append((directory, tuple(shlex.split(os.fsdecode(line)))))
+            scripts.append((directory, tuple(shlex.split(line))))
     for directory, words in scripts:
         yield from _links_in(directory, words)
 

@@ -69,6 +69,7 @@ class LtoLink(LlvmDriver):
         self._traced: list[CompileCommand] = []
         self._inputs: list[Path] = []
         self._parts = 0  # the traces that came before the linker's
+        self._in_linker = False  # the watched line got that far
 
     @cached_property
     def bitcode(self) -> list[BitcodeInput]:
@@ -182,11 +183,8 @@ class LtoLink(LlvmDriver):
         trace.history, trace.compiled = history, self.read(output)
         if not trace.front_end:
             raise Untraceable("its bitcode is compiled without -g")
-        rows = trace.compiled.statements | trace.compiled.others
-        if request.watch in trace.front_end and request.watch not in rows:
-            assert request.watch is not None
-            in_linker = was_lost_in_linker(request.watch, modules, trace)
-            self.notes.append(f"the line was lost {'in' if in_linker else 'before'} the link")
+        if request.watch is not None:
+            self._in_linker = was_lost_in_linker(request.watch, modules, trace)
         return trace, list(dict.fromkeys(machine_passes(said)))
 
     def _trace_feeds(self, request: TraceRequest) -> dict[CompileCommand, Trace]:
@@ -251,6 +249,11 @@ class LtoLink(LlvmDriver):
         known = {self._input_of(feed) for feed in self.feeds}
         is_whole = line.file in compiled or known.issuperset(self.bitcode)
         return None if is_whole else _UNKNOWN_COMPILE
+
+    def where_lost(self, step: Pass) -> str | None:
+        return (
+            f"That was {'in the link' if self._in_linker else 'in its compile, before the link'}."
+        )
 
     def with_all_statements(self) -> Compiled:
         if not self._traced:
