@@ -21,6 +21,13 @@ def _isolated_environment():
 
 
 @pytest.fixture(scope="session")
+def probe_cache(pytestconfig, tmp_path_factory):
+    """An XDG_CACHE_HOME that is not the user's. Pytest's own keeps the slow-to-build probes."""
+    kept = getattr(pytestconfig, "cache", None)
+    return kept.mkdir("blame") if kept else tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="session")
 def forms(tmp_path_factory):
     from tests.measure.support import Forms
 

@@ -11,7 +11,9 @@ from tests.project import Project
 
 CHECKOUT = Path(__file__).parent.parent
 PACKAGES = {"dlcov": "dlcov", "compiler": "compiler", "migrations": "dlcov/migrations"}
-BUILT = shutil.ignore_patterns("__pycache__", "*.so", "_*.c")
+BUILT = shutil.ignore_patterns("__pycache__", "*.so")
+# The last -O counts. Optimizing is most of the time that the build takes.
+QUICK_COMPILER = '#!/bin/sh\nexec cc "$@" -O0\n'
 
 
 def test_a_wheel_holds_everything_and_runs_a_check(tmp_path):
@@ -22,14 +24,20 @@ def test_a_wheel_holds_everything_and_runs_a_check(tmp_path):
         f"{installed}/{file.relative_to(source / package)}"
         for package, installed in PACKAGES.items()
         for file in (source / package).rglob("*")
-        if file.is_file() and file.suffix not in (".pyx", ".pxd")
+        if file.is_file() and file.suffix not in (".pyx", ".pxd", ".c")
     }
     for name in ("pyproject.toml", "setup.py", "README.md"):
         shutil.copy(CHECKOUT / name, source)
     build = "from setuptools.build_meta import build_wheel; build_wheel('..')"
-    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
+    (tmp_path / "quick-cc").write_text(QUICK_COMPILER)
+    (tmp_path / "quick-cc").chmod(0o755)
+    quick = {**os.environ, "CC": str(tmp_path / "quick-cc")}
+    subprocess.run(
+        [sys.executable, "-c", build], cwd=source, env=quick, check=True, capture_output=True
+    )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert needed - set(wheel.namelist()) == set()
+        assert not [name for name in wheel.namelist() if name.endswith(".c")]
         wheel.extractall(site)
 
     # -S keeps the checkout's editable install out, and the path lets the dependencies in.

@@ -10,13 +10,15 @@ S=$OUT/_src; mkdir -p "$S/inc" "$OUT/_log"
 CL=clang-22; CX=clang++-22; LLD="--ld-path=$(command -v ld.lld-22)"
 GLLD="-B/usr/lib/llvm-22/bin -fuse-ld=lld"
 
-cat > "$S/inc/mix.h" <<'E'
+# The tests run this script once for each form, so writing the sources starts no process.
+put() { local text; IFS= read -rd '' text; printf %s "$text" > "$1"; }
+put "$S/inc/mix.h" <<'E'
 static inline int mix(int a, int b) {
   int r = a * 31;
   return r ^ (b + 7);
 }
 E
-cat > "$S/a.c" <<'E'
+put "$S/a.c" <<'E'
 #include "inc/mix.h"
 struct pair { int lo, hi; };
 extern void sink(int);
@@ -34,12 +36,17 @@ KEEP int walk(struct pair *p, int n) {
   return t;
 }
 #define X4(s) s s s s
+#ifdef LONG
+#define MANY(s) X4(X4(X4(X4(s))))
+#else
+#define MANY(s) X4(s)
+#endif
 KEEP int never_called(volatile int *v) {
-  X4(X4(X4(X4(v[1] += v[2] * 3; v[3] ^= v[1];))))
+  MANY(v[1] += v[2] * 3; v[3] ^= v[1];)
   return *v;
 }
 E
-cat > "$S/m.c" <<'E'
+put "$S/m.c" <<'E'
 struct pair { int lo, hi; };
 int twin_one(int), twin_two(int), walk(struct pair *, int);
 volatile int seen;
@@ -51,7 +58,7 @@ int main(int argc, char **argv) {
   return (walk(p, 2) + twin_one(argc) + twin_two(argc)) == 0;
 }
 E
-cat > "$S/box.h" <<'E'
+put "$S/box.h" <<'E'
 template <class T> struct Box {
   T v;
   __attribute__((noinline)) Box(T x) : v(x) {}
@@ -68,7 +75,7 @@ printf 'const int table[3] = {1, 2, 3};\n' > "$S/data.c"
 printf 'int f(int a, int b) {\n  int t = a * b;\n  return t + 3;\n}\nint g(int a) {\n  return a ^ 9;\n}\n' > "$S/small.c"
 printf 'int f(int x) {\n  if (x > 3) __builtin_unreachable();\n  return x;\n}\nvoid empty(void) { __builtin_unreachable(); }\nint g(int x) { return x + 1; }\n' > "$S/empty.c"
 printf 'int f(int x) {\n#line 4000000000 "gen.y"\n  x *= 3;\n#line 7 "gen.y"\n  return x + 1;\n}\n' > "$S/line.c"
-cat > "$S/cold.c" <<'E'
+put "$S/cold.c" <<'E'
 extern void rare(int) __attribute__((cold));
 extern int usual(int);
 int pick(int x) {
@@ -77,7 +84,7 @@ int pick(int x) {
   return r + x;
 }
 E
-cat > "$S/hole.c" <<'E'
+put "$S/hole.c" <<'E'
 int before(int x) { return x + 1; }
 #ifdef __clang__
 __attribute__((nodebug))
@@ -86,7 +93,7 @@ int hidden(int x) { return x * 7 + x / 3; }
 int same(int x) { return x * 7 + x / 3; }
 int after(int x) { return x - 1; }
 E
-cat > "$S/s.S" <<'E'
+put "$S/s.S" <<'E'
   .text
   .globl sized, unsized
   .type sized, @function
@@ -101,17 +108,17 @@ unsized:
   .long 1, 2, 3, 4
   .section .note.GNU-stack,"",@progbits
 E
-cat > "$S/l.rs" <<'E'
+put "$S/l.rs" <<'E'
 #[inline(never)]
 pub fn fold(v: &[u32]) -> u32 { v.iter().fold(1, |a, b| a.wrapping_mul(3) ^ b) }
 E
-cat > "$S/r.rs" <<'E'
+put "$S/r.rs" <<'E'
 fn main() {
     let n = std::env::args().count() as u32;
     println!("{}", l::fold(&[n, 2, 3]));
 }
 E
-cat > "$S/rom.ld" <<'E'
+put "$S/rom.ld" <<'E'
 ENTRY(main)
 SECTIONS { . = 0; .text : { *(.text.sink) *(.text*) } .bss : { *(.bss* .sbss*) } /DISCARD/ : { *(.ARM.exidx*) } }
 E
@@ -127,6 +134,8 @@ objs() { "$@" -c "$S/a.c" "$S/m.c"; }
 both() { objs "$@"; "$@" a.o m.o -o prog; }
 cxx()  { "$@" -c "$S/x.cc" "$S/y.cc"; "$@" x.o y.o -o prog; }
 FS=-ffunction-sections
+# never_called is then so long that, discarded and put at 0, it covers all the live code.
+LONG=-DLONG
 
 # versions and compilers
 for v in 2 3 4 5; do
@@ -154,20 +163,20 @@ form clang-samenames 'objs $CL -O2 -g $FS -fno-unique-section-names'
 form clang-bbsections 'both $CL -O2 -g -fbasic-block-sections=all'
 form gcc-hotcold     'gcc -O2 -g -c $S/cold.c; nm cold.o | grep -q pick.cold; gcc -shared cold.o -o cold.so'
 form nodebug-func    'gcc -O2 -g -c $S/hole.c -o gcc.o; $CL -O2 -g -c $S/hole.c -o clang.o'
-form gc-noas         'both gcc -O2 -g $FS -gno-as-loc-support -Wl,--gc-sections'
+form gc-noas         'both gcc -O2 -g $FS $LONG -gno-as-loc-support -Wl,--gc-sections'
 form many-sections   '{ echo ".file 1 \"big.c\""; seq 66000 | sed "s/.*/.section .text.f&,\"ax\"\nret/"; printf ".section .text.last,\"ax\"\n.type last,@function\nlast:\n.loc 1 7\nret\n.size last,1\n"; } > big.s; $CL -c big.s; rm big.s'
 for l in bfd gold lld; do
   U="-fuse-ld=$l"; [ $l = lld ] && U=$GLLD
   form comdat-$l      "cxx g++ -O1 -g $U"
   form comdat-diff-$l "g++ -O2 -g -c $S/x.cc; g++ -O0 -g -c $S/y.cc; g++ $U x.o y.o -o prog"
-  form gc-$l          "both gcc -O2 -g $FS -fno-ipa-icf $U -Wl,--gc-sections"
-  form gc-v4-$l       "both $CL -O2 -gdwarf-4 $FS $U -Wl,--gc-sections"
+  form gc-$l          "both gcc -O2 -g $FS $LONG -fno-ipa-icf $U -Wl,--gc-sections"
+  form gc-v4-$l       "both $CL -O2 -gdwarf-4 $FS $LONG $U -Wl,--gc-sections"
   form emit-relocs-$l "both gcc -O2 -g $U -Wl,--emit-relocs"
   [ $l = bfd ] || form icf-$l "both $CL -O2 -g $FS $U -Wl,--icf=all"
 done
 form comdat-clang 'cxx $CX -O1 -g'
 form gcc-ipa-icf  'printf "static __attribute__((noinline)) int p(int x){return x*x+3;}\nstatic __attribute__((noinline)) int q(int x){return x*x+3;}\nint r(int x){return x*7+x/3;}\nint s(int x){return x*7+x/3;}\nint t(int x){return p(x)+q(x+1);}\n" > i.c; gcc -O2 -g -c i.c'
-form gc-lld-minus1 'both $CL -O2 -g $FS $LLD -Wl,--gc-sections "-Wl,-z,dead-reloc-in-nonalloc=.debug_line=0xffffffffffffffff"'
+form gc-lld-minus1 'both $CL -O2 -g $FS $LONG $LLD -Wl,--gc-sections "-Wl,-z,dead-reloc-in-nonalloc=.debug_line=0xffffffffffffffff"'
 form ld-r-bfd 'objs gcc -O2 -g; ld -r a.o m.o -o all.o; rm a.o m.o'
 form ld-r-lld 'objs $CL -O2 -g $FS; ld.lld-22 -r a.o m.o -o all.o; rm a.o m.o'
 # containers
@@ -244,11 +253,11 @@ cross() { local t=$1; shift
 form aarch64     'cross aarch64-linux-gnu'
 form aarch64-be  'cross aarch64_be-linux-gnu'
 form arm         'cross armv7-linux-gnueabihf -marm'
-form thumb       'cross thumbv7m-none-eabi'
-form riscv64     'cross riscv64-linux-gnu -march=rv64gc -mrelax'
+form thumb       'cross thumbv7m-none-eabi $LONG'
+form riscv64     'cross riscv64-linux-gnu -march=rv64gc -mrelax $LONG'
 form riscv64-norelax 'cross riscv64-linux-gnu -march=rv64gc -mno-relax'
 form riscv32     'cross riscv32-none-elf -march=rv32imac -mrelax'
-form loongarch64 'cross loongarch64-linux-gnu -mrelax'
+form loongarch64 'cross loongarch64-linux-gnu -mrelax $LONG'
 form loongarch64-norelax 'cross loongarch64-linux-gnu -mno-relax'
 form ppc64       'cross powerpc64-linux-gnu'
 form ppc64le     'cross powerpc64le-linux-gnu'
@@ -265,7 +274,7 @@ form tls-x86-64  'gcc -O2 -g -c $S/tls.c -o gcc.o; $CL -O2 -g -c $S/tls.c -o cla
 for t in avr msp430 bpf; do form $t "$CL -target $t -O2 -g -w $FS -c $S/small.c -o fs.o; $CL -target $t -O2 -g -w -c $S/small.c"; done
 form avr-linked '$CL -target avr -mmcu=atmega328p -O2 -g -w -c $S/small.c; ld.lld-22 -e f small.o -o prog; rm small.o'
 form msp430-linked '$CL -target msp430 -O2 -g -w -c $S/small.c; ld.lld-22 -e f --unresolved-symbols=ignore-all small.o -o prog; rm small.o'
-form thumb-rom0 'objs $CL -target thumbv7m-none-eabi -O2 -g $FS; ld.lld-22 -T $S/rom.ld --gc-sections a.o m.o -o prog; rm *.o'
+form thumb-rom0 'objs $CL -target thumbv7m-none-eabi -O2 -g $FS $LONG; ld.lld-22 -T $S/rom.ld --gc-sections a.o m.o -o prog; rm *.o'
 form thumb-emit-relocs 'objs $CL -target thumbv7m-none-eabi -O2 -g $FS; ld.lld-22 -e main -q a.o m.o -o prog; rm *.o'
 form i386-emit-relocs  'objs gcc -m32 -fno-pic -O2 -g; ld -m elf_i386 -e main -q a.o m.o -o prog; rm *.o'
 form riscv-emit-relocs 'objs $CL -target riscv64-linux-gnu -O2 -g; ld.lld-22 -e main -q a.o m.o -o prog; rm *.o'
