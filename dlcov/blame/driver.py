@@ -1,5 +1,6 @@
 """What every compiler's module provides: a way to run one compile again, traced."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -27,6 +28,8 @@ _ENVIRONMENT = (
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SDKROOT", "GCC_EXEC_PREFIX"),
     *("COMPILER_PATH", "CCC_OVERRIDE_OPTIONS", "CXX_MODULE_MAPPER", "DLCOV_NO_PROBE"),
 )
+_MSVC_DRIVER = re.compile(r"clang-cl\b")
+_AS_MSVC = "--driver-mode=cl"
 
 
 class CannotDisable(Exception):
@@ -235,12 +238,17 @@ class CDriver(Driver):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         command = context.command
+        if _MSVC_DRIVER.match(Path(context.program[0]).name) or _AS_MSVC in context.arguments:
+            raise Untraceable("it has MSVC's command line (clang-cl), which is not traced")
         self.flags = flags.parse(context.arguments)
         self.options = self.flags.options
         self.input = flags.choose_input(self.flags, command.directory, command.source)
         self.source = absolute(command.directory, self.input)
         self.has_debug_info = bool(self.flags.debug)
-        if not self.flags.links:
+        if len(self.flags.architectures) > 1:  # the build's object is fat, and so is not compared
+            first = self.flags.architectures[0]
+            self.notes.append(f"of several architectures, only the first, {first}, is compiled")
+        elif not self.flags.links:
             written = self.flags.output or command.output or self.source.with_suffix(".o").name
             self.output = absolute(command.directory, str(written))
         self.names = SourceNames(

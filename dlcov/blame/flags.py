@@ -44,6 +44,7 @@ class Flags:
     compilation_directory: str | None = None
     lto: bool = False  # the object is bitcode, which the linker optimizes and compiles
     module_mapper: str | None = None
+    architectures: list[str] = field(default_factory=list)  # only the first is compiled
     obstacle: str | None = None  # why it cannot be traced
 
 
@@ -62,6 +63,8 @@ def parse(arguments: Sequence[str]) -> Flags:
             language = "".join(words)[2:].replace("none", "") or None
             continue
         _note_option(flags, words)
+        if option == "-arch" and words[1] != flags.architectures[0]:
+            continue
         if not writes_a_file(option) and not _FOR_LINKER.match(option):
             flags.options += words
     return flags
@@ -92,6 +95,8 @@ def _note_option(flags: Flags, words: list[str]) -> None:
         flags.output = "".join(words).removeprefix("-o")
     elif option in ("-E", "-M", "-MM", "-fsyntax-only", "--precompile", "-emit-pch"):
         flags.obstacle = f"it makes no code ({option})"
+    elif option == "-arch" and words[1] not in flags.architectures:
+        flags.architectures.append(words[1])
     elif option.startswith("-fmodule-mapper="):
         flags.module_mapper = option.partition("=")[2]
     elif re.fullmatch(r"-flto(=.*)?|-fno-lto", option):

@@ -204,3 +204,17 @@ def test_untracked_dlcc_objects_are_told_what_they_lack(here):
     subprocess.run(command, check=True)
     with pytest.raises(DlcovError, match="without --no-tracking"):
         dlcov.trace_passes(here)
+
+
+def test_a_universal_compile_is_traced_for_its_first_architecture(here):
+    (here / "a.c").write_text(LOOP)
+    command = [need("clang-22"), "--target=arm64-apple-macos12", "-O2", "-g", "-c", "a.c"]
+    alone = dlcov.trace_passes(command=command)
+    both = dlcov.trace_passes(command=[*command, "-arch", "arm64", "-arch", "x86_64"])
+    assert both.counts() == alone.counts() and "only the first, arm64" in both.notes[0]
+
+
+def test_clang_cl_is_refused_by_name(here):
+    (here / "a.c").write_text(LOOP)
+    with pytest.raises(DlcovError, match="MSVC's command line"):
+        dlcov.trace_passes(command=[need("clang-22"), "--driver-mode=cl", "/c", "a.c"])
