@@ -17,7 +17,6 @@ from pathlib import Path
 from passes import build, dlcov, timed
 
 from dlcov import load_settings, measure_paths
-from dlcov.measure.listing import read_rows
 
 WORKLOAD = """
 local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
@@ -45,8 +44,9 @@ def rebuild(root, flags):
 
 
 def lines_and_code(root, objects):
+    """Return the lines as `dlcov check` counts them, and the code as llvm-objdump prints it."""
     settings = load_settings(jobs=1, source_root=str(root))
-    code = [read_rows(path, settings.paths).code_hash for path in objects]
+    code = [timed(["llvm-objdump-22", "-dr", path.name], path.parent)[1] for path in objects]
     return measure_paths(objects, settings).totals.lines, code
 
 

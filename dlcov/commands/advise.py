@@ -2,30 +2,34 @@
 
 import math
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from dlcov.blame import cache as result_cache
+from dlcov.blame.advice.candidates import debug_flags
 from dlcov.blame.advice.focus import Focus
 from dlcov.blame.advice.lab import Lab
-from dlcov.blame.advice.results import Advice
+from dlcov.blame.advice.results import Advice, AdvisedFile
 from dlcov.blame.advice.sampling import Sample, screening_files, take_sample
 from dlcov.blame.advice.search import Search
 from dlcov.blame.advice.timing import Clock, Stopwatch
 from dlcov.blame.build import source_name
-from dlcov.blame.commands import CompileCommand
+from dlcov.blame.commands import CompileCommand, find_database
 from dlcov.blame.inputs import Build, open_build, without_lto
 from dlcov.blame.targets import AskedLine, compiles_of
 from dlcov.commands.settings import Settings, load_settings
 from dlcov.commands.workers import open_workers
 from dlcov.errors import UsageError
 from dlcov.model.paths import matches_any
-from dlcov.text import PathLike
+from dlcov.source.files import read_file
+from dlcov.text import PathLike, text_of
 from dlcov.workers import Workers
 
-_LANGUAGES = {".rs": "rust", ".c": "c"}
+_LANGUAGES = {".rs": "rust", ".c": "c", ".i": "c"}
+_CMAKE_HOME = re.compile(rb"^CMAKE_HOME_DIRECTORY:INTERNAL=(.+)", re.MULTILINE)
 
 
 def advise(
@@ -66,7 +70,8 @@ def advise(
         lab = Lab(focus, workers, cache, time_budget)
         sample = take_sample(lab, commands, thorough)
         lab.baseline = sample.files
-        search = Search(lab, list(sample.files) if thorough else screening_files(sample.files))
+        has_lto = not set(commands) <= set(opened.commands)
+        search = Search(lab, list(sample.files) if thorough else screening_files(lab), has_lto)
         search.try_candidates()
         advice = _describe(opened, sample, search)
         _choose(advice, search, stopwatch)
@@ -111,8 +116,6 @@ def _relevant(build: Build, focus: Focus, workers: Workers) -> list[CompileComma
         for command in build.commands
         if not matches_any(source_name(command, settings), settings.exclude)
     ]
-    if not set(commands) <= set(build.commands):
-        build.notes.append("the build uses LTO; the figures are for its compiles without it")
     if not focus.files:
         return commands
     found = [compiles_of(file, commands, settings, workers, False) for file in focus.files]
@@ -125,20 +128,30 @@ def _describe(build: Build, sample: Sample, search: Search) -> Advice:
     files = list(sample.files.values())
     languages = {_LANGUAGES.get(Path(file.source).suffix, "c++") for file in files}
     notes = [*build.notes, *sorted({note for file in files for note in file.notes}), *search.notes]
-    if not files[0].has_debug_info:
-        notes.append("the build has no debug info, so add -g first; the figures are with it")
+    if search.has_lto:
+        notes.append("the build uses LTO; the figures are for its compiles without it")
     return Advice(
         compiler=files[0].compiler,
         languages=sorted(languages),
         current=lab.figures(files),
-        files=[file.source for file in files],
+        files=[AdvisedFile(file.source, file.output) for file in files],
         total_files=len(files) + sample.unmeasured,
         screened_files=len(search.screening),
         time_budget=lab.time_budget,
         focus=str(lab.focus) or None,
+        debug_flags=() if files[0].has_debug_info else debug_flags(files[0].family),
+        warnings_fail=any("-Werror" in file.options for file in files),
+        cmake_source=_cmake_source(build),
         skipped=sample.skipped,
         notes=notes,
     )
+
+
+def _cmake_source(build: Build) -> str | None:
+    database = build.path and find_database(build.path)
+    settings = database and read_file(database.with_name("CMakeCache.txt"))
+    home = settings and _CMAKE_HOME.search(settings.data)
+    return text_of(home[1]) if home else None
 
 
 def _choose(advice: Advice, search: Search, stopwatch: Stopwatch | None) -> None:

@@ -1,17 +1,12 @@
 """The answer of `dlcov advise`, as text and as JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from dlcov.blame.advice.results import Advice, DebugFigures, Fit, FlagOption, Slowdown
-from dlcov.report.build_snippets import build_snippets
+from dlcov.report.build_snippets import build_snippets, place_for
 from dlcov.text import plural, safe, some
 
-_PLACES = {
-    "cmake": "CMakeLists.txt, ahead of the targets",
-    "make": "Makefile",
-    "cargo": ".cargo/config.toml",
-}
 _FITS = {Fit.WITHIN: "within the budget", Fit.OVER: "over the budget", Fit.UNDECIDED: "undecided"}
 _MOST_SKIPPED = 5
 
@@ -29,9 +24,10 @@ def advice_json(advice: Advice) -> dict[str, object]:
         "time_budget": advice.time_budget,
         "current": asdict(advice.current),
         "options": [_option_json(option) for option in advice.options],
+        "debug_flags": list(advice.debug_flags),
         "recommended": advice.recommended,
         "alternative": list(advice.alternative.flags) if advice.alternative else None,
-        "paste": build_snippets(advice, advice.recommended) if advice.choice else {},
+        "paste": build_snippets(advice, advice.recommended) if advice.recommended else {},
         "timing": timing if advice.clock else None,
         "untried": [asdict(entry) for entry in advice.untried],
         "skipped": [asdict(entry) for entry in advice.skipped],
@@ -76,7 +72,12 @@ def _summary(advice: Advice) -> Iterator[str]:
             f" {advice.time_budget:g} s. Every figure is for the sample; see --time-budget."
         )
     size = plural(advice.current.code_bytes, "byte")
-    yield f"Now: {_figures(advice, advice.current)}, {size} of code"
+    state = "Now"
+    if advice.debug_flags:
+        flags = " ".join(advice.debug_flags)
+        yield f"The build has no debug info, so every figure is with {flags}."
+        state = "With that"
+    yield f"{state}: {_figures(advice, advice.current)}, {size} of code"
 
 
 def _figures(advice: Advice, figures: DebugFigures) -> str:
@@ -94,8 +95,8 @@ def _table(advice: Advice) -> Iterator[str]:
         rows.append(
             [
                 f"{'~' if option.estimated else ''}{lines:+,}",
-                f"{gain.own_lines_percent:+.1f}%",
-                f"{gain.variable_points:+.1f}",
+                f"{gain.own_lines_percent:+z.1f}%",
+                f"{gain.variable_points:+z.1f}",
                 "identical" if option.same_code else f"{gain.code_percent:+.1f}%",
                 f"{' '.join(option.flags)}  ({'MISLEADING' if option.warning else option.effect})",
             ]
@@ -118,7 +119,7 @@ def _remarks(advice: Advice, verbose: bool) -> Iterator[str]:
         yield from (f"Not tried: {' '.join(each.flags)}: {each.reason}" for each in advice.untried)
     elif advice.untried:
         names = some(" ".join(each.flags) for each in advice.untried)
-        yield f"Refused, failed or out of time (-v says which): {names}"
+        yield f"Not tried, or failed (-v says why): {names}"
     shown = advice.skipped if verbose else advice.skipped[:_MOST_SKIPPED]
     yield from (f"Skipped {skip.file}: {skip.reason}" for skip in shown)
     if len(shown) < len(advice.skipped):
@@ -132,7 +133,7 @@ def _gain(advice: Advice, option: FlagOption) -> str:
     code = "identical code" if option.same_code else f"code size {gain.code_percent:+.1f}%"
     return (
         f"{'+' if lines >= 0 else ''}{plural(lines, noun)}"
-        f" ({gain.own_lines_percent:+.1f}%), variables {gain.variable_points:+.1f} points, {code}"
+        f" ({gain.own_lines_percent:+.1f}%), variables {gain.variable_points:+z.1f} points, {code}"
     )
 
 
@@ -160,22 +161,25 @@ def _timings(advice: Advice) -> Iterator[str]:
 
 def _recommendation(advice: Advice) -> Iterator[str]:
     choice = advice.choice
-    if choice is None:
-        kind = "is shown to fit the budget" if advice.clock else "leaves the code identical"
+    kind = "is shown to fit the budget" if advice.clock else "leaves the code identical"
+    if not advice.recommended:
         yield f"Recommended: nothing. No flag that gains lines or variables {kind}."
         return
-    yield f"Recommended: {' '.join(choice.flags)}"
-    yield f"  {_gain(advice, choice)}"
-    yield f"  That makes {_figures(advice, choice.figures)}."
-    if choice.slowdown:
-        yield f"  Speed: {_speed(choice.slowdown)}"
-    yield from _paste(advice, choice)
+    yield f"Recommended: {' '.join(advice.recommended)}"
+    if choice is None:
+        yield f"  That turns debug info on. No flag that gains more {kind}."
+    else:
+        yield f"  {_gain(advice, choice)}"
+        yield f"  That makes {_figures(advice, choice.figures)}."
+        if choice.slowdown:
+            yield f"  Speed: {_speed(choice.slowdown)}"
+    yield from _paste(advice, advice.recommended)
 
 
-def _paste(advice: Advice, option: FlagOption) -> Iterator[str]:
-    for system, lines in build_snippets(advice, option.flags).items():
+def _paste(advice: Advice, flags: Sequence[str]) -> Iterator[str]:
+    for system, lines in build_snippets(advice, flags).items():
         yield ""
-        yield f"  # {_PLACES[system]}"
+        yield f"  # {place_for(advice, system)}"
         yield from (f"  {line}" for line in lines)
 
 
@@ -192,5 +196,5 @@ def _alternative(advice: Advice) -> Iterator[str]:
     yield f"  {_gain(advice, option)}"
     yield "  Size says nothing about speed. To time this set and stronger ones, add"
     yield "  --rebuild SCRIPT --benchmark COMMAND --max-slowdown 5%"
-    if advice.choice is None:
-        yield from _paste(advice, option)
+    if not advice.recommended:
+        yield from _paste(advice, option.flags)

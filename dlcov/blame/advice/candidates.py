@@ -139,6 +139,11 @@ _FOUNDATIONS = frozenset({"SROAPass", "InstCombinePass", "SimplifyCFGPass"})
 ADVISED_FAMILIES = (Family.CLANG, Family.ZIG, Family.GCC, Family.RUSTC)
 
 
+def debug_flags(family: Family) -> Flags:
+    """Return what turns debug info on. Cargo strips a profile that has none."""
+    return ("-Cdebuginfo=2", "-Cstrip=none") if family is Family.RUSTC else ("-g",)
+
+
 def known_candidates(family: Family, options: Sequence[str]) -> list[FlagCandidate]:
     """Return the flags to try on a build with these options, the least risky first."""
     if family is Family.GCC:

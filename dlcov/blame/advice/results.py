@@ -92,16 +92,26 @@ class Untried:
     reason: str
 
 
+@dataclass(frozen=True)
+class AdvisedFile:
+    source: str  # its absolute path
+    output: str | None  # its object, as the command names it
+
+
 @dataclass
 class Advice:
     compiler: str
     languages: list[str]  # of "c", "c++" and "rust"
     current: DebugFigures
-    files: list[str]  # the paths of the sources that were measured
+    files: list[AdvisedFile]  # those that were measured
     total_files: int  # more than were measured, if the build was sampled
     screened_files: int  # on which the estimated options were tried
     time_budget: float
     focus: str | None = None  # the files and functions that the figures are for
+    #: The flags that turn debug info on, if the build has none. Every figure is with them.
+    debug_flags: Flags = ()
+    warnings_fail: bool = False  # the build uses -Werror
+    cmake_source: str | None = None  # CMAKE_SOURCE_DIR, if CMake made the build
     options: list[FlagOption] = field(default_factory=list)  # the best first
     choice: FlagOption | None = None
     #: A better set that changes the code, and was not timed or not shown to fit the budget.
@@ -114,7 +124,7 @@ class Advice:
 
     @property
     def recommended(self) -> list[str]:
-        return list(self.choice.flags) if self.choice else []
+        return [*self.debug_flags, *(self.choice.flags if self.choice else ())]
 
     @property
     def counts_own_lines(self) -> bool:

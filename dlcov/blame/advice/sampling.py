@@ -16,6 +16,10 @@ from dlcov.text import suggestion
 
 #: A search costs about this many plain compiles of the files that it measures.
 _COMPILES_PER_FILE = 9
+#: A file on which every candidate is tried is compiled about this often, counting its trace.
+_COMPILES_PER_SCREENED_FILE = 18
+#: The flags that are recommended or suggested take about this many compiles of all the files.
+SETS_IN_RESERVE = 2
 _SCREENED_SHARE = 0.22
 _LEAST_SCREENED_BYTES = 30_000
 
@@ -59,18 +63,21 @@ def take_sample(lab: Lab, commands: Sequence[CompileCommand], thorough: bool) ->
     return sample
 
 
-def screening_files(baseline: dict[CompileCommand, Measured]) -> list[CompileCommand]:
-    """Choose files with about a quarter of the code, or all of a small build."""
-    sizes = {command: file.code_bytes for command, file in baseline.items()}
-    wanted = max(_SCREENED_SHARE * sum(sizes.values()), _LEAST_SCREENED_BYTES)
+def screening_files(lab: Lab) -> list[CompileCommand]:
+    """Choose files with about a quarter of the code, or all of a small build if time allows."""
+    sizes = {command: file.code_bytes for command, file in lab.baseline.items()}
+    total, seconds = sum(sizes.values()), lab.seconds_for(list(sizes))
+    spare = max(lab.seconds_left - SETS_IN_RESERVE * seconds, 0)
+    affordable = total * spare / (_COMPILES_PER_SCREENED_FILE * seconds)
+    wanted = min(max(_SCREENED_SHARE * total, _LEAST_SCREENED_BYTES), affordable)
     chosen, size = set(), 0
-    for command in _shuffled(list(baseline)):
+    for command in _shuffled(list(sizes)):
         if size < wanted and size + sizes[command] <= 1.15 * wanted:
             chosen.add(command)
             size += sizes[command]
-    if size < wanted / 2 and (larger := [command for command in sizes if command not in chosen]):
+    if size <= wanted / 2 and (larger := [command for command in sizes if command not in chosen]):
         chosen.add(min(larger, key=sizes.__getitem__))
-    return [command for command in baseline if command in chosen]
+    return [command for command in sizes if command in chosen]
 
 
 def _shuffled(commands: Sequence[CompileCommand]) -> list[CompileCommand]:

@@ -9,6 +9,7 @@ from msgspec import structs
 from dlcov.blame.advice.candidates import FlagCandidate, Risk, known_candidates, without_pass
 from dlcov.blame.advice.lab import Lab
 from dlcov.blame.advice.results import Fit, FlagOption, Flags, Untried
+from dlcov.blame.advice.sampling import SETS_IN_RESERVE
 from dlcov.blame.advice.timing import Stopwatch
 from dlcov.blame.build import TraceOptions, trace_commands
 from dlcov.blame.commands import CompileCommand
@@ -19,6 +20,9 @@ from dlcov.errors import DlcovError
 _MOST_PASSES = 3
 #: A flag that changes the code must gain this score to be worth a place in a set.
 _LEAST_SCORE = 0.25
+#: The set that is suggested without timing takes in riskier flags until it gains about this score.
+_WORTHWHILE_SCORE = 3
+_NOT_FOR_LINKER = "with LTO the linker runs that pass, and does not get the compile's flags"
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,10 @@ class _Tried:
 
 
 class Search:
-    def __init__(self, lab: Lab, screening: Sequence[CompileCommand]) -> None:
+    def __init__(self, lab: Lab, screening: Sequence[CompileCommand], has_lto: bool) -> None:
         self.lab = lab
         self.screening = screening
+        self.has_lto = has_lto
         self.options: dict[Flags, FlagOption] = {}
         self.notes: list[str] = []
         self.free: FlagOption | None = None  # the best set that leaves the code identical
@@ -55,9 +60,11 @@ class Search:
         self._costly = sorted(gaining, key=lambda each: -self.options[each.flags].gain.score)
 
     def mildest_set(self) -> FlagOption | None:
-        """Measure the set that changes the code, and is least likely to slow it down."""
-        least = min((candidate.risk for candidate in self._costly), default=Risk.NONE)
-        parts = self._mild() or self._of_risk(least)[:1]
+        """Measure the set that changes the code, and gains at the least risk to speed."""
+        parts = self._mild()
+        for risk in (Risk.MODERATE, Risk.HEAVY):
+            if sum(self.options[part.flags].gain.score for part in parts) < _WORTHWHILE_SCORE:
+                parts += self._of_risk(risk)[:1]
         return next(iter(self._better_sets([parts])), None)
 
     def fastest_enough(self, stopwatch: Stopwatch) -> FlagOption | None:
@@ -86,6 +93,10 @@ class Search:
     def _screen(self, candidates: list[FlagCandidate]) -> list[_Tried]:
         """Try candidates on the screening files, keeping time for two sets on all the files."""
         lab = self.lab
+        if self.has_lto:
+            unheard = [each for each in candidates if "-mllvm" in each.flags]
+            lab.untried += [Untried(each.flags, _NOT_FOR_LINKER) for each in unheard]
+            candidates = [each for each in candidates if each not in unheard]
         tried = []
         step = max(4 * lab.workers.jobs // len(self.screening), 1)
         for start in range(0, len(candidates), step):
@@ -103,7 +114,7 @@ class Search:
 
     def _has_time(self, screenings: float) -> bool:
         lab = self.lab
-        reserve = 2 * lab.seconds_for(list(lab.baseline))
+        reserve = SETS_IN_RESERVE * lab.seconds_for(list(lab.baseline))
         return screenings * lab.seconds_for(self.screening) + reserve < lab.seconds_left
 
     def _worst_passes(self, family: Family, taken: set[Flags]) -> list[FlagCandidate]:

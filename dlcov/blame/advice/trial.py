@@ -1,5 +1,6 @@
 """One trial: a file compiled with extra flags, outside the build, and measured."""
 
+import os
 import time
 from dataclasses import dataclass
 
@@ -43,6 +44,7 @@ class Measured(Struct):
     has_debug_info: bool  # without the -g that a trial adds
     options: list[str]
     source: str
+    output: str | None  # relative to where the command runs
     notes: list[str]
 
     @property
@@ -92,5 +94,6 @@ def _measure(driver: Driver, flags: Flags) -> Measured:
         has_debug_info=driver.has_debug_info,
         options=driver.options,
         source=path_text(driver.source),
+        output=driver.output and path_text(os.path.relpath(driver.output, driver.runner.directory)),
         notes=driver.notes,
     )

@@ -84,16 +84,37 @@ def test_the_recommendation_is_what_a_rebuild_gives(in_project, tmp_path):
     assert any(option["effect"].startswith("turns off") for option in options.values())
 
 
-def test_cmake_keeps_every_pasted_flag(in_project, tmp_path):
+@pytest.mark.parametrize("files", [[], ["tails.c"]])
+def test_cmake_and_make_keep_every_pasted_flag(in_project, tmp_path, files):
     flags = ["-mllvm", "-enable-tail-merge=false", "-mllvm", "-disable-machine-sink"]
-    (line,) = build_snippets(dlcov.advise("build"), flags)["cmake"]
+    advice = dlcov.advise("build", files=files)
+    advice.cmake_source, advice.warnings_fail = str(in_project), True
+    pasted = {key: "\n".join(lines) for key, lines in build_snippets(advice, flags).items()}
+    for name, text in SOURCES.items():
+        (tmp_path / name).write_text(text)
     (tmp_path / "CMakeLists.txt").write_text(
-        f"cmake_minimum_required(VERSION 3.16)\nproject(p C)\n{line}\n"
-        f"add_library(a {in_project}/tails.c)\n"
+        f"cmake_minimum_required(VERSION 3.16)\nproject(p C)\n{pasted['cmake']}\n"
+        "add_library(a loop.c tails.c)\n"
     )
-    options = ["-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_C_COMPILER_FORCED=ON"]
-    subprocess.run([need("cmake"), ".", *options], cwd=tmp_path, check=True, capture_output=True)
-    assert " ".join(flags) in (tmp_path / "compile_commands.json").read_text()
+    options = ["-Bb", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_C_COMPILER_FORCED=ON"]
+    subprocess.run([need("cmake"), *options], cwd=tmp_path, check=True, capture_output=True)
+    (tmp_path / "Makefile").write_text(
+        f"CC = clang-22\nCFLAGS = -Werror\n{pasted['make']}\n"
+        "all: loop.o tails.o\n\t@$(CC) $(CFLAGS) -r $^ -o all.o\n"
+    )
+    for commands in (
+        (tmp_path / "b/compile_commands.json").read_text(),
+        subprocess.check_output([need("make"), "all"], cwd=tmp_path, text=True),
+    ):
+        assert commands.count(" ".join(flags)) == (len(files) or 2)
+
+
+def test_a_build_without_debug_info_is_told_to_add_it(in_project):
+    advice = dlcov.advise(command=["clang-22", "-O2", "-flto", "-c", "loop.c"])
+    assert advice.recommended == ["-g", "-gno-key-instructions"]
+    assert "CFLAGS += -g -gno-key-instructions" in advice_text(advice)
+    # Under LTO a compile's -mllvm options never reach the passes that they are for.
+    assert not any("-mllvm" in option.flags for option in advice.options)
 
 
 def test_a_file_or_a_function_narrows_the_figures(in_project):
@@ -101,7 +122,7 @@ def test_a_file_or_a_function_narrows_the_figures(in_project):
     tails = dlcov.advise("build", files=["tails.c"])
     loop = [dlcov.advise("build", functions=[name]) for name in ("sum", "square", "spread")]
     assert tails.current.lines + sum(part.current.lines for part in loop) == whole
-    assert [Path(file).name for file in loop[2].files] == ["loop.c"]
+    assert [Path(file.source).name for file in loop[2].files] == ["loop.c"]
     assert "loop.o: CFLAGS += -gno-key-instructions" in advice_text(loop[2])
     with pytest.raises(DlcovError, match="no code of a function spraed; did you mean spread"):
         dlcov.advise("build", functions=["spraed"])
