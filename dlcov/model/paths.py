@@ -22,6 +22,7 @@ _SYSTEM = re.compile(
     r"|(?i:/[a-z]:/(.*/)?(msys64/(mingw|ucrt|clang)\w+|[^/]*-w64-mingw32|windows kits"
     r"|microsoft visual studio|gcc-[0-9.]+/lib(gcc|ssp|stdc\+\+-v3)))/"
     r"|/(.*/)?([^/]*\.(sdk|xctoolchain)/(usr|System)|wasi-sysroot|emscripten/(system|cache))/"
+    r"|/(Library/Developer/CommandLineTools|opt/homebrew|usr/local/(Cellar|opt))/"
 )
 #: Its builds record relative paths, which would pass for the project's own.
 _WASI_LIBC = re.compile(r"(build/)?libc-(top|bottom)-half/|dlmalloc/src/(dl)?malloc\.c$|wasisdk:/")

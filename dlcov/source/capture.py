@@ -87,7 +87,7 @@ def capture_sources(
         artifact.stale = {
             key: files[key].text
             for key, md5 in checksums[artifact.path].items()
-            if key in found and _is_stale(found[key], md5, built)
+            if key in found and _is_stale(found[key], paths, key, md5, built)
         }
 
 
@@ -98,10 +98,15 @@ def have_same_text(paths: SourcePaths, key: str, other_key: str) -> bool:
     return first == second or hash_source(first, key).hashes == hash_source(second, key).hashes
 
 
-def _is_stale(source: _Captured, md5: str | None, built: int | None) -> bool:
-    if md5 is not None:
-        return md5 != source.md5
-    return built is not None and source.modified > built
+def _is_stale(
+    source: _Captured, paths: SourcePaths, key: str, md5: str | None, built: int | None
+) -> bool:
+    if md5 is None:
+        return built is not None and source.modified > built
+    if md5 == source.md5:
+        return False
+    again = read_file(paths.on_disk(key))
+    return again is None or again.md5 != source.md5 or not again.has_checksum(md5)
 
 
 @dataclass

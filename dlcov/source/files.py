@@ -27,7 +27,18 @@ class SourceOnDisk:
     @property
     def md5(self) -> str:
         """The checksum that a DWARF 5 line table has for this file."""
-        return hashlib.md5(self.data, usedforsecurity=False).hexdigest()
+        return _md5(self.data)
+
+    def has_checksum(self, md5: str) -> bool:
+        """git checks a file out with CRLF on Windows, so a build from there has another one."""
+        if md5 == self.md5:
+            return True
+        plain = self.data.replace(b"\r\n", b"\n")
+        return md5 in (_md5(plain), _md5(plain.replace(b"\n", b"\r\n")))
+
+
+def _md5(data: bytes) -> str:
+    return hashlib.md5(data, usedforsecurity=False).hexdigest()
 
 
 def read_file(path: Path) -> SourceOnDisk | None:

@@ -19,7 +19,8 @@ class SourceLines:
         source = read_file(self._paths.on_disk(key))
         if source is None:
             return SourceFault.MISSING
-        if self._checksums.get(key) not in (None, source.md5):
+        md5 = self._checksums.get(key)
+        if md5 is not None and not source.has_checksum(md5):
             return SourceFault.CHECKSUM_MISMATCH
         return source_lines(source.data)
 

@@ -2,9 +2,11 @@
 
 import pytest
 
+import dlcov
 from dlcov.errors import MeasureError
 from dlcov.model.paths import SourcePaths, is_system
 from dlcov.model.snapshot import Kind, Status
+from dlcov.settings import Settings
 from tests.binary.project import WORK, Project
 from tests.measure.support import by_path, functions, lines, measure, run
 
@@ -115,6 +117,17 @@ def test_paths_recorded_on_windows(tmp_path, directory, source, header, path_map
     assert [unit.name for unit in snapshot.units()] == ["src/work.c"]
     is_relative = directory == "."
     assert (snapshot.artifacts[0].readiness.remapped is not None) == is_relative
+
+
+def test_a_source_that_was_compiled_with_crlf_is_not_stale(tmp_path):
+    project = Project(tmp_path, "windows-x86_64")
+    (tmp_path / "work.c").write_bytes(WORK.replace("\n", "\r\n").encode())
+    program = project.build("build", "-gdwarf-5")
+    for text, stale in [(WORK, set()), (WORK + "\n", {"work.c"})]:
+        (tmp_path / "work.c").write_text(text)
+        assert by_path(project.check(program).snapshot)["prog.exe"].stale.keys() == stale
+        (listed,) = dlcov.list_lines(program, Settings(source_root=str(tmp_path))).inspections
+        assert len(listed.source_problems) == len(stale)
 
 
 def test_a_bare_source_whose_name_the_assembler_cut(tmp_path):

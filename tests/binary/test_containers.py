@@ -150,6 +150,33 @@ def test_an_elf_build_imports_no_other_parser(forms):
     assert not set(others) & set(modules)
 
 
+AS_ON_MACOS = """
+import multiprocessing, os, signal, sys
+
+def refuse(event, arguments):
+    is_kernel_file = event == "open" and str(arguments[0]).startswith(("/proc/", "/sys/"))
+    assert not is_kernel_file and event != "os.fork", (event, arguments)
+
+for name in ("sched_getaffinity", "posix_fadvise", "memfd_create", "pidfd_open", "O_TMPFILE"):
+    vars(os).pop(name, None)
+del signal.sigtimedwait, signal.sigwaitinfo
+sys.addaudithook(refuse)
+multiprocessing.set_start_method("spawn")
+import dlcov, dlcov.measure.schedule
+dlcov.measure.schedule._SMALLEST_BATCH = 1  # so that small files go to workers too
+result = dlcov.check(sys.argv[1], dlcov.load_settings(db=sys.argv[2], jobs=2))
+print(len(result.snapshot.counted()), *sys.modules)
+"""
+
+
+def test_check_needs_nothing_that_only_linux_has(forms, tmp_path):
+    command = [sys.executable, "-c", AS_ON_MACOS, forms("macho"), tmp_path / "history.db"]
+    counted, *modules = output_of(*command).split()
+    assert counted == "1"
+    assert "multiprocessing.popen_spawn_posix" in modules
+    assert "dlcov.runtime.ptrace" not in modules
+
+
 @pytest.mark.parametrize(
     "file",
     [

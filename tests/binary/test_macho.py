@@ -1,10 +1,13 @@
 """Mach-O: the debug map, dSYM bundles and fat files."""
 
+import re
 import shutil
+import struct
 
 import pytest
 
 import dlcov
+from dlcov.model.paths import is_system
 from dlcov.model.snapshot import Kind, Status
 from tests.binary.cross import TOOLCHAINS, llvm_rows, make_dsym, our_rows
 from tests.binary.project import WORK, Project
@@ -186,3 +189,30 @@ def test_kinds_and_identity(forms):
     assert "walk" in functions(forms.measure("macho-dylib", "lib.dylib"))
     uuid = output_of("llvm-dwarfdump-22", "--uuid", forms("macho-dylib") / "lib.dylib").split()[1]
     assert library.readiness.build_id == uuid.replace("-", "").lower()
+
+
+def test_the_headers_of_the_sdk_and_of_homebrew_are_the_systems():
+    assert is_system("/Library/Developer/CommandLineTools/usr/include/c++/v1/vector")
+    assert is_system("/Applications/Xcode.app/Contents/Developer/SDKs/MacOSX.sdk/usr/include/a.h")
+    assert is_system("/opt/homebrew/include/boost/any.hpp")
+    assert not is_system("/Users/me/Library/Developer/Xcode/DerivedData/generated.c")
+
+
+def test_a_regular_page_of_unwind_info(project):
+    """Linkers write one only where a compressed page would hold fewer entries."""
+    program = project.build("build", "-O0", "-femit-dwarf-unwind=no-compact-unwind")
+    listing = output_of("llvm-objdump-22", "--unwind-info", program)
+    first, end = (int(at, 16) for at in re.findall(r"offset=(\w+), 2nd level page", listing))
+    (work,) = re.findall(r"^(\w+) T _work$", output_of("llvm-nm-22", program), re.MULTILINE)
+    header = struct.pack("<7I", 1, 28, 0, 28, 0, 28, 2)
+    index = struct.pack("<6I", first, 52, 52, end, 0, 52)
+    page = struct.pack("<IHH4I", 2, 8, 2, first, 0x01000000, int(work, 16) - 2**32, 0)
+    (section,) = re.findall(
+        r"sectname __unwind_info.*?offset (\d+)", output_of("llvm-objdump-22", "-p", program), re.S
+    )
+    with program.open("r+b") as file:
+        file.seek(int(section))
+        file.write(header + index + page)
+    found = functions(project.measure(program))
+    assert (found["main"].has_unwind, found["sink"].has_unwind) == (True, True)
+    assert found["work"].has_unwind is False
