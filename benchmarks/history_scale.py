@@ -43,13 +43,15 @@ def insert_line(run, path, rng):
     """Change a run as if a line had been inserted into a source."""
     snapshot, blobs = run.snapshot, run.snapshot.blobs
     file = next(file for file in snapshot.files if file.path == path)
-    hashes = blobs.get(file.text, SourceText).hashes
+    text = blobs.get(file.text, SourceText)
+    hashes = text.hashes
     at = rng.randrange(len(hashes) // 4)
 
     def shift(lines):
         return [line + (line > at) for line in lines]
 
-    file.text = blobs.add(SourceText(hashes[: 4 * at] + rng.randbytes(4) + hashes[4 * at :]))
+    edited = hashes[: 4 * at] + rng.randbytes(4) + hashes[4 * at :]
+    file.text = blobs.add(structs.replace(text, hashes=edited))
     if file.reference is not None:
         file.reference = blobs.add(shift(blobs.get(file.reference, list[int])))
     for position, ref in enumerate(snapshot.ledgers):
@@ -115,13 +117,16 @@ def fill(build, small, large, count):
     for digest, _ in referenced(run.snapshot):
         values.packed(digest)
     run.info.created -= timedelta(hours=count)
+    run.info.project, run.info.branch, run.info.dirty = "example.org/lua", "main", False
     with Store(large) as store:
         for number in range(1, count + 1):
             if number > 1:
                 run.snapshot.blobs = Blobs(values.packed)
                 insert_line(run, rng.choice(sources), rng)
                 run.info.status, run.info.baseline = RunStatus.PASSED, number - 1
+            parents = [run.info.commit] if number > 1 else []
             run.info.uuid, run.info.commit = str(uuid.uuid4()), rng.randbytes(20).hex()
+            run.parents = {run.info.commit: parents}
             run.info.created += timedelta(hours=1)
             run.info.totals = run.snapshot.totals
             store.record(run)
@@ -153,11 +158,10 @@ def compare(label, actions, repeats):
     return many / few
 
 
-def oldest_lost_line(database):
+def lost_line(database):
     """Return a line that no run ever had, which makes the search go all the way back."""
     marks = dlcov.show(FILE, 1, dlcov.load_settings(db=str(database))).marks
-    first = min(line for line, mark in marks.items() if mark.mark == "lost")
-    return f"{FILE}:{first}"
+    return min(line for line, mark in marks.items() if mark.mark == "lost")
 
 
 def time_commands(databases, repeats):
@@ -166,7 +170,7 @@ def time_commands(databases, repeats):
         return lambda _: subprocess.run(arguments, check=True, capture_output=True)
 
     variants = [[], ["--format=json"], [f"--file={FILE}"], [f"--function={FUNCTION}"]]
-    variants += [[f"--pass={PASS}"], [f"--line={oldest_lost_line(databases[0])}"]]
+    variants += [[f"--pass={PASS}"], [f"--line={FILE}:{lost_line(databases[0])}"]]
     for options in variants:
         label = " ".join(["history", *options])
         yield compare(f"`{label}`", [command(database, options) for database in databases], repeats)
@@ -183,10 +187,12 @@ def time_pages(databases, newest, repeats):
         return action
 
     pages = {
-        "history page": "",
-        "history page of a file": f"?file={FILE}",
-        "history page of a function": f"?function={FUNCTION}",
-        "history page of a pass": f"?pass={PASS}",
+        "front page": "",
+        "history page": "history",
+        "history page of a file": f"history?file={FILE}",
+        "history page of a function": f"history?function={FUNCTION}",
+        "history page of a pass": f"history?pass={PASS}",
+        "a line's page": f"runs/{{run}}/line.html?file={FILE}&line={lost_line(databases[0])}",
         "summary, first visit": "runs/{cold}/",
         "summary, again": "runs/{run}/",
         "functions": "runs/{run}/functions.html",

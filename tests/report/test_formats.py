@@ -147,6 +147,13 @@ def test_files_are_named_from_the_top_of_the_repository(tmp_path, monkeypatch, m
     assert set(re.findall(r'"uri": "(.*)"', sarif)) == {"lib/a.c", f"{tmp_path.as_uri()}/"}
 
 
+@pytest.mark.parametrize("form", ["github", "gitlab", "sarif"])
+def test_an_annotation_gives_the_remedy(timeline, tmp_path, form):
+    result = hostile.record_plain_regression(timeline, tmp_path)
+    result.findings[0].remedy = "add -g"
+    assert "To fix it, add -g." in dlcov.render(result, form, timeline.settings)
+
+
 def test_a_waived_finding_opens_no_alert(timeline, tmp_path):
     result = hostile.record_plain_regression(timeline, tmp_path)
     waived, failing = result.findings
