@@ -84,5 +84,5 @@ def ci(
     if not result.passed and not result.recorded:
         print(_HOW_TO_ACCEPT, file=sys.stderr)
     if report is not None:
-        write_pages(report, result.run, result.baseline, settings)
+        write_pages(report, result.run, result.baseline, settings, is_in_reach=result.recorded)
     raise Exit(0 if result.passed else 1)

@@ -73,7 +73,7 @@ def ci(
         _run(build, Path.cwd(), dict(os.environ))
         result = check(job.paths, settings, trace=trace)
     if settings is not job.settings:
-        result.baseline_name = "the base of this change"
+        result.baseline_name = "built for this job"
     # A cached history is out of the user's reach, so `dlcov accept` must not be suggested for it.
     result.recorded = settings.server is not None
     result.warnings += warnings

@@ -45,7 +45,9 @@ def write_report(
     return write_pages(Path(directory), found, baseline, settings)
 
 
-def write_pages(target: Path, run: Run, baseline: Run | None, settings: Settings) -> Path:
+def write_pages(
+    target: Path, run: Run, baseline: Run | None, settings: Settings, *, is_in_reach: bool = True
+) -> Path:
     """Write a run's pages, and remove those of an older report that this one does not have."""
     from dlcov.report.html.pages import PAGE_NAME, RunPages, assets
 
@@ -55,6 +57,7 @@ def write_pages(target: Path, run: Run, baseline: Run | None, settings: Settings
         if isinstance(records, Store) and run.info.id is not None:
             history = lead_up(records, run.info, MAX_RUNS)
         report = report_on(run, baseline, history, settings.exclude)
+    report.is_in_reach = is_in_reach
     views = {path: _view(run, listing, settings) for path, listing in report.listings.items()}
     renumbering = {path: view.renumbering for path, view in views.items() if view.edited}
     pages = RunPages(report, views.__getitem__, renumbering=renumbering)

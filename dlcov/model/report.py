@@ -103,6 +103,7 @@ class RunReport:
     waterfall: Waterfall | None
     causes: list[str]
     bad_stops: list[MarkedLine]  # what the run's trace found wrong, gravest first
+    is_in_reach: bool = True  # `dlcov accept` can get at the run, unlike at one in a CI cache
 
     @property
     def result(self) -> Result:

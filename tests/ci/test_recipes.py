@@ -26,7 +26,7 @@ def test_the_life_of_a_repository(kind, tmp_path):
     failed = expect(service.pull_request("harmful"), 1, "against baseline run 1", builds=1)
     assert failed.findings
     assert "harmful" in failed.report
-    assert "dlcov accept" not in failed.log
+    assert "dlcov accept" not in failed.log + failed.report
     if kind is GitHub:
         assert failed.outputs["status"] == "failed"
         assert "::error file=table.c" in failed.log
