@@ -26,6 +26,7 @@ class Tree:
     files: dict[str, str]
     target: str
     program: str = "program"
+    split_from: str | None = None  # the file that the target was a part of
     settings: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -165,7 +166,8 @@ def split_file(tree: Tree, chance: random.Random) -> Iterator[Tree]:
             opened = re.findall(r"(?m)^namespace \w+ \{\n", top)
             directives = re.findall(r"(?m)^#(?:include|define) .*[^\\\n]\n", top.split("#if")[0])
             part = "".join([*directives, *opened, function[0], "}\n" * len(opened)])
-        yield replace(tree, files={**tree.files, tree.target: rest, new: part}, target=new)
+        files = {**tree.files, tree.target: rest, new: part}
+        yield replace(tree, files=files, target=new, split_from=tree.target)
 
 
 @edit

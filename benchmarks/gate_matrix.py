@@ -17,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, product
 from pathlib import Path
 
@@ -40,6 +40,7 @@ class Recipe:
     build_id: bool = True
     after: tuple[str, ...] = ()  # a command that is run on the program
     bare_file: bool = False  # one more source is linked in, without -g
+    earlier: "Recipe | None" = None  # the baseline's, for the file that the target was split from
 
 
 _USUAL = Recipe()
@@ -116,6 +117,8 @@ class CProject(Project):
         objects = []
         for source in sorted(path for path in self._written if not path.endswith(".h")):
             own = recipe if source == tree.target else Recipe(debug=0) if source in bare else _USUAL
+            if source == tree.split_from:
+                own = recipe.earlier or own
             command = (
                 own.compiler or self._compiler,
                 f"-O{own.level}",
@@ -217,7 +220,7 @@ def cross(name: str, project: Project, original: Tree, seed: int, only: str) -> 
         dlcov.export(baselines[recipe], settings=settings)
 
     def fails(tree: Tree, before: Recipe, after: Recipe) -> bool:
-        return not project.check(tree, after, baselines[before]).passed
+        return not project.check(tree, replace(after, earlier=before), baselines[before]).passed
 
     harms = {harm: pair for harm, pair in project.harms.items() if fails(original, *pair)}
     harmless = ", ".join(project.harms.keys() - harms.keys()) or "none"

@@ -7,6 +7,7 @@ from itertools import chain
 
 from dlcov.gate.causes import NearbyEdits, toolchain_changes
 from dlcov.gate.comparison import Comparison
+from dlcov.gate.earlier_ids import with_earlier_ids
 from dlcov.gate.groups import group_findings
 from dlcov.gate.ledgers import name_passes
 from dlcov.gate.rule import Rule
@@ -43,7 +44,7 @@ def judge(
     settled: Container[str] = (),
 ) -> Verdict:
     """Apply the rules. `settled` has the groups whose losses the baseline has already."""
-    verdict = Verdict()
+    verdict, settings = Verdict(), with_earlier_ids(settings, new)
     rules = [rule for rule in RULES.values() if settings.rules.get(rule.name) != "off"]
     found = [rule.check_build(new, settings) for rule in rules if rule.check_build]
     comparison = None if old is None else Comparison(old, new, settings)

@@ -38,6 +38,10 @@ def test_one_line_accepts_a_group_and_no_other_loss(project):
     assert {finding["file"] for finding in report["findings"]} == {"a.c", "b.c"}
     assert {finding["group"] for finding in report["findings"]} == {group["id"]}
     assert f'{group["id"]} = "REASON"' in dlcov.render(failed, "text")
+    failed.link = "https://dlcov.example.org/runs/2/"
+    for form in ("text", "markdown"):
+        assert failed.link in dlcov.render(failed, form)
+        assert "dlcov advise " in dlcov.render(failed, form)
 
     ignore = {group["id"]: "release builds have no assertions"}
     assert not check(project, "-DNDEBUG", "-DQUIET", ignore=ignore).passed

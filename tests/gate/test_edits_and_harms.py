@@ -5,7 +5,8 @@ import re
 import pytest
 
 from dlcov.gate.verdict import judge
-from dlcov.model.snapshot import BareSource, Kind, Readiness
+from dlcov.model.finding import finding_id
+from dlcov.model.snapshot import BareSource, Kind, Readiness, Remapped
 from dlcov.model.unit import FileLines
 from dlcov.settings import Settings
 from tests.gate.builds import Build, Fn, failing, findings, rowless, text
@@ -147,3 +148,15 @@ def test_a_released_run_is_matched_by_its_line_hashes():
     moved = {"b.c": "// note\n" + text("g", "f", edited=["f"])}
     new = Build(moved).program(Fn("f", SIX_LOST), Fn("g", SIX_LOST))
     assert failing(old, new) == [("lost-lines", "b.c", [4, 5, 6, 7, 8, 9])]
+
+
+@pytest.mark.parametrize("prefix", ["/usr/src/app/", "../"])
+def test_an_ignored_id_of_a_prefix_mapped_source_keeps_its_meaning(prefix):
+    def build(lines):
+        made = Build({"src/a.c": text("f")})
+        facts = Readiness(remapped=Remapped(1, f"{prefix}src/a.c", "src/a.c"))
+        return made.link("prog", made.unit("src/a.c", Fn("f", lines)), readiness=facts)
+
+    for name, passes in (("a.c", True), ("b.c", False)):
+        ignore = {finding_id("lost-lines", f"{prefix}src/{name}"): "generated"}
+        assert (failing(build(range(20)), build(SIX_LOST), ignore=ignore) == []) is passes
