@@ -108,6 +108,12 @@ def test_gcc_s_lto_is_refused_by_name(clang):
         dlcov.trace_passes(command=[need("gcc"), "-O2", "-g", "-flto", "a.c", "b.c"])
 
 
+@pytest.mark.parametrize("target", ["arm64-apple-macos13", "x86_64-w64-mingw32", "wasm32-wasip1"])
+def test_lto_for_another_container_is_refused(clang, target):
+    with pytest.raises(DlcovError, match="only where it links ELF"):
+        dlcov.trace_passes(command=[clang, "-target", target, "-O2", "-g", "-flto", "a.c", "b.c"])
+
+
 def test_only_the_options_that_write_are_left_out():
     words = "a.o -o p -Wl,-Map=m,-z,now,--dependency-file,d -Wl,-plugin-opt,save-temps -lm"
     assert quiet_words(words.split()) == ["a.o", "-Xlinker", "-z", "-Xlinker", "now", "-lm"]

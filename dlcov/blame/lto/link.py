@@ -27,6 +27,7 @@ from dlcov.blame.trace import Compiled, Line, Trace, TraceRequest
 from dlcov.model.ledger import Pass, Stage
 
 _TARGET_OPTION = re.compile(r"--target=.*|-m(32|64|x32)")
+_NOT_ELF = re.compile(rb"^(wasm\d+-|\S+-(apple|windows|mingw32|cygwin|uefi)\b)", re.MULTILINE)
 _LLD = re.compile(r"-fuse-ld=.*lld.*|--ld-path=.*lld.*")
 _UNKNOWN_COMPILE = (
     "No code of it reached the linker: it never had any, or lost it when its source was compiled. "
@@ -86,6 +87,9 @@ class LtoLink(LlvmDriver):
         return _for_linker([f"--load-pass-plugin={plugin}", "--trace"])
 
     def find_probe(self) -> Path:
+        target = self.runner.run([*self.context.program, *self.options, "-w", "-dumpmachine"])
+        if _NOT_ELF.search(target):
+            raise Untraceable("LTO is traced only where it links ELF: compile without -flto")
         if not self.linker.exists():
             major = self.context.toolchain.version.partition(".")[0]
             raise Untraceable(f"tracing LTO needs the lld of this clang: install lld-{major}")
