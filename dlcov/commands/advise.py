@@ -163,6 +163,7 @@ def _choose(advice: Advice, search: Search, stopwatch: Stopwatch | None) -> None
             advice.choice = search.fastest_enough(stopwatch) or search.free
         finally:
             stopwatch.restore()
+        advice.notes += stopwatch.notes()
         advice.max_slowdown, advice.clock = stopwatch.max_slowdown, stopwatch.clock
         advice.alternative = search.likely_enough(advice.choice, stopwatch.max_slowdown)
     advice.options = sorted(search.options.values(), key=lambda option: -option.gain.score)

@@ -6,6 +6,7 @@ slow drift of the machine leaves alone.
 """
 
 import math
+import os
 import resource
 import statistics
 import subprocess
@@ -14,8 +15,10 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 
 from dlcov.blame.advice.results import Fit, Flags, Slowdown, Untried
+from dlcov.blame.cache import key_of_bytes
 from dlcov.errors import DlcovError
 from dlcov.text import text_of
 
@@ -57,6 +60,7 @@ class Stopwatch:
     announce: Callable[[str], None] = lambda _: None
     untried: list[Untried] = field(default_factory=list)
     _built_with: Flags = ()
+    _programs: dict[Flags, str] = field(default_factory=dict)  # a digest of what each set built
 
     def check(self) -> None:
         """Fail now, and not after the compiles, if the commands do not work."""
@@ -87,6 +91,16 @@ class Stopwatch:
         failed = {entry.flags for entry in self.untried}
         return {flags: result for flags, result in results.items() if flags not in failed}
 
+    def notes(self) -> list[str]:
+        """If a rebuild does nothing, as `make` does when only flags change, all sets fit."""
+        digests = set(self._programs.values())
+        if len(self._programs) < 2 or len(digests) > 1 or "" in digests:
+            return []
+        return [
+            f"{self.benchmark[0]} was the same file after every rebuild. Unless your code is in a "
+            "library that it loads, the rebuild ignores its flags, and THE TIMES MEAN NOTHING"
+        ]
+
     def restore(self) -> None:
         """Leave the user's program as it was."""
         if self._built_with:
@@ -110,6 +124,7 @@ class Stopwatch:
     def _build(self, flags: Flags) -> None:
         self._built_with = flags
         _run("the rebuild", [*self.rebuild, *flags])
+        self._programs[flags] = _digest_of_program(self.benchmark[0])
 
     def _time(self, flags: Flags) -> float:
         """Return the fastest of some runs, since other work on the machine only ever adds time."""
@@ -126,6 +141,15 @@ class Stopwatch:
             _run("the benchmark", self.benchmark)
             runs.append(max(now() - before, 1e-6))
         return min(runs)
+
+
+def _digest_of_program(name: str) -> str:
+    """Return "" for a script or an installed tool, which no rebuild changes."""
+    path = Path(os.path.abspath(name))
+    if "/" not in name or not path.is_relative_to(Path.cwd()) or not path.is_file():
+        return ""
+    content = path.read_bytes()
+    return "" if content.startswith(b"#!") else key_of_bytes(content)
 
 
 def _cpu_of_children() -> float:

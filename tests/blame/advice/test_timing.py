@@ -1,4 +1,5 @@
 import random
+import shutil
 
 import pytest
 
@@ -32,3 +33,11 @@ def test_a_set_that_does_not_build_is_dropped():
     stopwatch = Stopwatch(["sh", "-c", 'test "$1" != -bad', "sh"], ["true"], 5, seconds_left=0)
     assert list(stopwatch.race([("-bad",), ("-good",)])) == [("-good",)]
     assert [untried.flags for untried in stopwatch.untried] == [("-bad",)]
+
+
+@pytest.mark.parametrize(("rebuild", "warnings"), [("true", 1), ('echo "$*" >> program', 0)])
+def test_a_rebuild_that_ignores_its_flags_is_noticed(here, rebuild, warnings):
+    shutil.copy(shutil.which("true"), "program")
+    stopwatch = Stopwatch(["sh", "-c", rebuild, "sh"], ["./program"], 5, seconds_left=0)
+    stopwatch.race([("-Og",)])
+    assert len(stopwatch.notes()) == warnings
