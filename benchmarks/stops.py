@@ -65,17 +65,19 @@ def main() -> None:
     parser.add_argument("--source-root", type=Path, required=True)
     parser.add_argument("--reference")
     parser.add_argument("--lines", type=int, default=2000)
+    parser.add_argument("--runs", type=int, default=1, help="of each, in turn; not of gdb")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     command, root = arguments.command, arguments.source_root.resolve()
     tracing = [sys.executable, "-m", "dlcov", "trace", "--format=json", f"--source-root={root}"]
-    with timed("alone"):
-        output_of(command)
-    with timed("dlcov"):
-        trace = json.loads(output_of([*tracing, "--", *command]))
-    if arguments.reference:
-        with timed("dlcov, with the reference"):
-            output_of([*tracing, f"--reference={arguments.reference}", "--", *command])
+    for _ in range(arguments.runs):
+        with timed("alone"):
+            output_of(command)
+        with timed("dlcov"):
+            trace = json.loads(output_of([*tracing, "--", *command]))
+        if arguments.reference:
+            with timed("dlcov, with the reference"):
+                output_of([*tracing, f"--reference={arguments.reference}", "--", *command])
     if arguments.lines:
         with_rows = lines_with_rows(command[0], root)
         print(f"{len(with_rows):,} lines have an is_stmt row")

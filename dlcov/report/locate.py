@@ -50,8 +50,13 @@ def located_text(answer: Located, verbose: bool = False) -> str:
             ]
     for found in shown:
         lines += _address(found)
-    if not answer.recompiled and any(_is_guessed(found) for found in shown):
-        lines += ["", "Guesses can be wrong. Add -p BUILD to compile again and observe the lines."]
+    if any(_is_guessed(found) for found in shown):
+        more = (
+            "Compiling again showed no line or reason for those addresses."
+            if answer.recompiled
+            else "Add -p BUILD to compile again and observe the lines."
+        )
+        lines += ["", f"Guesses can be wrong. {more}"]
     return "\n".join(map(safe, lines))
 
 
