@@ -5,6 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 work=${LOWEST:-$(mktemp -d)}
 [ -n "${LOWEST:-}" ] || trap 'rm -r "$work"' EXIT
+rm -rf "$work/source"
 mkdir -p "$work/source"
 git ls-files -z | tar --null --files-from - -c | tar -x -C "$work/source"
 cd "$work/source"
