@@ -20,7 +20,7 @@ from dlcov.model.report import RunReport
 from dlcov.report.html.pages import ASSET_TYPES, RunPages, assets, render_page
 from dlcov.server.service import Served, Service, reader, run_filter
 from dlcov.source.keys import source_key
-from dlcov.store.branches import BranchKey, known_branches
+from dlcov.store.branches import BranchKey
 from dlcov.trends.figures import find_file, lead_up, line_of_work, read_history
 from dlcov.trends.line import track_line_of_run
 from dlcov.trends.overview import BRANCHES_SHOWN, read_overview
@@ -42,7 +42,7 @@ def front_page(request: Request, service: Served) -> Response:
 def overview(
     service: Served, branches: Annotated[int, Query(ge=1, le=1000)] = BRANCHES_SHOWN
 ) -> Response:
-    projects = read_overview(service.store, service.default_branches, branches)
+    projects = read_overview(service.store, service.branches(), service.default_branches, branches)
     return HTMLResponse(render_page("overview.html", root="", projects=projects))
 
 
@@ -52,7 +52,7 @@ def history(request: Request, service: Served, run: int | None = None) -> Respon
 
     With a run, show only its branch and what led up to that.
     """
-    known = known_branches(service.store)
+    known = service.branches()
     asked = _with_defaults(request, known)
     subject = Subject(asked.get("file"), asked.get("function"), asked.get("pass"))
     found, problem, older, followed = History(Subject()), None, None, None
@@ -99,7 +99,7 @@ def _with_defaults(request: Request, known: list[BranchKey]) -> dict[str, str]:
 @router.get("/line")
 def ask_about_line(request: Request, service: Served, file: str, line: int) -> Response:
     """Find the latest run of a branch, by default the main one, and show its line's story."""
-    asked = _with_defaults(request, known_branches(service.store))
+    asked = _with_defaults(request, service.branches())
     try:
         story = service.track_line(file, _line_number(line), run_filter(asked))
     except UsageError as error:

@@ -25,6 +25,7 @@ from dlcov.settings import Settings
 from dlcov.source.committed import read_committed_source
 from dlcov.source.git import Checkout, default_branches_of
 from dlcov.store import sources, trends
+from dlcov.store.branches import BranchKey, extent, known_branches
 from dlcov.store.export import decode_run
 from dlcov.store.history import Store
 from dlcov.store.validation import validate_run
@@ -51,6 +52,11 @@ class Service:
         self.default_branches = default_branches_of(None, self.settings.default_branch)
         self._unpacking = threading.Semaphore(_UPLOADS_AT_ONCE)
         self._reports = lru_cache(_REPORTS_KEPT)(self._report)
+        self._branches = lru_cache(1)(lambda _extent: known_branches(self.store))
+
+    def branches(self) -> list[BranchKey]:
+        """Listing them reads every run, so that is done only when the runs have changed."""
+        return self._branches(extent(self.store))
 
     def info(self, number: int) -> RunInfo:
         found = trends.run_infos(self.store, [number])

@@ -26,6 +26,15 @@ def known_branches(store: Store) -> list[BranchKey]:
         return [BranchKey(*row) for row in connection.execute(query)]
 
 
+def extent(store: Store) -> tuple[int, int]:
+    """Return the number of runs and the highest, of which one changes when a run comes or goes."""
+    if not store.database.exists():
+        return 0, 0
+    with store.database.reading() as connection:
+        count = connection.scalar(select(func.count()).select_from(runs))
+        return count or 0, connection.scalar(select(func.max(runs.c.id))) or 0
+
+
 def runs_of_branch(store: Store, key: BranchKey, limit: int) -> list[RunInfo]:
     same = (runs.c[name] == value for name, value in key._asdict().items())
     return store.list_runs(*same, limit=limit)

@@ -11,7 +11,6 @@ from sqlalchemy import (
     Float,
     FromClause,
     Row,
-    Select,
     case,
     cast,
     func,
@@ -80,7 +79,13 @@ class Figures:
 
     def best(self, which: RunFilter, metrics: Sequence[Metric]) -> dict[Metric, Point]:
         """Return the newest of the best runs for each metric that any run has."""
-        query = self._scan(which, *(func.max(self._rank(metric)) for metric in metrics))
+        query = select(*(func.max(self._rank(metric)) for metric in metrics))
+        if self._by_file and which.series is not None:
+            # Hidden from its index, so that the search starts at the file's few versions rather
+            # than at every group of every run.
+            query = query.where(runs.c.series.concat("") == which.series)
+            which = replace(which, series=None)
+        query = query.select_from(self._source).where(*self._where, *conditions(which))
         with self._store.database.reading() as connection:
             ranks = zip(metrics, connection.execute(query).one(), strict=True)
         numbers = {metric: rank % _RANK_STEP for metric, rank in ranks if rank is not None}
@@ -95,8 +100,16 @@ class Figures:
         if metric.whole is not None:
             value = (cast(value, Float) * 100).op("/")(self._counts[metric.whole])
             measured.append(self._counts[metric.whole] > 0)
-        change = value - func.lag(value).over(order_by=runs.c.created)
-        steps = self._scan(which, runs.c.id, change.label("change")).where(*measured).subquery()
+        values = (
+            select(runs.c.id, runs.c.created, value.label("value"))
+            .select_from(self._source)
+            .where(*self._where, *measured, *conditions(which))
+            .order_by(runs.c.created.desc())
+            .limit(which.limit)
+            .subquery()
+        )
+        change = values.c.value - func.lag(values.c.value).over(order_by=values.c.created)
+        steps = select(values.c.id, change.label("change")).subquery()
         worsening = -steps.c.change if metric.higher_is_better else steps.c.change
         query = select(steps).where(worsening > 0).order_by(worsening.desc(), steps.c.id)
         with self._store.database.reading() as connection:
@@ -104,16 +117,6 @@ class Figures:
         if step is None:
             return None
         return Fall(metric, run_infos(self._store, [step.id])[step.id], step.change, False)
-
-    def _scan(self, which: RunFilter, *columns: ColumnElement[Any]) -> Select[Any]:
-        """Select from every run that matches, whatever the limit."""
-        query = select(*columns).select_from(self._source)
-        if self._by_file and which.series is not None:
-            # Hidden from its index, so that the search starts at the file's few versions rather
-            # than at every group of every run.
-            query = query.where(runs.c.series.concat("") == which.series)
-            which = replace(which, series=None)
-        return query.where(*self._where, *conditions(which))
 
     def _rank(self, metric: Metric) -> ColumnElement[Any]:
         """Return a figure in the high bits and the run in the low ones.

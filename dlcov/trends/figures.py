@@ -30,6 +30,9 @@ from dlcov.trends.falls import steepest_fall
 from dlcov.trends.function import function_points
 from dlcov.trends.lineage import order_branch
 
+#: Before the listed ones. For an older fall, a trend only says since when it has been worse.
+_RUNS_SEARCHED_FOR_A_FALL = 500
+
 
 def read_history(
     store: Store, which: RunFilter, asked: Subject, paths: SourcePaths | None = None
@@ -108,7 +111,8 @@ def _analyze(
         drift = _drift(metric, points[-1], best)
         trend.drifts.append(drift)
         if older is not None and best is records.get(metric):
-            unlisted = replace(which, since=best.run.created, until=points[0].run.created)
+            since, until = best.run.created, points[0].run.created
+            unlisted = replace(which, since=since, until=until, limit=_RUNS_SEARCHED_FOR_A_FALL)
             falls = [older.steepest_fall(unlisted, metric), steepest_fall(points, drift)]
             next_run = older.after(which, best.run) if metric == headline else None
         else:

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from dlcov.model.history import Point
 from dlcov.model.overview import BranchOverview, ProjectOverview, SeriesOverview
-from dlcov.store.branches import BranchKey, known_branches, runs_of_branch
+from dlcov.store.branches import BranchKey, runs_of_branch
 from dlcov.store.history import Store
 from dlcov.store.trends import run_infos
 from dlcov.trends.lineage import order_branch
@@ -17,11 +17,11 @@ _RUNS_IN_A_TREND = 30
 
 
 def read_overview(
-    store: Store, default_branches: Collection[str], most: int = BRANCHES_SHOWN
+    store: Store, known: list[BranchKey], default_branches: Collection[str], most: int
 ) -> list[ProjectOverview]:
     """List, for each series, the default branch and the `most` that were checked last."""
     tree: dict[str | None, dict[tuple[str, str], list[BranchKey]]] = defaultdict(dict)
-    for key in known_branches(store):
+    for key in known:
         tree[key.project].setdefault((key.series, key.scope), []).append(key)
     projects = []
     for name in sorted(tree, key=lambda name: (name is None, name)):
