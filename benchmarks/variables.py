@@ -4,7 +4,7 @@
 
 gdb stops once on each of many random lines of the build's sources, and prints the variables there.
 For those that it calls optimized out, dlcov should name a pass. For those that it prints, dlcov
-should say `available`. BUILD has a compile_commands.json.
+should say `available`. BUILD has a compile_commands.json. The program runs in the working directory.
 """
 
 import argparse
@@ -62,6 +62,33 @@ def seen_by_gdb(places, program):
         return json.loads(exchange.read_text())
 
 
+def draw(build, program, count, seed):
+    """Return random (place, variable) pairs: those that gdb cannot print, and those that it can."""
+    entries = json.loads((build / "compile_commands.json").read_text())
+    sources = sorted(Path(entry["directory"], entry["file"]) for entry in entries)
+    places = [
+        f"{source}:{number}"
+        for source in sources
+        for number in range(1, source.read_bytes().count(b"\n") + 1)
+    ]
+    chance = random.Random(seed)
+    seen = seen_by_gdb(chance.sample(places, LINES_PER_SAMPLE * count), program)
+    pools = [
+        sorted((place, name) for place, name, shown in seen if shown == printed)
+        for printed in (False, True)
+    ]
+    print(f"gdb cannot print {len(pools[0])} variables, and prints {len(pools[1])}")
+    return [chance.sample(pool, count) for pool in pools]
+
+
+def ask(build, place, name):
+    """Return the status, the pass, the cause, and whether it has only an entry value."""
+    answer = dlcov.bisect_variable(place, name, build, settings=dlcov.load_settings(jobs=1))
+    outcome = (str(answer.status), answer.step and answer.step.name, str(answer.cause))
+    print(Path(place).name, name, *outcome, answer.before[:1], answer.after[:1], flush=True)
+    return (*outcome, answer.entry_value)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("build", type=Path)
@@ -69,29 +96,14 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("program", nargs="+")
     options = parser.parse_args()
-    entries = json.loads((options.build / "compile_commands.json").read_text())
-    sources = sorted(Path(entry["directory"], entry["file"]) for entry in entries)
-    places = [
-        f"{source}:{number}"
-        for source in sources
-        for number in range(1, source.read_bytes().count(b"\n") + 1)
-    ]
-    chance = random.Random(options.seed)
-    seen = seen_by_gdb(chance.sample(places, LINES_PER_SAMPLE * options.count), options.program)
-    settings = dlcov.load_settings(jobs=1)
-    for printed in (False, True):
-        pool = sorted((place, name) for place, name, shown in seen if shown == printed)
-        right, causes = 0, Counter()
-        for place, name in chance.sample(pool, options.count):
-            answer = dlcov.bisect_variable(place, name, options.build, settings=settings)
-            culprit = answer.step.name if answer.step else None
-            right += answer.status == "available" if printed else culprit is not None
-            causes[str(answer.status), culprit, str(answer.cause), answer.entry_value] += 1
-            print(Path(place).name, name, answer.status, culprit, answer.cause, flush=True)
-        verdict = "prints, dlcov says available" if printed else "cannot print, dlcov names a pass"
-        print(f"Of {options.count} out of {len(pool)} that gdb {verdict} for {right}")
-        for (status, culprit, cause, entry_value), count in causes.most_common():
-            print(f"{count:4} {status} {culprit} {cause}{', an entry value' * entry_value}")
+    samples = draw(options.build, options.program, options.count, options.seed)
+    lost, printed = ([ask(options.build, *pair) for pair in sample] for sample in samples)
+    named = sum(culprit is not None for _, culprit, _, _ in lost)
+    available = sum(status == "available" for status, *_ in printed)
+    print(f"Of {len(lost)} that gdb cannot print, dlcov names a pass for {named}")
+    print(f"Of {len(printed)} that gdb prints, dlcov says available for {available}")
+    for (status, culprit, cause, entry_value), count in Counter(lost).most_common():
+        print(f"{count:4} {status} {culprit} {cause}{', an entry value' * entry_value}")
 
 
 if __name__ == "__main__":
