@@ -135,7 +135,7 @@ def _state(
     if records and all(record.in_memory for record in records):
         return Availability(None, texts, in_memory=True)
     if None in reaching:
-        return Availability(Cause.REMOVED, texts)
+        return Availability(Cause.REMOVED, (*texts, "no record, on another path") if texts else ())
     # Once values are in registers, two records may well mean the same place.
     return Availability(Cause.DIVERGED if is_ssa and len(texts) > 1 else None, texts)
 

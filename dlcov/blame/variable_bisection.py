@@ -4,10 +4,8 @@ The object says whether a debugger can print it. If not, a trace says which pass
 """
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
 from pathlib import Path
 
 from dlcov.blame.availability import Cause, Culprit
@@ -17,20 +15,17 @@ from dlcov.blame.compilers import open_driver
 from dlcov.blame.driver import Driver
 from dlcov.blame.errors import TraceError, Untraceable
 from dlcov.blame.results import TracedUnit, VariableAnswer, VariableStatus
+from dlcov.blame.sights import FileSights, Sight
 from dlcov.blame.targets import AskedLine, compiles_of
 from dlcov.blame.trace import Line, Trace, TraceRequest, WatchedVariable
-from dlcov.debugger.landing import Landings
 from dlcov.errors import DlcovError, UsageError
-from dlcov.measure.breakpoints import Breakpoint, read_breakpoints
-from dlcov.measure.locations import Frame, VariableInScope
+from dlcov.measure.breakpoints import read_breakpoints
 from dlcov.model.ledger import Ledger, Pass, Stage
 from dlcov.settings import Settings
 from dlcov.source.files import read_file, source_lines
 from dlcov.text import path_text, text_of
 from dlcov.workers import Workers
 
-_MOST_NEAREST = 2  # on each side
-_WITH_MARKERS = ("gcc", "dlcc")  # these give a statement a row even where it has no code
 #: Stands for all that comes before the first dump, such as rustc's MIR optimizations.
 _FRONT_END = Pass("the front end", Stage.FRONT_END)
 
@@ -42,24 +37,6 @@ class _VariableTask:
     name: str
     build: Path | None
     settings: Settings
-
-
-@dataclass(frozen=True)
-class _Sight:
-    """A variable as a debugger sees it at one breakpoint address."""
-
-    point: Breakpoint
-    frame: Frame  # the one that declares the variable
-    variable: VariableInScope
-
-    @property
-    def emitted(self) -> str:
-        """The function whose code this is."""
-        return self.point.frames[-1].function
-
-    @property
-    def is_sure(self) -> bool:
-        return self.variable.located and not self.variable.entry_value
 
 
 def variable_in_commands(
@@ -107,7 +84,7 @@ def variable_in_ledgers(
                 )
             answer.output = path_text(unit.path.name)
             points = read_breakpoints(unit.path, settings.paths, key)
-            if lacking := _look(answer, points, unit.landings):
+            if lacking := _look(answer, FileSights(key, points, unit.landings, ledger.compiler)):
                 _blame(answer, _recorded_culprit(answer, ledger, lacking[0]))
             answers.append(answer)
     on_disk = target.path or settings.paths.on_disk(key)
@@ -145,7 +122,8 @@ def _answer_from_object(answer: VariableAnswer, driver: Driver, target: AskedLin
         target.key_among({line.file for line in compiled.statements}, paths) or answer.file
     )
     points = read_breakpoints(compiled.path, paths, answer.file)
-    lacking = _look(answer, points, compiled.landings)
+    seen = FileSights(answer.file, points, compiled.landings, answer.compiler)
+    lacking = _look(answer, seen)
     if not lacking or answer.lands_on is None:
         return
     if driver.exact:
@@ -156,9 +134,7 @@ def _answer_from_object(answer: VariableAnswer, driver: Driver, target: AskedLin
     line = Line(answer.file, answer.lands_on)
     if line in compiled.openers:
         # Only the prologue has this line, so the passes know the place by the line that follows.
-        later = [point for point in points if point.line > line.number]
-        later = [point for point in later if point.address >= first.point.address]
-        line = Line(line.file, min(later, key=lambda point: point.address).line) if later else line
+        line = Line(line.file, seen.line_after(first.point) or line.number)
     trace = driver.trace(TraceRequest(True, line, watched))
     story = trace.history.story_of(first.emitted) if trace.history else None
     if story is not None and story.culprit is not None:
@@ -194,20 +170,12 @@ def _answer_from_ir(answer: VariableAnswer, driver: Driver, target: AskedLine) -
         _blame(answer, lacking[0].culprit)
 
 
-def _look(answer: VariableAnswer, in_file: list[Breakpoint], landings: Landings) -> list[_Sight]:
+def _look(answer: VariableAnswer, seen: FileSights) -> list[Sight]:
     """Fill in what a debugger would show. Return the sights in which the value may be missing."""
-    by_line: dict[int, list[Breakpoint]] = defaultdict(list)
-    has_markers = answer.compiler.startswith(_WITH_MARKERS)
-    for point in in_file:
-        by_line[point.line].append(point)
-    answer.lands_on = landings.lands_on(answer.file, answer.line)
-    points = by_line.get(landings.slides_to(answer.file, answer.line) or 0, [])
-    sights = _sights(points, answer.variable, has_markers) or _blockless(
-        by_line, points, answer.variable
-    )
+    answer.lands_on = seen.lands_on(answer.line)
+    sights = seen.at(answer.line, answer.variable)
     if not sights:
-        frames = (frame for point in points for frame in _frames_to_search(point, has_markers)[:1])
-        answer.in_scope = sorted({known.name for frame in frames for known in frame.variables})
+        answer.in_scope = seen.names_at(answer.line)
         return []
     answer.function = sights[0].frame.function
     answer.addresses = len(sights)
@@ -215,92 +183,11 @@ def _look(answer: VariableAnswer, in_file: list[Breakpoint], landings: Landings)
     lacking = [sight for sight in sights if not sight.is_sure]
     answer.entry_value = bool(lacking) and answer.status is VariableStatus.AVAILABLE
     if lacking:
-        answer.nearest = _nearest(by_line, answer.lands_on or 0, lacking[0], has_markers)
+        answer.nearest = seen.nearest(answer.lands_on or 0, lacking[0])
     return sorted(lacking, key=lambda sight: sight.variable.located)
 
 
-def _sights(points: Iterable[Breakpoint], name: str, has_markers: bool) -> list[_Sight]:
-    sights = []
-    for point in points:
-        candidates = (
-            _Sight(point, frame, variable)
-            for frame in _frames_to_search(point, has_markers)
-            for variable in frame.variables
-            if variable.name == name
-        )
-        if sight := next(candidates, None):
-            sights.append(sight)
-    return sights
-
-
-def _frames_to_search(point: Breakpoint, has_markers: bool) -> list[Frame]:
-    """Return the line's own frame, and then those of the calls that the line begins with."""
-    frames = point.frames
-    calls = [depth for depth, frame in enumerate(frames) if frame.call_line == point.line]
-    if calls:
-        return [*frames[calls[-1] + 1 : calls[-1] + 2], *frames[: calls[-1] + 1]]
-    if not has_markers:
-        return frames[:1]
-    # A marker shares its address with the code that follows, which may be another line's call.
-    callers = [
-        caller
-        for callee, caller in pairwise(frames)
-        if _first_line(caller) <= point.line
-        and not (callee.call_line or 0) < _first_line(callee) <= point.line
-    ]
-    return [*frames[:1], *callers]
-
-
-def _first_line(frame: Frame) -> int:
-    return min((variable.line for variable in frame.variables), default=0)
-
-
-def _blockless(
-    by_line: dict[int, list[Breakpoint]], points: list[Breakpoint], name: str
-) -> list[_Sight]:
-    """Find a variable whose block has no addresses in this copy of its function."""
-
-    def copy_at(point: Breakpoint, depth: int) -> list[tuple[str, int | None]]:
-        return [(frame.function, frame.call_line) for frame in point.frames[depth:]]
-
-    with_block = [
-        copy_at(point, depth)
-        for point in chain.from_iterable(by_line.values())
-        for depth, frame in enumerate(point.frames)
-        if any(variable.name == name for variable in frame.variables)
-    ]
-    sights = []
-    for point in points:
-        if point.frames and copy_at(point, 0) not in with_block:
-            own = [variable for variable in point.frames[0].nested if variable.name == name]
-            if own:
-                declared = [variable for variable in own if variable.line <= point.line]
-                sights.append(_Sight(point, point.frames[0], (declared or own)[-1]))
-    return sights
-
-
-def _nearest(
-    by_line: dict[int, list[Breakpoint]], line: int, like: _Sight, has_markers: bool
-) -> list[int]:
-    """Return the nearest lines at which the same variable has a value at every address."""
-    wanted = (like.frame.function, like.variable.line, True)
-    printable = sorted(
-        number
-        for number, points in by_line.items()
-        if number >= like.variable.line
-        and {
-            (sight.frame.function, sight.variable.line, sight.is_sure)
-            for sight in _sights(points, like.variable.name, has_markers)
-        }
-        == {wanted}
-    )
-    before = [number for number in printable if number < line]
-    return (
-        before[-_MOST_NEAREST:] + [number for number in printable if number > line][:_MOST_NEAREST]
-    )
-
-
-def _recorded_culprit(answer: VariableAnswer, ledger: Ledger, sight: _Sight) -> Culprit | None:
+def _recorded_culprit(answer: VariableAnswer, ledger: Ledger, sight: Sight) -> Culprit | None:
     """dlcc records each record that a pass kills. What is lost otherwise has two causes."""
     line = answer.lands_on or answer.line
     passes = {step.name: step for step in ledger.passes}
