@@ -4,7 +4,7 @@
 
 gdb stops once on each of many random lines of the build's sources, and prints the variables there.
 For those that it calls optimized out, dlcov should name a pass. For those that it prints, dlcov
-should say `available`. BUILD has a compile_commands.json. The program runs in the working directory.
+should say `available`. BUILD has a compile_commands.json.
 """
 
 import argparse

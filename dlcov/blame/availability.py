@@ -14,7 +14,7 @@ from msgspec import Struct
 from dlcov.model.ledger import Pass
 
 
-class Cause(StrEnum):
+class Absence(StrEnum):
     """Why a variable has no value at a line."""
 
     KILLED = "killed"  # its record says so, since the code that computed the value is gone
@@ -52,7 +52,7 @@ class FlowBlock(Struct, array_like=True):
 class Availability:
     """What a function says of the variable where the line begins."""
 
-    cause: Cause | None  # None if it has a value
+    cause: Absence | None  # None if it has a value
     records: tuple[str, ...]  # those that reach the line
     in_memory: bool = False
 
@@ -60,7 +60,7 @@ class Availability:
 @dataclass(frozen=True)
 class Culprit:
     by: Pass
-    cause: Cause
+    cause: Absence
     before: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
 
@@ -94,7 +94,7 @@ def availability(blocks: Sequence[FlowBlock], is_ssa: bool) -> Availability | No
 
 
 def _badness(state: Availability) -> int:
-    return [None, Cause.DIVERGED, Cause.REMOVED, Cause.KILLED].index(state.cause)
+    return [None, Absence.DIVERGED, Absence.REMOVED, Absence.KILLED].index(state.cause)
 
 
 def _reaching(
@@ -131,13 +131,17 @@ def _state(
     records = list(dict.fromkeys(record for record in reaching if record is not None))
     texts = tuple(record.text for record in records)
     if any(record.killed for record in records):
-        return Availability(Cause.KILLED, tuple(record.text for record in records if record.killed))
+        return Availability(
+            Absence.KILLED, tuple(record.text for record in records if record.killed)
+        )
     if records and all(record.in_memory for record in records):
         return Availability(None, texts, in_memory=True)
     if None in reaching:
-        return Availability(Cause.REMOVED, (*texts, "no record, on another path") if texts else ())
+        return Availability(
+            Absence.REMOVED, (*texts, "no record, on another path") if texts else ()
+        )
     # Once values are in registers, two records may well mean the same place.
-    return Availability(Cause.DIVERGED if is_ssa and len(texts) > 1 else None, texts)
+    return Availability(Absence.DIVERGED if is_ssa and len(texts) > 1 else None, texts)
 
 
 @dataclass
@@ -167,8 +171,8 @@ class VariableHistory:
         if earlier is None or step is None:
             self.stories[function] = Story(state)
             return
-        if not is_ssa and earlier.state.cause is Cause.DIVERGED and len(state.records) > 1:
-            state = Availability(state.cause or Cause.DIVERGED, state.records)
+        if not is_ssa and earlier.state.cause is Absence.DIVERGED and len(state.records) > 1:
+            state = Availability(state.cause or Absence.DIVERGED, state.records)
         self.stories[function] = Story(state, _blame(step, earlier, state))
 
     def _original(self, state: Availability) -> Story | None:
@@ -191,10 +195,10 @@ def _blame(step: Pass, earlier: Story, state: Availability) -> Culprit | None:
     if state.cause is None:
         return None
     # Diverging values can still meet in one register, so a later kill is the surer cause.
-    worsened = earlier.state.cause is Cause.DIVERGED and state.cause is not Cause.DIVERGED
+    worsened = earlier.state.cause is Absence.DIVERGED and state.cause is not Absence.DIVERGED
     if earlier.state.cause is not None and not worsened:
         return earlier.culprit  # none, if the first dump lacked it already
     cause = state.cause
-    if earlier.state.in_memory and cause is Cause.REMOVED:
-        cause = Cause.UNASSIGNED
+    if earlier.state.in_memory and cause is Absence.REMOVED:
+        cause = Absence.UNASSIGNED
     return Culprit(step, cause, earlier.state.records, state.records)

@@ -9,7 +9,7 @@ from dlcov.blame.driver import CannotDisable, Context
 from dlcov.blame.dumps import Dialect, Follower
 from dlcov.blame.errors import TraceError
 from dlcov.blame.llvm import LlvmDriver, only_functions
-from dlcov.blame.llvm_dumps import Ir, MachineCode, Metadata, Section, definitions
+from dlcov.blame.llvm_dumps import DumpSection, Ir, MachineCode, Metadata, definitions
 from dlcov.blame.names import UNUSED_FUNCTIONS, SourceNames, llvm_pass_name
 from dlcov.blame.opt import input_files, not_in_input
 from dlcov.blame.probe import NoProbe
@@ -127,7 +127,7 @@ class _DumpReader:
         for line, held in self.follower.bodies[function].held(function, None).items():
             self.trace.front_end.setdefault(line, held)
 
-    def read(self, dump: Section) -> None:
+    def read(self, dump: DumpSection) -> None:
         title = _TITLE.match(dump.title)
         if title is None:
             return

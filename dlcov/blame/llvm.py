@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 
 from dlcov.blame import events
-from dlcov.blame.availability import Cause, VariableHistory
+from dlcov.blame.availability import Absence, VariableHistory
 from dlcov.blame.driver import CannotDisable, Driver
 from dlcov.blame.errors import TraceError
-from dlcov.blame.llvm_dumps import Section, sections
+from dlcov.blame.llvm_dumps import DumpSection, sections
 from dlcov.blame.llvm_text import TextReader, follow_machine_code
 from dlcov.blame.llvm_variables import ALLOCATORS, follow_variable
 from dlcov.blame.names import llvm_spellings
@@ -102,7 +102,7 @@ class LlvmDriver(Driver):
                     raise
                 self._use_text(f"it cannot load plugins ({error})")
                 self.probe = None
-        return self._dumped(request.watch)
+        return self._dumped(request.watch, request.variable)
 
     def probe_settings(
         self, probe: Path, request: TraceRequest
@@ -155,7 +155,9 @@ class LlvmDriver(Driver):
     def outcome(self, output: Path, trace: Trace) -> Compiled:
         return self.read(output)
 
-    def _dumped(self, watch: Line | None) -> tuple[Trace, list[str]]:
+    def _dumped(
+        self, watch: Line | None, variable: WatchedVariable | None
+    ) -> tuple[Trace, list[str]]:
         # A first compile gives the front end's IR, the object, and what is inlined where.
         output = self.new_output()
         # LLVM 14 prints the first IR only ahead of a pass that the filter lets through.
@@ -165,14 +167,14 @@ class LlvmDriver(Driver):
         said = self.run(
             output, [*self.llvm_options(options), *self.value_names, *self.inline_remarks]
         )
-        reader = TextReader(self.names, watch)
+        reader = TextReader(self.names, watch, variable)
         reader.start(sections([said]))
         if self.has_back_end:
             reader.trace.compiled = self.read(output)
         functions = None
         if watch is not None:
             functions = _with_inliners(reader.holders(watch), said)
-            if not functions or watch in reader.trace.compiled.others:
+            if not functions or (variable is None and watch in reader.trace.compiled.others):
                 return reader.trace, machine_passes(said)
         options = [*reader.options(self.prints_locations()), *only_functions(functions)]
         output = self.new_output()
@@ -186,7 +188,7 @@ class LlvmDriver(Driver):
             asking, self.environment(self.new_output())
         )
 
-    def dumps(self, output: Path, options: list[str]) -> Iterator[Section]:
+    def dumps(self, output: Path, options: list[str]) -> Iterator[DumpSection]:
         """Compile with options that make LLVM print, and yield what it prints."""
         arguments = [*self.arguments(output), *self.llvm_options(options), *self.value_names]
         return sections(self.runner.stream(arguments, self.environment(output)))
@@ -215,7 +217,7 @@ class LlvmDriver(Driver):
         """Compile again with dumps of one function, unless an IR pass is surely to blame."""
         history = trace.history = trace.history or VariableHistory()
         story = history.story_of(variable.function)
-        if story and story.culprit and story.culprit.cause is not Cause.DIVERGED:
+        if story and story.state.cause not in (None, Absence.DIVERGED):
             return
         name = next((name for name in passes if name in ALLOCATORS), "register allocation")
         trace.allocator = Pass(name, Stage.MACHINE)

@@ -38,12 +38,12 @@ _MACHINE_NOISE = re.compile(
 
 
 @dataclass(frozen=True)
-class Section:
+class DumpSection:
     title: str  # such as "Dump After GVNPass on f"; empty for what precedes the first banner
     text: bytes
 
 
-def sections(chunks: Iterable[bytes]) -> Iterator[Section]:
+def sections(chunks: Iterable[bytes]) -> Iterator[DumpSection]:
     """Cut a stream at its banners, holding one section at a time."""
     title, parts, unfinished = "", [], b""
     for chunk in chunks:
@@ -51,9 +51,9 @@ def sections(chunks: Iterable[bytes]) -> Iterator[Section]:
         first, *rest = _BANNER.split(whole + newline)
         parts.append(first)
         for banner, text in zip(rest[::2], rest[1::2], strict=True):
-            yield Section(title, b"".join([b"\n", *parts]))
+            yield DumpSection(title, b"".join([b"\n", *parts]))
             title, parts = text_of(banner), [text]
-    yield Section(title, b"".join([b"\n", *parts, unfinished]))
+    yield DumpSection(title, b"".join([b"\n", *parts, unfinished]))
 
 
 def _unescape(name: bytes) -> bytes:

@@ -7,7 +7,14 @@ from dlcov.blame.availability import VariableHistory
 from dlcov.blame.dumps import Follower
 from dlcov.blame.errors import TraceError
 from dlcov.blame.ir_variables import IrFlow
-from dlcov.blame.llvm_dumps import MACHINE_BANNER, Ir, MachineCode, Metadata, Section, definitions
+from dlcov.blame.llvm_dumps import (
+    MACHINE_BANNER,
+    DumpSection,
+    Ir,
+    MachineCode,
+    Metadata,
+    definitions,
+)
 from dlcov.blame.names import UNUSED_FUNCTIONS, SourceNames, is_bookkeeping, llvm_pass_name
 from dlcov.blame.trace import Line, Removal, Trace, WatchedVariable
 from dlcov.model.ledger import Fate, Pass, Stage
@@ -35,7 +42,7 @@ class TextReader:
         self.ir = Ir(lambda name: self.trace.names.get(name) or names.recorded(b"", name))
         self.whole_modules = False
 
-    def start(self, dumps: Iterable[Section]) -> None:
+    def start(self, dumps: Iterable[DumpSection]) -> None:
         """Take the front end's lines from the first dump."""
         first = (dump.text for dump in dumps if dump.title.startswith("Dump At Start"))
         module = next(first, None)
@@ -63,7 +70,7 @@ class TextReader:
         before = ",".join([_FIRST_BACK_END_PASS, *_AFTER_LOOPS])
         return ["-print-changed", f"-print-before={before}", *scope]
 
-    def follow(self, dumps: Iterable[Section], only: list[str] | None) -> None:
+    def follow(self, dumps: Iterable[DumpSection], only: list[str] | None) -> None:
         silent: Pass | None = None  # changed a function without printing it
         emitted: list[str] = []
         for dump in dumps:
@@ -85,7 +92,7 @@ class TextReader:
                 copied = self.follower.was_copied(function)
                 self.follower.discard(function, _INLINER if copied else UNUSED_FUNCTIONS)
 
-    def _see(self, step: Pass, dump: Section, only: list[str] | None) -> None:
+    def _see(self, step: Pass, dump: DumpSection, only: list[str] | None) -> None:
         metadata = Metadata(dump.text) if self.whole_modules else None
         for function, body in definitions(dump.text):
             if only is None or function in only:
@@ -106,7 +113,7 @@ class TextReader:
 
 
 def follow_machine_code(
-    trace: Trace, dumps: Iterable[Section], order: list[str], watch: Line | None
+    trace: Trace, dumps: Iterable[DumpSection], order: list[str], watch: Line | None
 ) -> None:
     """Carry a trace on from each function's last IR through its machine passes."""
     own = Trace(trace.compiled)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from dlcov.blame.availability import DebugRecord, FlowBlock, LineCode, VariableHistory
-from dlcov.blame.llvm_dumps import MACHINE_BANNER, MACHINE_NO_ROW, Section
+from dlcov.blame.llvm_dumps import MACHINE_BANNER, MACHINE_NO_ROW, DumpSection
 from dlcov.blame.names import llvm_pass_name
 from dlcov.blame.trace import Line, WatchedVariable
 from dlcov.model.ledger import Pass, Stage
@@ -30,7 +30,7 @@ _REFERENCE = re.compile(rb"dbg-instr-ref\((\d+)")
 
 def follow_variable(
     history: VariableHistory,
-    dumps: Iterable[Section],
+    dumps: Iterable[DumpSection],
     variable: WatchedVariable,
     line: Line,
     names: Mapping[bytes, str],

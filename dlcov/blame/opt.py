@@ -8,7 +8,7 @@ from pathlib import Path
 from dlcov.blame.commands import absolute
 from dlcov.blame.driver import Context
 from dlcov.blame.llvm import LlvmDriver
-from dlcov.blame.llvm_dumps import Ir, Metadata, Section, definitions
+from dlcov.blame.llvm_dumps import DumpSection, Ir, Metadata, definitions
 from dlcov.blame.llvm_text import FINAL_IR
 from dlcov.blame.names import SourceNames
 from dlcov.blame.trace import Compiled, Line, Trace
@@ -100,9 +100,9 @@ class Opt(LlvmDriver):
     def load_plugin(self, plugin: Path) -> list[str]:
         return [f"-load-pass-plugin={plugin}"]
 
-    def dumps(self, output: Path, options: list[str]) -> Iterator[Section]:
+    def dumps(self, output: Path, options: list[str]) -> Iterator[DumpSection]:
         yield from super().dumps(output, options)
-        yield Section(FINAL_IR, output.read_bytes())
+        yield DumpSection(FINAL_IR, output.read_bytes())
 
     def outcome(self, output: Path, trace: Trace) -> Compiled:
         lines = frozenset(line for held in trace.last.values() for line in held)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from dlcov.blame.availability import Cause
+from dlcov.blame.availability import Absence
 from dlcov.blame.commands import CompileCommand
 from dlcov.blame.trace import CODE_GENERATION
 from dlcov.debugger.landing import Landings
@@ -285,7 +285,7 @@ class VariableAnswer:
     available_at: int = 0  # how many of those give it a location
     entry_value: bool = False  # it is available only if the caller kept the value that it passed
     step: Pass | None = None
-    cause: Cause | None = None
+    cause: Absence | None = None
     before: tuple[str, ...] = ()  # its debug records around that pass
     after: tuple[str, ...] = ()
     nearest: list[int] = field(default_factory=list)  # lines where it can be printed

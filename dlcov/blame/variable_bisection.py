@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dlcov.blame.availability import Cause, Culprit
+from dlcov.blame.availability import Absence, Culprit
 from dlcov.blame.build import output_name
 from dlcov.blame.commands import CompileCommand
 from dlcov.blame.compilers import open_driver
@@ -140,7 +140,7 @@ def _answer_from_object(answer: VariableAnswer, driver: Driver, target: AskedLin
     if story is not None and story.culprit is not None:
         _blame(answer, story.culprit)
     elif story is not None and story.state.cause is None and trace.allocator is not None:
-        _blame(answer, Culprit(trace.allocator, Cause.OVERWRITTEN, story.state.records))
+        _blame(answer, Culprit(trace.allocator, Absence.OVERWRITTEN, story.state.records))
     elif story is not None and story.state.cause is not None:
         _blame(answer, Culprit(_FRONT_END, story.state.cause, after=story.state.records))
 
@@ -202,13 +202,13 @@ def _recorded_culprit(answer: VariableAnswer, ledger: Ledger, sight: Sight) -> C
     if reaching or (own and not answer.nearest):
         lost = max(reaching or own, key=lambda lost: lost.line)
         before, after = (tuple(filter(None, [text])) for text in (lost.before, lost.after))
-        return Culprit(passes[lost.pass_name], Cause.KILLED, before, after)
+        return Culprit(passes[lost.pass_name], Absence.KILLED, before, after)
     if ledger.variables is None:
         answer.notes.append("this object does not record lost variables; compile it again")
         return None
     if last_seen or sight.variable.located or sight.variable.parameter:
-        return Culprit(Pass("regalloc", Stage.MACHINE), Cause.OVERWRITTEN)
-    return Culprit(Pass("mem2reg", Stage.IR), Cause.UNASSIGNED)
+        return Culprit(Pass("regalloc", Stage.MACHINE), Absence.OVERWRITTEN)
+    return Culprit(Pass("mem2reg", Stage.IR), Absence.UNASSIGNED)
 
 
 def _blame(answer: VariableAnswer, culprit: Culprit | None) -> None:

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from dlcov.binary.demangle import demangle
-from dlcov.blame.availability import Cause
+from dlcov.blame.availability import Absence
 from dlcov.blame.results import VariableAnswer, VariableStatus
 from dlcov.report.bisection import STAGES, instruction_lines, source_line
 from dlcov.report.passes import SCHEMA
 from dlcov.text import plural, safe, shorten, some, suggestion
 
 _CAUSES = {
-    Cause.KILLED: "the pass removed the code that computed the value, and did not describe it anew",
-    Cause.REMOVED: "after the pass, no debug record gives it a value on some path to this line",
-    Cause.UNASSIGNED: "the pass took it out of memory, and on some path it is not assigned yet",
-    Cause.DIVERGED: "paths bring different values, and after the pass nothing joins them",
-    Cause.OVERWRITTEN: "its debug record is intact, but no register or stack slot has the value",
+    Absence.KILLED: "the pass removed the code that computed the value, or moved it past here",
+    Absence.REMOVED: "after the pass, no debug record gives it a value on some path to this line",
+    Absence.UNASSIGNED: "the pass took it out of memory, and on some path it is not assigned yet",
+    Absence.DIVERGED: "paths bring different values, and after the pass nothing joins them",
+    Absence.OVERWRITTEN: "its debug record is intact, but no register or stack slot has the value",
 }
 
 
@@ -93,7 +93,7 @@ def _headline(answer: VariableAnswer) -> str:
 
 
 def _records(answer: VariableAnswer, verbose: bool) -> Iterator[str]:
-    if answer.cause is Cause.OVERWRITTEN and not answer.after:
+    if answer.cause is Absence.OVERWRITTEN and not answer.after:
         yield from instruction_lines("Record:", answer.before, verbose)
     elif answer.before or answer.after:
         yield from instruction_lines("Before:", answer.before or ["no record"], verbose)

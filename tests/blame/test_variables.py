@@ -152,6 +152,21 @@ def test_the_status_is_what_gdb_shows(here, name):
     assert set(printed) == {True, False}
 
 
+def test_rust_is_followed_through_its_ir_passes(here):
+    source = """extern "C" { fn put(v: i32); fn get() -> i32; }
+    #[inline(always)] fn fetch() -> i32 { unsafe { get() } }
+    #[no_mangle] pub unsafe fn f(n: i32) {
+        let less = fetch() - 2;
+        let each = get();
+        put(each + n + less);
+    }"""
+    (here / "a.rs").write_text(source)
+    rustc = [need("rustc"), "-O", "-g", "--crate-type=lib", "a.rs"]
+    answer = dlcov.bisect_variable("a.rs:5", "less", command=rustc)
+    assert (answer.step.name, answer.cause) == ("ReassociatePass", "killed")
+    assert dlcov.bisect_variable("a.rs:3", "n", command=rustc).status == "available"
+
+
 def test_the_objects_of_dlcc_need_no_command(here):
     subprocess.run(command(DLCC), check=True)
     answer = dlcov.bisect_variable(f"a.c:{line_of(SOURCE, 'put(3)')}", "early", here)
