@@ -46,13 +46,14 @@ def test_the_migrations_make_the_tables_that_the_code_declares(store):
 def test_a_new_file_has_the_schema_that_the_migrations_make(tmp_path):
     def schema(connection):
         found = inspect(connection)
+        definitions = dict(connection.exec_driver_sql("SELECT name, sql FROM sqlite_master").all())
         return {
             name: (
                 [str(column) for column in found.get_columns(name)],
                 found.get_pk_constraint(name)["constrained_columns"],
                 sorted(str(index | {"name": ""}) for index in found.get_indexes(name)),
                 found.get_foreign_keys(name),
-                found.get_table_options(name),
+                "WITHOUT ROWID" in definitions[name],
             )
             for name in found.get_table_names()
         }, {name: found.get_view_definition(name) for name in found.get_view_names()}
