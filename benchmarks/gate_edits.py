@@ -151,7 +151,7 @@ def move_function(tree: Tree, chance: random.Random) -> Iterator[Tree]:
 
 @edit
 def split_file(tree: Tree, chance: random.Random) -> Iterator[Tree]:
-    """Move a function to a new file, which is then the one that is harmed."""
+    """Move a function to a new file. A harm then befalls both parts, as it did the whole."""
     stem, _, suffix = tree.target.rpartition(".")
     new = f"{stem}_part.{suffix}"
     functions = _shuffled(_FUNCTION, tree.text, chance)

@@ -17,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice, product
 from pathlib import Path
 
@@ -40,7 +40,6 @@ class Recipe:
     build_id: bool = True
     after: tuple[str, ...] = ()  # a command that is run on the program
     bare_file: bool = False  # one more source is linked in, without -g
-    earlier: "Recipe | None" = None  # the baseline's, for the file that the target was split from
 
 
 _USUAL = Recipe()
@@ -116,9 +115,8 @@ class CProject(Project):
         headers = hash(tuple(text for path, text in tree.files.items() if path.endswith(".h")))
         objects = []
         for source in sorted(path for path in self._written if not path.endswith(".h")):
-            own = recipe if source == tree.target else Recipe(debug=0) if source in bare else _USUAL
-            if source == tree.split_from:
-                own = recipe.earlier or own
+            others = Recipe(debug=0) if source in bare else _USUAL
+            own = recipe if source in (tree.target, tree.split_from) else others
             command = (
                 own.compiler or self._compiler,
                 f"-O{own.level}",
@@ -220,7 +218,7 @@ def cross(name: str, project: Project, original: Tree, seed: int, only: str) -> 
         dlcov.export(baselines[recipe], settings=settings)
 
     def fails(tree: Tree, before: Recipe, after: Recipe) -> bool:
-        return not project.check(tree, replace(after, earlier=before), baselines[before]).passed
+        return not project.check(tree, after, baselines[before]).passed
 
     harms = {harm: pair for harm, pair in project.harms.items() if fails(original, *pair)}
     harmless = ", ".join(project.harms.keys() - harms.keys()) or "none"

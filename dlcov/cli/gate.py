@@ -50,7 +50,7 @@ ThresholdOption = Annotated[
 ]
 IgnoreOption = Annotated[
     list[str] | None,
-    Option("--ignore", metavar="ID=REASON", help="Let one finding pass."),
+    Option("--ignore", metavar="ID=REASON", help="Let one finding pass, or one group."),
 ]
 BaselineOption = Annotated[
     str | None,

@@ -1,4 +1,4 @@
-"""How far an optimizer can carry an edit. docs/gate.md has the same list, with examples.
+"""How far an optimizer can carry an edit. docs/edits.md has the same list, with examples.
 
 An edit reaches the functions that inline it and all else in those, its callers in the unit, the
 users of a static variable that it touches, the static functions that any of them call, and the

@@ -118,7 +118,7 @@ def diagnostics(snapshot: Snapshot, most: int) -> Iterator[str]:
         count = snapshot.summary.diagnostic_counts.get(kind, 0)
         worst = [entry for entry in snapshot.summary.diagnostics if entry.kind == kind][:most]
         names = ", ".join(
-            f"{shorten(demangle(entry.function), 28)} {entry.count:,}" for entry in worst
+            f"{shorten(demangle(entry.function), 28)} ({entry.count:,})" for entry in worst
         )
         if count:
             text = effect.format(plural(count, noun))
