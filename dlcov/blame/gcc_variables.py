@@ -132,6 +132,7 @@ class VariableFollower:
         self.history = VariableHistory()
         self.named = _named(variable.name.encode())
         self.sources: list[_SourceFunction] = []
+        self.is_callers = True  # no function with the line has it, though a debugger shows it there
         self.is_watched: dict[bytes, bool] = {}  # by uid
         self.at_entry: dict[str, DebugRecord | None] = {}  # a parameter's, or a variable in memory
 
@@ -146,6 +147,7 @@ class VariableFollower:
                 self.variable = replace(self.variable, name=text_of(alias[1]), declared=0)
                 self.named = _named(alias[1])
                 break
+        self.is_callers &= self.named.search(signature + body) is None
         own = _FUNCTION_UID.search(signature)
         lines = frozenset(_LOCATION.findall(body))
         self.sources.append(_SourceFunction(function, own[1] if own else b"", lines))
@@ -183,6 +185,8 @@ class VariableFollower:
 
     def _is_watched(self, uid: bytes, function: str) -> bool:
         whole = function.partition(".")[0]
+        if self.is_callers:
+            return whole == self.variable.function
         return self.is_watched.get(uid, any(source.name == whole for source in self.sources))
 
     def _identify(self, body: bytes, named: list[tuple[_Bind, re.Match[bytes]]]) -> None:
@@ -236,8 +240,8 @@ class VariableFollower:
 
 
 def _named(name: bytes) -> re.Pattern[bytes]:
-    """Match a variable, or a field that was split from it, with its uid."""
-    return re.compile(rb"\b" + re.escape(name) + rb"(\$[\w$]*?)?D\.(\d+)")
+    """Match a variable, or a field that was split from it, with its uid. `p->x` is no `x`."""
+    return re.compile(rb"(?<![\w$.>])" + re.escape(name) + rb"(\$[\w$]*?)?D\.(\d+)")
 
 
 def _record(bind: _Bind, is_rtl: bool, piece: int) -> DebugRecord:

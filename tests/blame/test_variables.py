@@ -98,6 +98,19 @@ def test_a_breakpoint_in_a_prologue_lands_where_bisect_says():
     assert answer.status == "available"
 
 
+def test_a_field_is_not_its_namesake_variable(here):
+    source = """struct s { int i; }; void put(int); int get(void);
+    void f(struct s *p) {
+      int i;
+      put(p->i);
+      i = get();
+      put(i);
+    }"""
+    (here / "a.c").write_text(source)
+    answer = dlcov.bisect_variable("a.c:4", "i", command=command("gcc"))
+    assert (answer.step.name, answer.cause) == ("ssa", "unassigned")
+
+
 def test_a_capture_goes_with_its_closure(here):
     source = """void put(int);
     void f(int n) {
