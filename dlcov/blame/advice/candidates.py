@@ -82,12 +82,14 @@ _GCC = (
     _flag("-Og", "optimizes less", Risk.HEAVY),
 )
 _LLVM = (
-    ("-enable-tail-merge=false", "keeps the equal ends of branches apart"),
+    ("-enable-tail-merge=false", "keeps the equal ends of branches apart", Risk.MILD),
     (
         "-simplifycfg-hoist-common=false -simplifycfg-sink-common=false",
         "leaves common code in its branches",
+        Risk.MILD,
     ),
-    ("-disable-machine-sink", "computes values where the source does"),
+    # The others only repeat code. With this one, more of it runs.
+    ("-disable-machine-sink", "computes values where the source does", Risk.MODERATE),
 )
 _PICKED_LINE = "code that several lines share claims one of them, even when another is running"
 
@@ -153,7 +155,7 @@ def known_candidates(family: Family, options: Sequence[str]) -> list[FlagCandida
         candidates = [
             *(_RUSTC if family is Family.RUSTC else _CLANG),
             FlagCandidate(picking, "gives merged code a line", Risk.NONE, _PICKED_LINE),
-            *(FlagCandidate(_llvm(family, flags), effect, Risk.MILD) for flags, effect in _LLVM),
+            *(FlagCandidate(_llvm(family, flags), effect, risk) for flags, effect, risk in _LLVM),
         ]
     useful = [
         candidate

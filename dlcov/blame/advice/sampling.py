@@ -76,7 +76,9 @@ def screening_files(lab: Lab) -> list[CompileCommand]:
             chosen.add(command)
             size += sizes[command]
     if size <= wanted / 2 and (larger := [command for command in sizes if command not in chosen]):
-        chosen.add(min(larger, key=sizes.__getitem__))
+        smallest = min(larger, key=sizes.__getitem__)
+        if not chosen or size + sizes[smallest] <= affordable:
+            chosen.add(smallest)
     return [command for command in sizes if command in chosen]
 
 

@@ -134,7 +134,10 @@ class Search:
                 TraceOptions(False, lab.use_cache),
             )
         except DlcovError as error:
-            self.notes.append(f"the passes that lose most are not known: {error}")
+            cause = str(error)
+            if limit < lab.focus.settings.time_limit:
+                cause = cause.replace("--time-limit", "--time-budget")
+            self.notes.append(f"the passes that lose most are not known: {cause}")
             return []
         units = [unit for file in lab.baseline.values() for unit in file.units]
         is_wanted = lab.focus.selector(units)

@@ -22,11 +22,14 @@ from dlcov.blame.cache import key_of_bytes
 from dlcov.errors import DlcovError
 from dlcov.text import text_of
 
-_LEAST_ROUNDS = 3
-_MOST_ROUNDS = 16
+#: Sets are judged only after these rounds, since each look is one more chance of a fluke.
+_LOOKS = (3, 5, 8, 12, 18, 27, 40, 60, 90)
+#: From here on, a set that seems to be over the budget is given up, even if that is not proved.
+_ROUNDS_TO_GIVE_UP = 18
 _LEAST_RUNS = 3
 _MOST_RUNS = 10
-# Student's t for a two-sided 95% interval, from 1 degree of freedom up.
+# Student's t for a two-sided 95% interval, from 1 degree of freedom up. The last, which is
+# a little too wide for more, serves for all of them.
 _T_QUANTILES = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.20, 2.18, 2.16, 2.14)
 
 
@@ -75,21 +78,28 @@ class Stopwatch:
         ratios: dict[Flags, list[float]] = {flags: [] for flags in sets}
         results: dict[Flags, Slowdown] = {}
         running = list(sets)
-        for number in range(1, _MOST_ROUNDS + 1):
-            if not running or (number > _LEAST_ROUNDS and self.seconds_left <= 0):
+        for number in range(1, _LOOKS[-1] + 1):
+            if not running:
                 break
             self.announce(f"timing round {number}: {len(running) + 1} builds")
             times = self._round([(), *running], number)
             running = [flags for flags in running if flags in times]
             for flags in running:
                 ratios[flags].append(times[flags] / times[()])
-            if number >= _LEAST_ROUNDS:
+            is_late = number >= _LOOKS[0] and self.seconds_left <= 0
+            if number in _LOOKS or is_late:
                 results |= {each: slowdown_of(ratios[each], self.max_slowdown) for each in running}
                 fits = [results[flags].fit for flags in running]
                 end = fits.index(Fit.WITHIN) if only_best and Fit.WITHIN in fits else len(fits)
-                running = [flags for flags in running[:end] if results[flags].fit is Fit.UNDECIDED]
+                running = [each for each in running[:end] if self._is_open(results[each])]
+            if is_late:
+                break
         failed = {entry.flags for entry in self.untried}
         return {flags: result for flags, result in results.items() if flags not in failed}
+
+    def _is_open(self, result: Slowdown) -> bool:
+        is_hopeless = result.rounds >= _ROUNDS_TO_GIVE_UP and result.percent > self.max_slowdown
+        return result.fit is Fit.UNDECIDED and not is_hopeless
 
     def notes(self) -> list[str]:
         """If a rebuild does nothing, as `make` does when only flags change, all sets fit."""

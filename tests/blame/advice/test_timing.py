@@ -1,3 +1,4 @@
+import itertools
 import random
 import shutil
 
@@ -41,3 +42,12 @@ def test_a_rebuild_that_ignores_its_flags_is_noticed(here, rebuild, warnings):
     stopwatch = Stopwatch(["sh", "-c", rebuild, "sh"], ["./program"], 5, seconds_left=0)
     stopwatch.race([("-Og",)])
     assert len(stopwatch.notes()) == warnings
+
+
+def test_noise_is_outlasted_and_a_hopeless_set_is_given_up(monkeypatch):
+    seconds = {(): 1.0, ("-slow",): 1.07, ("-mild",): 1.02}
+    wobble = {flags: itertools.cycle([0.9, 1.1] if flags else [1]) for flags in seconds}
+    monkeypatch.setattr(Stopwatch, "_time", lambda _, flags: seconds[flags] * next(wobble[flags]))
+    slow, mild = Stopwatch([], [], 5, seconds_left=60).race([("-slow",), ("-mild",)]).values()
+    assert (slow.fit, slow.rounds) == (Fit.UNDECIDED, 18)
+    assert mild.fit is Fit.WITHIN and mild.rounds > 18
