@@ -30,9 +30,12 @@ DLCOV = str(Path(sys.executable).with_name("dlcov"))
 CLANG = "clang-22"
 PROJECTS = ("lua", "lz4", "duktape")
 DRIVERS = Path(__file__).with_name("drivers")
-SUITE = ("-e_U=true", "all.lua")
-SUITE_RUNS = 9
-# Without a fixed seed, two runs of Lua take different paths.
+# Without fixed seeds, for its hashes and for its random numbers, two runs of Lua take other paths.
+FIXED_SEED = (
+    "local seed = math.randomseed; function math.randomseed(a, b) return seed(a or 1, b or 0) end"
+)
+SUITE = ("-e_U=true", f"-e{FIXED_SEED}", "all.lua")
+SUITE_RUNS = 20
 LUA_FLAGS = ("-DLUA_USE_LINUX", "-Dluai_makeseed(L)=1")
 CONTENDERS = [(DLCC, "-O2"), ("gcc", "-Og"), ("gcc", "-O2"), (CLANG, "-O2")]
 
