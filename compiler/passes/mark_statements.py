@@ -10,7 +10,6 @@ from compiler.ir.instruction import Instruction
 from compiler.ir.instructions import PADS, CallSite, Terminator
 from compiler.ir.module import Function
 from compiler.ir.opcodes import Opcode
-from compiler.passes.block_utils import is_jump
 
 _Line = tuple[str, int, InlineSite | None]
 # For each line of a block that is a statement, its first instruction there.
@@ -49,15 +48,18 @@ def _starts(located: list[Instruction], has_atoms: bool) -> _Starts:
 
 
 def _only_leads_to_its_line(block: Block, starts: dict[Block, _Starts]) -> bool:
-    """Whether it ends as a `do` loop's body does, with a jump that has the line of the test.
+    """Whether it ends with a branch that has the line of code behind it, which has its own marker.
 
-    A marker there would take the breakpoint, and a `continue` would get past it.
+    The jump that ends a `do` loop's body has the line of the test: it would take the breakpoint,
+    and a `continue` would get past it. The branch in `a && b` has the line of the `&&`: if that is
+    on the line of `b`, it would stop there even when `a` is false.
     """
-    jump = block.terminator
-    line = _line_of(jump.loc)
-    if not is_jump(jump) or starts[block].get(line) is not jump or jump.targets[0] is block:
+    branch = block.terminator
+    line = _line_of(branch.loc)
+    if branch.opcode != Opcode.BR or starts[block].get(line) is not branch:
         return False
-    return line == next(iter(starts[jump.targets[0]]), None)
+    targets = [target for target in branch.targets if target is not block]
+    return any(line == next(iter(starts[target]), None) for target in targets)
 
 
 def _has_markers(function: Function) -> bool:
@@ -78,5 +80,9 @@ def _last_line(located: list[Instruction]) -> _Line | None:
 
 
 def _is_step(inst: Instruction) -> bool:
-    """Where the front end gives atoms, a line that only computes an operand is no statement."""
-    return inst.loc.atom_rank == 1 or isinstance(inst, (CallSite, Terminator))
+    """Where the front end gives atoms, a line that only computes an operand is no statement.
+
+    A condition is one, on whichever line its branch is.
+    """
+    is_condition = any(user.opcode == Opcode.BR for user in inst.users)
+    return is_condition or inst.loc.atom_rank == 1 or isinstance(inst, (CallSite, Terminator))

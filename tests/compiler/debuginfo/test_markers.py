@@ -128,6 +128,24 @@ def test_a_continue_stops_at_its_loops_test(session):
     assert steps(session)[0] == 10
 
 
+CONDITION = """\
+volatile int yes = 1, no;
+int main(void) {
+  if (yes
+      && no
+      && yes)
+    return 1;
+  return 0;
+}
+"""
+
+
+def test_each_part_of_a_condition_stops_only_if_it_is_evaluated(tmp_path):
+    program = build(tmp_path, CONDITION, "-O2", "-g")
+    breakpoints = [f"break {line}" for line in (3, 4, 5, 7)]
+    assert steps(gdb(program, *breakpoints, "run", "continue", "continue")) == [3, 4, 7]
+
+
 def test_gdb_computes_variables_that_no_code_does(session):
     assert values(session)[:2] == ["{13, -21, 1, 1, 1, 0}", "6"]
 
