@@ -30,8 +30,8 @@ class LineLosses:
 
     def update(self, pass_name: str, old: Snapshot, new: Snapshot, change: Change) -> None:
         old = old.replaced_in(new)
-        without_work = old.work_lines.keys() - new.work_lines.keys()
-        without_code = old.lines.keys() - new.lines.keys()
+        without_work = new.lacking(old.work_lines, lambda block: block.work_lines)
+        without_code = new.lacking(old.lines, lambda block: block.lines)
         changed = without_work | without_code
         for line, holders in old.holders(changed).items() if changed else ():
             fate = change.fate(line, holders)
@@ -42,7 +42,8 @@ class LineLosses:
                 self._work[line] = replace(loss, fate=change.fate(line, work))
             if line in without_code:
                 self.code[line] = self.whole[line] = self._work.get(line, loss)
-        for key in old.marked_lines.keys() - new.marked_lines.keys() - new.lines.keys():
+        unmarked = new.lacking(old.marked_lines, lambda block: block.marked_lines)
+        for key in new.lacking(unmarked, lambda block: block.lines):
             line, name = SourceLine(*key), function_name(old.marked_lines[key])
             loss = self.code.get(line) or self.describe(line, name, pass_name, Fate.DELETED, [])
             self.whole[line] = replace(loss, pass_name=pass_name)

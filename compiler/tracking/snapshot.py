@@ -1,7 +1,8 @@
 """A function as the checker sees it at one moment, whether it is IR or machine code."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 from typing import Protocol
 
@@ -11,6 +12,8 @@ from compiler.ir.metadata import Node
 
 # A line in one inlined copy of its function.
 Claim = tuple[int, InlineSite | None]
+_Key = tuple[str, int]
+_Table = Callable[["BlockSnapshot"], Iterable[_Key]]
 # A line whose code is down to these has lost its work.
 JUMPS = frozenset(["br", "G_BR", "jmp"])
 _location_of = attrgetter("loc")
@@ -122,6 +125,15 @@ class Snapshot:
         part = Snapshot()
         part.blocks = {key: x for key, x in self.blocks.items() if after.blocks.get(key) is not x}
         return part
+
+    def lacking(self, lines: Iterable[_Key], table: _Table) -> set[_Key]:
+        """Those of `lines` that are in no block's `table`. Most are still in a changed block."""
+        missing = set(lines)
+        for block in chain(self.changed, self.blocks.values()):
+            if not missing:
+                break
+            missing.difference_update(table(block))
+        return missing
 
     @cached_property
     def instructions(self) -> list[Located]:

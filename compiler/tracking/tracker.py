@@ -10,6 +10,7 @@ ledger = tracker.finish("emit", statement_lines, all_lines)
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import filterfalse
 
 from compiler.ir import step
 from compiler.ir.block import Block
@@ -114,10 +115,12 @@ class Tracker:
         self._losses.update(pass_name, old, new, change)
         self._follow_variables(function, old, new)
         if pass_name != step.FRONT_END:
-            for key in (new.lines.keys() - old.lines.keys()).difference(self._front_end_lines):
-                line = SourceLine(*key)
-                added = AddedLine(line, function_name(new.lines[key]), pass_name)
-                self._added.setdefault(line, added)
+            for block in new.changed:
+                for key in filterfalse(self._front_end_lines.__contains__, block.lines):
+                    line = SourceLine(*key)
+                    if line not in self._added and key not in old.lines:
+                        name = function_name(block.lines[key])
+                        self._added[line] = AddedLine(line, name, pass_name)
 
     def _follow_variables(self, function: str, old: Snapshot, new: Snapshot) -> None:
         before = self._gaps.get(function, {})
