@@ -33,6 +33,9 @@ def entries_by_variable(function: MachineFunction, end: int) -> dict[VariableIns
         if (code := expressions.describe(record, record.value)) is not None:
             known.append(Entry(0, end, code, record.expression.fragment))
     for record, place, start, stop in locate_variables(function):
+        # From an inlined frame, gdb 13 reads the caller's registers one frame too low.
+        if isinstance(place, EntryValue) and record.instance.inlined_at is not None:
+            continue
         if (code := expressions.describe(record, place)) is not None:
             entry = Entry(
                 start, stop, code, record.expression.fragment, isinstance(place, EntryValue)
