@@ -2,8 +2,8 @@
 
 import codecs
 import posixpath
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -12,12 +12,19 @@ from dlcov.binary.extent import Extent
 from dlcov.errors import UsageError
 from dlcov.model.paths import artifact_base
 from dlcov.model.snapshot import Snapshot, SourceFile
-from dlcov.model.stops import SCHEMA, FileStops, StopSummary, StopTrace, count_lines
+from dlcov.model.stops import SCHEMA, FileStops, StopSummary, StopTrace, StopVerdict, count_lines
 from dlcov.runtime.identity import identity_of
 from dlcov.text import path_text, some
 
 MAX_TRACE_BYTES = 2**30
 _HOW = "`dlcov trace --format json` writes one"
+_RAN_AND_STOPS = {
+    StopVerdict.STOPS: (True, True),
+    StopVerdict.NO_ROW: (True, False),
+    StopVerdict.NEVER_STOPS: (True, False),
+    StopVerdict.FALSE_STOP: (False, True),
+    None: (None, True),
+}
 
 
 def read_trace(path: Path) -> StopTrace:
@@ -37,7 +44,33 @@ def read_trace(path: Path) -> StopTrace:
         raise UsageError(f"{name} is not a trace: {error}. {_HOW}") from error
     if trace.schema != SCHEMA:
         raise UsageError(f"{name} has schema {trace.schema}, and this dlcov reads {SCHEMA}")
+    if contradiction := next(_contradictions(trace), None):
+        raise UsageError(f"{name} contradicts itself: {contradiction}. Was it edited? {_HOW}")
     return trace
+
+
+def _contradictions(trace: StopTrace) -> Iterator[str]:
+    has_reference = trace.totals.ran is not None
+    places = Counter((entry.file, entry.line) for entry in [*trace.lines, *trace.unstable])
+    yield from (f"{file}:{line} is listed twice" for (file, line), n in places.items() if n > 1)
+    for line in trace.lines:
+        if (line.ran, line.stops) != _RAN_AND_STOPS[line.verdict]:
+            yield (
+                f"{line.file}:{line.line} cannot have the verdict {_json(line.verdict)} when ran"
+                f" is {_json(line.ran)} and stops is {_json(line.stops)}"
+            )
+        elif line.verdict is not None and not has_reference:
+            yield f"{line.file}:{line.line} has a verdict, but totals.ran is null"
+    counted = msgspec.structs.asdict(count_lines(trace.lines, has_reference))
+    for key, stated in msgspec.structs.asdict(trace.totals).items():
+        if stated != counted[key]:
+            yield f"totals.{key} is {stated}, but its lines give {counted[key]}"
+    if trace.variables.located > trace.variables.in_scope:
+        yield "more variables are located than are in scope"
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 def add_trace(snapshot: Snapshot, trace: StopTrace, build: Sequence[Path]) -> list[str]:
@@ -50,10 +83,8 @@ def add_trace(snapshot: Snapshot, trace: StopTrace, build: Sequence[Path]) -> li
             " give both the same --source-root and --path-map"
         )
     by_file: dict[str, FileStops] = defaultdict(FileStops)
-    lines = list({(line.file, line.line): line for line in trace.lines}.values())
-    for line in sorted(lines, key=lambda line: line.line):
-        if line.verdict is not None or line.stops:
-            by_file[line.file].lines_with(line.verdict).append(line.line)
+    for line in sorted(trace.lines, key=lambda line: line.line):
+        by_file[line.file].lines_with(line.verdict).append(line.line)
     for varying in trace.unstable:
         by_file[varying.file].unstable.append(varying.line)
     for path, stops in by_file.items():
@@ -62,8 +93,7 @@ def add_trace(snapshot: Snapshot, trace: StopTrace, build: Sequence[Path]) -> li
         file.stopping_lines = len(stops.stops)
         file.ran_lines = len(stops.stops) + len(stops.no_row) + len(stops.never_stops)
     snapshot.files = [files[path] for path in sorted(files)]
-    totals = count_lines(lines, has_reference=trace.totals.ran is not None)
-    snapshot.summary.stops = StopSummary(totals, trace.variables, trace.is_whole)
+    snapshot.summary.stops = StopSummary(trace.totals, trace.variables, trace.is_whole)
     if not trace.is_whole:
         warnings.append("the traced run was cut short, so lines may seem never to stop")
     return warnings

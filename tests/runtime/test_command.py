@@ -102,3 +102,28 @@ def test_a_trace_of_another_build_is_refused(here, build_id):
     assert "of another build" in done.stderr
     (here.root / "trace.json").write_text('{"schema": 1}')
     assert "is not a trace" in here.cli("check", "prog", "--trace", "trace.json").stderr
+
+
+def test_a_trace_that_contradicts_itself_is_refused(here):
+    both(here, HOISTED)
+    assert record(here)["status"] == "no-baseline"
+    path = here.root / "trace.json"
+    trace = json.loads(path.read_text())
+    lines, totals = trace["lines"], trace["totals"]
+    line = next(line for line in lines if line["verdict"] == "stops")
+    others = [other for other in lines if other is not line]
+    place = f"a.c:{line['line']}"
+    for edit, message in [
+        ({"lines": [*others, {**line, "verdict": None}]}, f"{place} cannot have the verdict null"),
+        ({"lines": [*others, {**line, "stops": False}]}, "ran is true and stops is false"),
+        ({"lines": [*lines, line]}, f"{place} is listed twice"),
+        ({"unstable": [line]}, f"{place} is listed twice"),
+        ({"lines": others}, f"ran is {totals['ran']}, but its lines give {totals['ran'] - 1}"),
+        ({"totals": {**totals, "ran": None}}, "has a verdict, but totals.ran is null"),
+        ({"totals": {**totals, "never_stops": 99}}, "totals.never_stops is 99"),
+        ({"variables": {"in_scope": 1, "located": 2}}, "more variables are located"),
+    ]:
+        path.write_text(json.dumps(trace | edit))
+        done = here.cli("check", "prog", "--trace", "trace.json")
+        assert done.returncode == 2
+        assert message in done.stderr
