@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dlcov.errors import DlcovError
 from dlcov.runtime import x86_64 as processor
+from dlcov.runtime.hooks import Hook
 from dlcov.runtime.programs import Program, Programs, TrapSite
 from dlcov.text import path_text, text_of
 
@@ -51,29 +52,18 @@ class Memory:
         self.parent = parent  # of which this is a copy, made by fork
         self._programs = programs
         self._mapped: dict[Mapping, Program | None] = {}
+        self._hooks: dict[Mapping, dict[int, Hook]] = {}  # by offset in the file
         self._descriptor: int | None = None
 
     def close(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
-        self._descriptor, self._mapped, self.parent = None, {}, None
-
-    def start(self, thread: int) -> None:
-        """Set traps in a program that was just executed, and one to hear of its libraries."""
-        self.refresh(thread)
-        if not self._mapped:
-            return
-        executable = os.readlink(f"/proc/{thread}/exe")
-        # Before its first instruction, the only other file is the dynamic linker.
-        loaders = [mapping for mapping in self._mapped if mapping.path != executable]
-        for mapping in loaders or self._mapped:
-            offset = self._programs.find_loader_hook(mapping.path)
-            if offset is not None and mapping.start <= mapping.address_of(offset) < mapping.end:
-                self._write(mapping.address_of(offset), processor.TRAP)
+        self._descriptor, self._mapped, self._hooks, self.parent = None, {}, {}, None
 
     def refresh(self, thread: int, inherited: bool = False) -> None:
         """Set traps in what is newly mapped, unless it is inherited and has them already."""
-        known = self.parent._mapped if inherited and self.parent else self._mapped
+        earlier = self.parent if inherited and self.parent else self
+        known, known_hooks = earlier._mapped, earlier._hooks
         try:
             if self._descriptor is None:
                 self._descriptor = os.open(f"/proc/{thread}/mem", os.O_RDWR)
@@ -85,21 +75,24 @@ class Memory:
                 raise DlcovError(f"a child of {name} cannot be traced: {_CLOSED}") from error
             self._programs.warnings.append(f"what {name} loads is not traced: {_CLOSED}")
             return
-        self._mapped = {}
+        self._mapped, self._hooks = {}, {}
         for mapping in mappings:
             if mapping in known:
-                self._mapped[mapping] = known[mapping]
+                self._mapped[mapping], self._hooks[mapping] = known[mapping], known_hooks[mapping]
                 continue
             program = self._mapped[mapping] = self._programs.at(mapping.path)
-            if program is not None and not inherited:
-                self._set_traps(mapping, program)
+            # Before a program's first instruction, the only other file is the dynamic linker.
+            self._hooks[mapping] = self._programs.hooks.in_file(mapping.path, is_initial=not known)
+            if not inherited:
+                self._set_hooks(mapping)
+                if program is not None:
+                    self._set_traps(mapping, program)
 
-    def is_loader_trap(self, address: int) -> bool:
-        return any(
-            self._programs.loader_hooks.get(mapping.path) == mapping.offset_of(address)
-            for mapping in self._mapped
-            if mapping.start <= address < mapping.end
-        )
+    def hook_at(self, address: int) -> Hook | None:
+        for mapping, hooks in self._hooks.items():
+            if mapping.start <= address < mapping.end:
+                return hooks.get(mapping.offset_of(address))
+        return None
 
     def trap_at(self, address: int) -> Trap | None:
         """Return the trap at an address, even if another thread has just removed it."""
@@ -125,6 +118,11 @@ class Memory:
     def _write(self, address: int, data: bytes | bytearray) -> None:
         assert self._descriptor is not None
         os.pwrite(self._descriptor, data, address)
+
+    def _set_hooks(self, mapping: Mapping) -> None:
+        for address in map(mapping.address_of, self._hooks[mapping]):
+            if mapping.start <= address < mapping.end:
+                self._write(address, processor.TRAP)
 
     def _set_traps(self, mapping: Mapping, program: Program) -> None:
         bounds = (mapping.offset, mapping.offset_of(mapping.end))

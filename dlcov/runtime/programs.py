@@ -13,7 +13,7 @@ from msgspec import Struct
 from dlcov.binary.companions import Companions
 from dlcov.binary.containers import open_object
 from dlcov.binary.extent import Extent
-from dlcov.binary.facts import Segment, Span, Survey
+from dlcov.binary.facts import Span, Survey
 from dlcov.binary.objectfile import ObjectFile
 from dlcov.binary.search import CompanionSearch
 from dlcov.binary.survey import survey
@@ -28,12 +28,11 @@ from dlcov.measure.units import MeasuredUnit, UnitMeter
 from dlcov.model.paths import is_project, is_system, is_users, matches_any
 from dlcov.model.unit import Unit
 from dlcov.runtime import x86_64 as processor
+from dlcov.runtime.hooks import Hooks, offset_of
 from dlcov.runtime.identity import identity_of
 from dlcov.settings import Settings
 from dlcov.text import path_text
 
-#: The dynamic linker calls this empty function whenever it has loaded or unloaded a library.
-_LOADER_HOOK = "_dl_debug_state"
 #: A distribution's programs name debug files that nobody expects to have.
 _INSTALLED = ("/usr/", "/bin/", "/sbin/")
 
@@ -91,8 +90,7 @@ class Programs:
         A reference has a site at every is_stmt row, and not only at each breakpoint.
         """
         self.warnings: list[str] = []
-        #: By the path of each dynamic linker, where in that file its hook is.
-        self.loader_hooks: dict[str, int | None] = {}
+        self.hooks = Hooks()
         self._settings = settings
         self.named = named
         self._is_reference = is_reference
@@ -119,18 +117,6 @@ class Programs:
                 self.warnings.append(f"{path_text(path)} is not traced: {error}")
         self._latest[path] = self._read[version]
         return self._latest[path]
-
-    def find_loader_hook(self, path: str) -> int | None:
-        if path not in self.loader_hooks:
-            self.loader_hooks[path] = None
-            try:
-                image = open_object(Extent.of_file(path))
-                address = image.address_of(_LOADER_HOOK)
-            except (MeasureError, OSError):
-                return None  # `at` has warned of it
-            if address is not None and image.processor.name == processor.NAME:
-                self.loader_hooks[path] = _offset_of(image.segments, address)
-        return self.loader_hooks[path]
 
     def frames_at(self, program: Program, sites: list[TrapSite]) -> dict[int, list[Frame]]:
         """Return the frames at some sites, by address. There are none once the file is gone."""
@@ -180,7 +166,7 @@ class Programs:
                 _add_row_sites(sites, code, files)
             segments = code.image.segments
             for site in sites.values():
-                if site.code and (offset := _offset_of(segments, site.address)) is not None:
+                if site.code and (offset := offset_of(segments, site.address)) is not None:
                     program.sites[offset] = site
         return program if program.sites else None
 
@@ -198,13 +184,6 @@ def _look(extent: Extent) -> Survey | None:
         return survey(open_object(extent))
     except MeasureError:
         return None
-
-
-def _offset_of(segments: list[Segment], address: int) -> int | None:
-    for segment in segments:
-        if segment.address <= address < segment.address + segment.size:
-            return address - segment.address + segment.offset
-    return None
 
 
 def _add_sources(program: Program, units: list[MeasuredUnit], files: set[str]) -> None:

@@ -119,6 +119,7 @@ def _warnings(
     for observation in observations:
         yield from observation.programs.warnings
         yield from _ending_warnings(observation, settings)
+        yield from _leak_check_warnings(observation)
     loaded = observations[0].programs.loaded()
     if loaded and not loaded[0].in_project:
         yield (
@@ -154,6 +155,21 @@ def _reference_warnings(
         yield (
             f"the sources differ: the program and the reference were built from different versions"
             f" of {some(differing)}; rebuild both, or their lines do not match"
+        )
+
+
+def _leak_check_warnings(observation: Observation) -> Iterator[str]:
+    hooks = observation.programs.hooks
+    if hooks.skipped_leak_check:
+        yield (
+            "LeakSanitizer cannot work in a traced program, so dlcov skipped its check: no leak"
+            " is reported, or changes the exit code"
+        )
+    if hooks.misses_leak_check and any(ending.status for ending in observation.endings):
+        yield (
+            "LeakSanitizer makes a traced program fail as it exits, and dlcov cannot skip its"
+            " check where the sanitizer is stripped of symbols. If that is why this run failed,"
+            " set LSAN_OPTIONS=detect_leaks=0"
         )
 
 

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from dlcov.errors import DlcovError
 from dlcov.runtime import ptrace
 from dlcov.runtime import x86_64 as processor
+from dlcov.runtime.hooks import Hook
 from dlcov.runtime.launch import FORBIDDEN, launched
 from dlcov.runtime.memory import Memory
 from dlcov.runtime.programs import Programs
@@ -103,7 +104,7 @@ class _Tracer:
             ptrace.seize(process)
         except PermissionError as error:
             raise DlcovError(FORBIDDEN) from error
-        memory.start(process)
+        memory.refresh(process)
 
     def _follow(self) -> None:
         while True:
@@ -159,7 +160,7 @@ class _Tracer:
         self._process_of[thread] = thread
         self._memories[thread].close()
         self._memories[thread] = Memory(self._programs)
-        self._memories[thread].start(thread)
+        self._memories[thread].refresh(thread)
 
     def _on_trap(self, thread: int) -> None:
         if thread in self._entering_handler:
@@ -179,8 +180,11 @@ class _Tracer:
         """Deal with the trap that a thread hit. Return False if it is the program's own."""
         memory = self._memories[self._process_of[thread]]
         address = processor.trap_address(thread)
-        if memory.is_loader_trap(address):
-            memory.refresh(thread)
+        if (hook := memory.hook_at(address)) is not None:
+            if hook is Hook.LOADER:
+                memory.refresh(thread)
+            else:
+                self._programs.hooks.skipped_leak_check = True
             processor.return_at_once(thread, memory.read)
             return True
         trap = memory.trap_at(address)

@@ -9,7 +9,7 @@ NAME = "x86_64"
 TRAP = b"\xcc"
 
 # Offsets in the kernel's struct user.
-_RIP, _RSP = 16 * 8, 19 * 8
+_RAX, _RIP, _RSP = 10 * 8, 16 * 8, 19 * 8
 
 
 def trap_address(thread: int) -> int:
@@ -22,7 +22,8 @@ def jump(thread: int, address: int) -> None:
 
 
 def return_at_once(thread: int, read: Callable[[int, int], bytes]) -> None:
-    """Return from the function that a thread has just entered. `read` reads its memory."""
+    """Return 0 from the function that a thread has just entered. `read` reads its memory."""
+    ptrace.write_register(thread, _RAX, 0)
     stack = ptrace.read_register(thread, _RSP)
     ptrace.write_register(thread, _RSP, stack + 8)
     jump(thread, int.from_bytes(read(stack, 8), "little"))

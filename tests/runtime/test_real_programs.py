@@ -261,3 +261,36 @@ int main(int argc, char **argv) {
     without_locale = {name: value for name, value in os.environ.items() if name[:2] != "LC"}
     done = subprocess.run(limited, env=without_locale | {"LANG": "C"}, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"unset 64\n" * 2)
+
+
+SANITIZED = """
+int __lsan_do_recoverable_leak_check(void);
+int main(int argc, char **argv) {
+  if (argc > 1 && __lsan_do_recoverable_leak_check()) return 9;
+  int status = 0;
+  if (!fork()) exit(5);  // yes
+  wait(&status);
+  printf("child: %d\\n", WEXITSTATUS(status));  // yes
+}
+"""
+
+
+@pytest.mark.parametrize("flags", ["address", "leak", "address -static-libasan"])
+def test_leak_sanitizer_does_not_end_the_program(here, capfd, flags):
+    program = here.build("a.c", SANITIZED, *f"-fsanitize={flags}".split())
+    trace = here.trace(program, "check early too")
+    here.expect_marks(trace)
+    assert capfd.readouterr().err == "child: 5\n"
+    (warning,) = trace.warnings
+    assert "dlcov skipped its check" in warning
+
+
+def test_a_leak_check_that_cannot_be_skipped_gets_its_remedy(here, monkeypatch):
+    program = here.build("a.c", SANITIZED, "-fsanitize=address", "-static-libasan")
+    here.run("objcopy", "--strip-symbol=_ZN6__lsan11DoLeakCheckEv", program)
+    trace = here.trace(program)
+    here.expect_marks(trace, exit_code=1)
+    assert trace.warnings[-1].endswith("set LSAN_OPTIONS=detect_leaks=0")
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
+    trace = here.trace(program)
+    assert (trace.exit_code, trace.warnings) == (0, [])
