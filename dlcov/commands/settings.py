@@ -3,7 +3,6 @@
 import os
 
 from dlcov.errors import UsageError
-from dlcov.gate.rules import RULES, THRESHOLDS
 from dlcov.settings import Settings, read_settings, refuse_unknown
 
 __all__ = ["Settings", "load_settings"]
@@ -15,6 +14,11 @@ def load_settings(config: str | os.PathLike[str] | None = None, **flags: object)
 
 
 def _check_rules(settings: Settings, where: str) -> None:
+    if not settings.rules and not settings.thresholds:
+        return
+    # The rules bring in the whole gate, which `trace` and `locate` otherwise do without.
+    from dlcov.gate.rules import RULES, THRESHOLDS
+
     refuse_unknown(settings.rules, list(RULES), f"{where}, in rules")
     refuse_unknown(settings.thresholds, list(THRESHOLDS), f"{where}, in thresholds")
     for name, value in settings.thresholds.items():

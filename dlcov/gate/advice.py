@@ -1,11 +1,11 @@
 """What the user should do next about a finding."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dlcov.gate.next_commands import as_argument, bisect_command_for
 from dlcov.gate.rules import RULES, can_be_accepted
 from dlcov.gate.toolchain import has_key_instructions
 from dlcov.gate.variable_advice import lines_without_values, variable_to_ask_about
@@ -14,7 +14,7 @@ from dlcov.model.ledger import Fate
 from dlcov.model.paths import artifact_base
 from dlcov.model.result import Result
 from dlcov.settings import Settings
-from dlcov.text import path_text, plural, some
+from dlcov.text import plural, some
 
 _FOR_C = (
     "That needs a compile_commands.json: cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, or",
@@ -110,24 +110,13 @@ def _next_command(
 ) -> list[str]:
     if finding.file is not None and finding.lines:
         line = finding.telling_line or finding.lines[0]
-        return bisect_command(settings.paths.on_disk(finding.file), line, build)
+        return bisect_command_for(settings.paths.on_disk(finding.file), build)(line)
     if (loss := variable_to_ask_about(finding)) and loss.line:
         line = valueless.get(loss, loss.line)
-        command = bisect_command(settings.paths.on_disk(loss.file), line, build)
+        command = bisect_command_for(settings.paths.on_disk(loss.file), build)(line)
         return [*command[:3], "--variable", loss.name, *command[3:]]
     if _question(finding) or finding.remedy or not finding.artifacts or not paths:
         return []
     artifact = artifact_base(paths) / finding.artifacts[0]
     file = artifact if artifact.exists() else Path(str(artifact).rpartition("(")[0])
     return ["dlcov", "lines", as_argument(file)]
-
-
-def bisect_command(source: Path, line: int, build: Path | None) -> list[str]:
-    where = "BUILD" if build is None else as_argument(build)
-    return ["dlcov", "bisect", f"{as_argument(source)}:{line}", "-p", where]
-
-
-def as_argument(path: Path) -> str:
-    relative = os.path.relpath(path)
-    text = path_text(path.absolute() if relative.startswith("../..") else relative)
-    return f"./{text}" if text.startswith("-") else text

@@ -58,7 +58,7 @@ class UnitMeter:
         self._disassemblers: dict[bool, Disassembler] = {}
 
     def measure(self, index: int, with_locations: bool = False) -> MeasuredUnit:
-        """`with_locations` gives the addresses of its breakpoints in place of its variables."""
+        """`with_locations` gives its breakpoints' addresses, and no variables or line-0 facts."""
         code, source = self._code, self._code.dwarf.units[index]
         table = code.take_table(index)
         roots = [code.dwarf.complete(root) for root in source.roots]
@@ -87,7 +87,8 @@ class UnitMeter:
         keys = list(files)
         shares = {keys[number]: share for number, share in tally.finish().items()}
         producers = [text_of(root.producer) for root in roots if root.producer]
-        self._add_line_zero_facts(tally, index, table, name, producers)
+        if not with_locations:
+            self._add_line_zero_facts(tally, index, table, name, producers)
         self._add_unwind(tally, index)
         origins = _placed_origins(tally, walker.origins)
         producer = "".join(producers)

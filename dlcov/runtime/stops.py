@@ -2,13 +2,14 @@
 
 import shlex
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from msgspec import structs
 
 from dlcov.errors import MeasureError
-from dlcov.gate.advice import as_argument, bisect_command
+from dlcov.gate.next_commands import as_argument, bisect_command_for
 from dlcov.model.stops import (
     SCHEMA,
     StopTrace,
@@ -85,15 +86,20 @@ def _with_commands(
 ) -> list[TracedLine]:
     """Give each problem the command that finds its cause."""
     loaded, paths = seen.programs.loaded(), settings.paths
-    commands = []
-    for line in lines:
-        if line.verdict not in (None, StopVerdict.STOPS) and loaded:
-            holder = next((program for program in loaded if line.file in program.files), loaded[0])
-            build = Path(holder.extent.file).parent
-            command = bisect_command(paths.on_disk(line.file), line.line, build)
-            line = structs.replace(line, next_command=command)
-        commands.append(line)
-    return commands
+    if not loaded:
+        return lines
+
+    @cache
+    def command_in(file: str) -> Callable[[int], list[str]]:
+        holder = next((program for program in loaded if file in program.files), loaded[0])
+        return bisect_command_for(paths.on_disk(file), Path(holder.extent.file).parent)
+
+    return [
+        line
+        if line.verdict in (None, StopVerdict.STOPS)
+        else structs.replace(line, next_command=command_in(line.file)(line.line))
+        for line in lines
+    ]
 
 
 def _path_of(program: Program) -> str:
