@@ -3,6 +3,7 @@
 The *bias* is what loading added to the file's addresses.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,6 +22,8 @@ from dlcov.text import plural, some
 _MOST_CALLS_CHECKED = 64
 #: On x86-64, a signal's handler returns to this system call, rt_sigreturn.
 _SIGNAL_RETURN = bytes.fromhex("48c7c00f0000000f05")
+#: A sanitizer prints its own wrapper of malloc as plain `malloc`.
+_INTERCEPTOR = re.compile(r"^__+interceptor_(trampoline_)?")
 _EVERY_ADDRESS = "To make gdb print one for every frame: set print frame-info location-and-address"
 
 
@@ -233,4 +236,4 @@ def _is_bare_return(frame: PastedFrame, placed: AskedAddress) -> bool:
 
 
 def _plain_names(names: list[str]) -> set[str]:
-    return {plain_name(base_name(name)) for name in names}
+    return {_INTERCEPTOR.sub("", plain_name(base_name(name))) for name in names}

@@ -223,6 +223,19 @@ def test_a_report_from_address_sanitizer(tmp_path, symbolize):
         assert "another build" in locate(program, backtrace=text).notes[0]
 
 
+def test_a_sanitizers_name_for_its_interceptor_is_no_sign_of_another_build(tmp_path):
+    source = "void grab(void) {}\nvoid ___interceptor_grab(void) {}\nint main(void) {}\n"
+    program = crashing(tmp_path, "gcc", "-O0", source=source)
+
+    def notes_for_a_frame_in(symbol):
+        offset = locate(program, f"{symbol}+2").addresses[0].address
+        frame = f"#0 {0x55D0C0DE0000 + offset:#x} in grab ({program}+{offset:#x})"
+        return locate(program, backtrace=frame).notes
+
+    assert notes_for_a_frame_in("___interceptor_grab") == []
+    assert "another build" in notes_for_a_frame_in("main")[0]
+
+
 GRID = """\
 namespace geo {
 struct Grid { int at(int); int at(int) const; int at(const Grid &); int operator()(int) const; };
