@@ -98,6 +98,12 @@ def test_a_cmake_build_records_its_link(here, clang, generator, kind):
     assert edited.status == "present" and "out of date" in edited.notes[-1]
 
 
+def test_the_opening_line_of_a_removed_function_is_explained(clang):
+    command = [clang, "-O2", "-g", "-flto", "-fuse-ld=lld", "a.c", "b.c"]
+    answer = dlcov.bisect(f"a.c:{line_of(LIBRARY, 'int unused')}", command=command)
+    assert answer.reason == "Only a prologue carries this line, and unused was inlined or removed."
+
+
 def test_a_compile_alone_asks_for_the_link(clang):
     with pytest.raises(DlcovError, match="give the link command"):
         dlcov.trace_passes(command=[clang, "-O2", "-g", "-flto", "-c", "a.c"])

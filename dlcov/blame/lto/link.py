@@ -249,10 +249,13 @@ class LtoLink(LlvmDriver):
         return Trace(front_end=read.front_end, last=read.last, names=read.names)
 
     def why_no_code(self, line: Line, emitted: set[str]) -> str | None:
-        compiled = {self.names.opened(str(feed.source)) for feed in self.feeds}
+        for feed in self.feeds:
+            if self.names.opened(str(feed.source)) == line.file:
+                native = replace(feed, arguments=(*feed.arguments, "-fno-lto"))
+                with open_context(native, self.context.settings) as context:
+                    return Clang(context).why_no_code(line, emitted)
         known = {self._input_of(feed) for feed in self.feeds}
-        is_whole = line.file in compiled or known.issuperset(self.bitcode)
-        return None if is_whole else _UNKNOWN_COMPILE
+        return None if known.issuperset(self.bitcode) else _UNKNOWN_COMPILE
 
     def where_lost(self, step: Pass) -> str | None:
         return (
