@@ -51,7 +51,8 @@ def read_trace(path: Path) -> StopTrace:
 
 def _contradictions(trace: StopTrace) -> Iterator[str]:
     has_reference = trace.totals.ran is not None
-    places = Counter((entry.file, entry.line) for entry in [*trace.lines, *trace.unstable])
+    places = Counter((line.file, line.line) for line in trace.lines)
+    places.update((line.file, line.line) for line in trace.unstable)
     yield from (f"{file}:{line} is listed twice" for (file, line), n in places.items() if n > 1)
     for line in trace.lines:
         if (line.ran, line.stops) != _RAN_AND_STOPS[line.verdict]:

@@ -85,6 +85,7 @@ def _measure(driver: Driver, flags: Flags) -> Measured:
             meter = UnitMeter(code)
             units += [meter.measure(index).unit for index in range(len(code.dwarf.units))]
             hashes.append(code_hash(code.image))
+    directory = driver.runner.directory
     return Measured(
         units=units,
         code=cache.key_of(sorted(hashes)),
@@ -94,6 +95,6 @@ def _measure(driver: Driver, flags: Flags) -> Measured:
         has_debug_info=driver.has_debug_info,
         options=driver.options,
         source=path_text(driver.source),
-        output=driver.output and path_text(os.path.relpath(driver.output, driver.runner.directory)),
+        output=path_text(os.path.relpath(driver.output, directory)) if driver.output else None,
         notes=driver.notes,
     )
