@@ -65,7 +65,8 @@ def test_a_process_that_outlives_the_command_is_killed(here, capfd):
 def test_ctrl_c_reports_and_even_killing_dlcov_leaves_nothing(here, ending):
     command = here.command("trace", "--format", "json", "--", here.build("a.c", STUCK))
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, **pipes) as tracing:
+    # A shell starts a background job with SIGINT ignored, and dlcov would inherit that.
+    with subprocess.Popen(["env", "--default-signal=INT", *command], **pipes) as tracing:
         child = tracing.stderr.readline()
         tracing.send_signal(ending)
         output, _ = tracing.communicate(timeout=60)
