@@ -1,7 +1,6 @@
 """Reported LLVM bugs, each with the drop, wrong location or lost variable that it causes."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -9,15 +8,18 @@ import pytest
 import dlcov
 from tests.tools import need
 
-CASES = sorted((Path(__file__).parent / "cases").iterdir())
-FIXED = [path for path in CASES if json.loads((path / "case.json").read_text())["fixed"]]
+
+def cases(version):
+    """The directories of the cases that have an "old" or a "fixed" version of LLVM."""
+    for path in sorted(Path(__file__).parent.glob("cases/*/case.json")):
+        if number := json.loads(path.read_text())[version]:
+            marks = [pytest.mark.llvm16] if number == "16" else []
+            yield pytest.param(path.parent, id=path.parent.name, marks=marks)
 
 
 def fault_lines(directory, version, monkeypatch):
     case = json.loads((directory / "case.json").read_text())
     command = [word.format(v=case[version]) for word in case["command"]]
-    if case[version] == "16" and shutil.which("llvm-config-16") is None:
-        pytest.skip("LLVM 16 is optional")
     need(command[0])
     monkeypatch.chdir(directory)
     trace = dlcov.trace_passes(command=command, cache=False)
@@ -34,13 +36,13 @@ def fault_lines(directory, version, monkeypatch):
     return case, [fault.line for fault in faults if (fault.pass_name, fault.function) == wanted]
 
 
-@pytest.mark.parametrize("directory", CASES, ids=lambda path: path.name)
+@pytest.mark.parametrize("directory", list(cases("old")))
 def test_the_bug_is_found_with_its_pass_and_line(directory, monkeypatch):
     case, lines = fault_lines(directory, "old", monkeypatch)
     assert case["line"] in lines
 
 
-@pytest.mark.parametrize("directory", FIXED, ids=lambda path: path.name)
+@pytest.mark.parametrize("directory", list(cases("fixed")))
 def test_the_fix_removes_it(directory, monkeypatch):
     case, lines = fault_lines(directory, "fixed", monkeypatch)
     assert len(lines) == case.get("remaining", 0)
