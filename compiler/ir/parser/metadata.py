@@ -30,6 +30,7 @@ class MetadataParser(ConstantParser):
     def __init__(self, text: str, name: str) -> None:
         super().__init__(text, name)
         self._nodes: dict[str, Node] = {}
+        self._one_token_fields: dict[str, Field] = {}
         self._undefined_nodes: dict[str, int] = {}
         self._scoped_nodes: dict[Node, int] = {}
         self._pending: list[_PendingLocation] = []
@@ -78,15 +79,29 @@ class MetadataParser(ConstantParser):
         node.kind = token[1:]
         self.position += 1
         self.expect("(")
-        while self.tokens[self.position][-1:] == ":":
-            self.position += 1
-            name = self.tokens[self.position - 1][:-1]
-            node.fields[name] = self.parse_field()
-            if not self.accept(","):
-                break
+        self._parse_named_fields(node.fields)
         self.expect(")")
         if node.kind != "DILocation" and ("scope" in node.fields or "file" in node.fields):
             self._scoped_nodes[node] = start
+
+    def _parse_named_fields(self, fields: dict[str, Field]) -> None:
+        """These are most of a module's text, and most are one token that has been seen before."""
+        tokens, known, position = self.tokens, self._one_token_fields, self.position
+        while (label := tokens[position])[-1:] == ":":
+            token = tokens[position + 1]
+            position += 2
+            if token in known and tokens[position] in (",", ")"):
+                fields[label[:-1]] = known[token]
+            else:
+                self.position = position - 1
+                fields[label[:-1]] = value = self.parse_field()
+                if self.position == position:
+                    known[token] = value
+                position = self.position
+            if tokens[position] != ",":
+                break
+            position += 1
+        self.position = position
 
     def parse_field(self) -> Field:
         token = self.tokens[self.position]
