@@ -45,6 +45,7 @@ class Dialect(ABC):
         self.key_of = lru_cache(maxsize=None)(key_of)
         # Most of a dump repeats the one before.
         self.known_line = lru_cache(maxsize=2**18)(self.line)
+        self.known_statement = lru_cache(maxsize=2**16)(self.statement)
 
     @abstractmethod
     def split(self, text: bytes) -> Sequence[bytes]:
@@ -79,7 +80,7 @@ class DumpedFunction:
         found: dict[Line, list[Statement]] = {}
         for piece in self.dialect.split(self.text):
             line = self.dialect.known_line(piece)
-            if line in lines and (statement := self.dialect.statement(piece)):
+            if line in lines and (statement := self.dialect.known_statement(piece)):
                 found.setdefault(line, []).append(statement)
         return found
 
@@ -108,7 +109,7 @@ class DumpedFunction:
         block = None
         for piece in self.dialect.split(self.text):
             block = self.dialect.block(piece) or block
-            if statement := self.dialect.statement(piece):
+            if statement := self.dialect.known_statement(piece):
                 yield statement, block
 
     @cached_property

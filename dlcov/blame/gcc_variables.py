@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from dlcov.blame.availability import DebugRecord, FlowBlock, LineCode, VariableHistory
 from dlcov.blame.trace import Held, Line, WatchedVariable
@@ -18,6 +19,8 @@ from dlcov.text import text_of
 ALLOCATOR = Pass("rtl-ira", Stage.MACHINE)
 
 _GIMPLE_BIND = re.compile(rb"# DEBUG (\S+) (s?=> .*)")
+# Any other bind surely has a value.
+_GIMPLE_DOUBTFUL_BIND = re.compile(rb"# DEBUG (\S+) (?:s=> |=> (?:NULL|.*D#))")
 _RTL_BIND = re.compile(rb"\(var_location\S* (\S+) (.*(?:\n   .*)*)")
 _RTL_TAIL = re.compile(rb'\)( "[^"]*":[\d:]+( discrim \d+)?)? -1\s.*', re.DOTALL)
 _NO_VALUE = (b"=> NULL", b"s=> ", b"(clobber ", b"(debug_parameter_ref")
@@ -38,8 +41,7 @@ _INLINE_ENTRY = re.compile(rb"(?:\n.*# DEBUG \S+ s?=> .*)*\n.*# DEBUG INLINE_ENT
 _CLONERS = {".isra": Pass("ipa-sra", Stage.IR), ".constprop": Pass("ipa-cp", Stage.IR)}
 
 
-@dataclass(frozen=True)
-class _Bind:
+class _Bind(NamedTuple):
     name: bytes
     value: bytes
     start: int  # of its line in the dump
@@ -47,8 +49,10 @@ class _Bind:
     killed: bool
 
 
-def _binds(body: bytes, pattern: re.Pattern[bytes]) -> Iterator[_Bind]:
-    """Yield the binds of a function's variables, without those of temporaries."""
+def _binds(
+    body: bytes, pattern: re.Pattern[bytes], names: set[bytes] | None = None
+) -> Iterator[_Bind]:
+    """Yield the binds of a function's variables, or of some. Temporaries are left out."""
     matches = list(pattern.finditer(body))
     empty = {match[1] for match in matches if match[2].startswith(_NO_VALUE)}
     defined = {match[1] for match in matches} - empty
@@ -56,7 +60,7 @@ def _binds(body: bytes, pattern: re.Pattern[bytes]) -> Iterator[_Bind]:
     while spoiled := {name for name, used in users if name in defined and set(used) - defined}:
         defined -= spoiled
     for match in matches:
-        if not match[1].startswith(b"D#"):
+        if (names is None or match[1] in names) and not match[1].startswith(b"D#"):
             uses_empty = b"D#" in match[2] and not defined.issuperset(_TEMPORARY.findall(match[2]))
             killed = uses_empty or match[2].startswith(_NO_VALUE)
             start = body.rfind(b"\n", 0, match.start())
@@ -79,8 +83,9 @@ class VariableLosses:
         self.bodies[function], self.resets[function] = body, resets
         if before is None or resets in (0, had):
             return
-        old = Counter(_identity(before, bind) for bind in _binds(before, _GIMPLE_BIND))
-        binds = list(_binds(body, _GIMPLE_BIND))
+        names = set(_GIMPLE_DOUBTFUL_BIND.findall(body))
+        old = Counter(_identity(before, bind) for bind in _binds(before, _GIMPLE_BIND, names))
+        binds = list(_binds(body, _GIMPLE_BIND, names))
         new = Counter(_identity(body, bind) for bind in binds)
         for bind in binds:
             killed = _identity(body, bind)
