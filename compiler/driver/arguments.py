@@ -54,8 +54,9 @@ class Invocation:
     def parsing_flags(self) -> list[str]:
         """For clang. A precompiled header serves only a source that is parsed with the same."""
         debug = [] if self.debug_flag is None else ["-gdwarf-5", self.debug_flag]
-        # No two variables share stack memory, so nothing would read the markers.
-        return [*self.front_end_flags, *debug, "-Xclang", "-disable-lifetime-markers"]
+        # Nothing would read these: no two variables share stack memory, and no pass goes by types.
+        unread = ["-Xclang", "-disable-lifetime-markers", "-fno-strict-aliasing"]
+        return [*self.front_end_flags, *debug, *unread]
 
     def has(self, switch: str) -> bool:
         return self.switches.get(switch, False)
