@@ -38,7 +38,8 @@ _KEEPING_LINES = {
     "tree": re.compile(
         r"(w(alloca|access|restrict)|e?alias|modref|local-(pure-const|fnsummary)|fnsplit"
         r"|early_optimizations|adjust_alignment|retslot|stdarg|uncprop|omplower|no_loop|loop"
-        r"|laddress|lower|optimized)\d*"
+        r"|laddress|lower|optimized|nothrow|profile_estimate|(early_)?objsz|cplxlower|fix_loops"
+        r"|loopinit|isel)\d*"
     ),
     "rtl": re.compile(
         r"(vregs|dfinit|reginfo|loop2(_init)?|stv|init-regs|mode_sw|asmcons|subreg|ira|sched|stack"
