@@ -36,7 +36,8 @@ _ONE_UNIT = (
 _NO_LTO = "the crate is built with LTO, but rustc ran without it, so the build has other code"
 _NOT_INSTANTIATED = (
     "It is in a generic function that is not instantiated here. Only a crate that uses the "
-    "function with concrete types has code for it."
+    "function with concrete types has code for it, and even there rustc's MIR inliner may "
+    "leave nothing of a small one."
 )
 _NOT_EMITTED = (
     "rustc gave LLVM no line of that function: it is unused, wholly inlined, or left to the "
