@@ -3,6 +3,9 @@
 MAX_FILE_BYTES = 64 * 2**30
 #: One debug section, inflated and joined with its namesakes.
 MAX_SECTION_BYTES = 16 * 2**30
+#: Sizes that a file only claims. They are added up, and the sums must fit in 63 bits.
+MAX_CODE_BYTES = MAX_FILE_BYTES
+MAX_SCOPE_BYTES = 2 * 2**30
 MAX_SECTIONS = 2**22
 MAX_ARCHIVE_MEMBERS = 2**18
 MAX_ROWS_PER_TABLE = 2**25

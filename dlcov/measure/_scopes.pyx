@@ -18,11 +18,12 @@ from dlcov.measure._blocks cimport NO_BLOCK, Blocks
 from dlcov.measure._tally cimport FileCounts, UnitTally
 
 from dlcov.binary.errors import DamagedError
-from dlcov.binary.limits import MAX_DIE_DEPTH
+from dlcov.binary.limits import MAX_DIE_DEPTH, MAX_SCOPE_BYTES
 from dlcov.model.unit import Origin, Variable
 
 
 cdef size_t depth_limit = MAX_DIE_DEPTH
+cdef uint64_t scope_limit = MAX_SCOPE_BYTES
 
 cdef enum:
     NONE = -1
@@ -222,6 +223,8 @@ cdef class ScopeWalker:
                 stretch[0] = Stretch(max(found.start, reached), found.end, frame.size)
                 frame.size += stretch.end - stretch.start
                 reached = found.end
+        if frame.size > scope_limit:
+            raise DamagedError(f"a scope claims over {scope_limit >> 30} GiB of code")
         frame.stretch_count = self.stretches.count - frame.first_stretch
         return 0
 

@@ -9,8 +9,9 @@ from dlcov.binary.companions import Companions
 from dlcov.binary.containers import open_object
 from dlcov.binary.dwarf._lines import LineTable
 from dlcov.binary.dwarf.units import Dwarf
-from dlcov.binary.errors import UnsupportedError
+from dlcov.binary.errors import DamagedError, UnsupportedError
 from dlcov.binary.extent import Extent, unchanged
+from dlcov.binary.limits import MAX_CODE_BYTES
 from dlcov.binary.objectfile import ObjectFile
 from dlcov.measure._code import CodeMap
 from dlcov.measure.address_zero import live_at_zero
@@ -46,6 +47,8 @@ class Code:
         if image.other_debug_format:
             self._require_own_dwarf(image.other_debug_format)
         regions = merge_spans(region.span for region in image.regions)
+        if sum(span.end - span.start for span in regions) > MAX_CODE_BYTES:
+            raise DamagedError(f"it claims over {MAX_CODE_BYTES >> 30} GiB of code")
         self.pieces = find_pieces(self.dwarf, regions)
         self.map = CodeMap(regions, self.pieces, image.linked)
         zero = live_at_zero(self.dwarf, self.pieces)

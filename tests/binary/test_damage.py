@@ -50,6 +50,13 @@ def claiming_sections(count):
     return patched(patched(data, 0x3C, "<H", 0), table + 32, "<Q", count)
 
 
+def claiming_code(size):
+    """As in a separate debug file, .text has a size and no bytes."""
+    data = bytes(program(ROWS))
+    text = struct.unpack_from("<Q", data, 0x28)[0] + 64
+    return patched(patched(data, text + 4, "<I", 8), text + 32, "<Q", size)
+
+
 def claiming_files(count):
     header = struct.pack("<BBBbBB", 1, 1, 1, -5, 14, 1) + b"\0\0" + b"\0" + uleb(count)
     return with_sections(line=with_length(struct.pack("<HBB", 5, 8, 0) + with_length(header)))
@@ -100,6 +107,10 @@ DAMAGED = {
     "has an invalid header": lambda: with_sections(line=patched(TABLE, 14, "B", 0)),
     "which its unit does not define": lambda: with_sections(abbrev=b"\0"),
     "nest more than 4,096 deep": lambda: nested(limits.MAX_DIE_DEPTH + 1),
+    "claims over 64 GiB of code": lambda: claiming_code(2**63),
+    "a scope claims over 2 GiB": lambda: program(
+        ROWS, dies=[Die("subprogram", Die("variable"), low_pc=TEXT, size=2**31 + 1)]
+    ),
     "location list runs past": lambda: with_variables(1, b"\x01" * 16),
     "refer to the same data more often": lambda: with_variables(
         5000, location_list(*[(1, 2, b"\x55")] * 5000)
