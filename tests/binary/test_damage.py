@@ -8,6 +8,8 @@ import pytest
 import zstandard
 
 from dlcov.binary import limits
+from dlcov.binary.dwarf.split import read_index
+from dlcov.binary.errors import DamagedError
 from dlcov.model.snapshot import Status
 from tests.binary.writer import (
     TEXT,
@@ -140,6 +142,11 @@ def test_the_cause_is_named(tmp_path, cause):
     assert artifact.status is (Status.DAMAGED if cause in DAMAGED else Status.UNSUPPORTED)
     assert cause in artifact.detail
     assert snapshot.totals.code_bytes == 0
+
+
+def test_a_package_index_that_claims_more_slots_than_it_has():
+    with pytest.raises(DamagedError, match="cut short"):
+        read_index(struct.pack("<4I", 5, 1, 1, 1024), "<")
 
 
 def test_nesting_up_to_the_limit_is_read(tmp_path):

@@ -45,24 +45,27 @@ class SplitFile:
     @cached_property
     def _index(self) -> dict[int, dict[str, slice]]:
         """Each unit's share of each section, by the unit's id."""
-        try:
-            return read_index(self._image.load(".debug_cu_index"), self._image.processor.byte_order)
-        except struct.error as error:
-            raise DamagedError("the index of its .dwp file is cut short") from error
+        return read_index(self._image.load(".debug_cu_index"), self._image.processor.byte_order)
 
 
 def read_index(data: Bytes, order: str) -> dict[int, dict[str, slice]]:
-    word, column_count, unit_count, slot_count = struct.unpack_from(order + "4I", data)
+    def numbers(layout: str, offset: int = 0) -> tuple[int, ...]:
+        try:
+            return struct.unpack_from(order + layout, data, offset)
+        except struct.error as error:
+            raise DamagedError("the index of its .dwp file is cut short") from error
+
+    word, column_count, unit_count, slot_count = numbers("4I")
     # Version 2 takes four bytes, and version 5 two and some padding.
-    version = word if word == 2 else struct.unpack_from(order + "H", data)[0]
+    version = word if word == 2 else numbers("H")[0]
     if version not in _COLUMNS:
         raise UnsupportedError(f"version {version} of the .dwp format is not supported")
     if column_count > _MAX_COLUMNS:
         raise DamagedError(f"the index of its .dwp file claims {column_count:,} columns")
-    ids = struct.unpack_from(f"{order}{slot_count}Q", data, _INDEX_HEADER_SIZE)
-    rows = struct.unpack_from(f"{order}{slot_count}I", data, _INDEX_HEADER_SIZE + 8 * slot_count)
+    ids = numbers(f"{slot_count}Q", _INDEX_HEADER_SIZE)
+    rows = numbers(f"{slot_count}I", _INDEX_HEADER_SIZE + 8 * slot_count)
     cell_count = column_count * (1 + 2 * unit_count)
-    cells = struct.unpack_from(f"{order}{cell_count}I", data, _INDEX_HEADER_SIZE + 12 * slot_count)
+    cells = numbers(f"{cell_count}I", _INDEX_HEADER_SIZE + 12 * slot_count)
     index: dict[int, dict[str, slice]] = {}
     for unit_id, row in zip(ids, rows, strict=True):
         if not 0 < row <= unit_count:
