@@ -90,7 +90,8 @@ class DumpedFunction:
         for piece in self.dialect.split(self.text):
             if self.dialect.starts_block(piece):
                 blocks.append([])
-            if self.dialect.known_line(piece) == line and (held := self.dialect.statement(piece)):
+            is_own = self.dialect.known_line(piece) == line
+            if is_own and (held := self.dialect.known_statement(piece)):
                 blocks[-1].append(held)
         return list(filter(None, blocks))
 

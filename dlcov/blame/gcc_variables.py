@@ -19,8 +19,6 @@ from dlcov.text import text_of
 ALLOCATOR = Pass("rtl-ira", Stage.MACHINE)
 
 _GIMPLE_BIND = re.compile(rb"# DEBUG (\S+) (s?=> .*)")
-# Any other bind surely has a value.
-_GIMPLE_DOUBTFUL_BIND = re.compile(rb"# DEBUG (\S+) (?:s=> |=> (?:NULL|.*D#))")
 _RTL_BIND = re.compile(rb"\(var_location\S* (\S+) (.*(?:\n   .*)*)")
 _RTL_TAIL = re.compile(rb'\)( "[^"]*":[\d:]+( discrim \d+)?)? -1\s.*', re.DOTALL)
 _NO_VALUE = (b"=> NULL", b"s=> ", b"(clobber ", b"(debug_parameter_ref")
@@ -49,10 +47,8 @@ class _Bind(NamedTuple):
     killed: bool
 
 
-def _binds(
-    body: bytes, pattern: re.Pattern[bytes], names: set[bytes] | None = None
-) -> Iterator[_Bind]:
-    """Yield the binds of a function's variables, or of some. Temporaries are left out."""
+def _binds(body: bytes, pattern: re.Pattern[bytes]) -> Iterator[_Bind]:
+    """Yield the binds of a function's variables, without those of temporaries."""
     matches = list(pattern.finditer(body))
     empty = {match[1] for match in matches if match[2].startswith(_NO_VALUE)}
     defined = {match[1] for match in matches} - empty
@@ -60,7 +56,7 @@ def _binds(
     while spoiled := {name for name, used in users if name in defined and set(used) - defined}:
         defined -= spoiled
     for match in matches:
-        if (names is None or match[1] in names) and not match[1].startswith(b"D#"):
+        if not match[1].startswith(b"D#"):
             uses_empty = b"D#" in match[2] and not defined.issuperset(_TEMPORARY.findall(match[2]))
             killed = uses_empty or match[2].startswith(_NO_VALUE)
             start = body.rfind(b"\n", 0, match.start())
@@ -83,9 +79,11 @@ class VariableLosses:
         self.bodies[function], self.resets[function] = body, resets
         if before is None or resets in (0, had):
             return
-        names = set(_GIMPLE_DOUBTFUL_BIND.findall(body))
-        old = Counter(_identity(before, bind) for bind in _binds(before, _GIMPLE_BIND, names))
-        binds = list(_binds(body, _GIMPLE_BIND, names))
+        binds = list(_binds(body, _GIMPLE_BIND))
+        names = {bind.name for bind in binds if bind.killed}
+        former = _binds(before, _GIMPLE_BIND)
+        old = Counter(_identity(before, bind) for bind in former if bind.name in names)
+        binds = [bind for bind in binds if bind.name in names]
         new = Counter(_identity(body, bind) for bind in binds)
         for bind in binds:
             killed = _identity(body, bind)
