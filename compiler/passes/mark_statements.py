@@ -84,5 +84,6 @@ def _is_step(inst: Instruction) -> bool:
 
     A condition is one, on whichever line its branch is.
     """
-    is_condition = any(user.opcode == Opcode.BR for user in inst.users)
-    return is_condition or inst.loc.atom_rank == 1 or isinstance(inst, (CallSite, Terminator))
+    if inst.loc.atom_rank == 1 or isinstance(inst, (CallSite, Terminator)):
+        return True
+    return any(user.opcode == Opcode.BR for user in inst.users)
