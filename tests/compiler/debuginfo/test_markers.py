@@ -168,7 +168,7 @@ def test_dlcov_says_that_only_a_marker_keeps_a_line(program):
     assert 8 in [item["line"] for item in unit["marker_only"]]
 
 
-@pytest.mark.parametrize(("kind", "seed"), [("computed", 10), ("branching", 103)])
+@pytest.mark.parametrize(("kind", "seed"), [("computed", 3), ("computed", 10), ("branching", 103)])
 def test_no_value_is_wrong_at_any_statement(tmp_path, kind, seed):
     need("gdb")
     source = tmp_path / "a.c"
